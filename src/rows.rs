@@ -1,6 +1,6 @@
 //! The plain matrices that an encoder makes and an engine trains on.
 
-use num_traits::Float;
+use std::ops::Range;
 
 use crate::Result;
 use crate::error::require;
@@ -38,15 +38,25 @@ impl Inputs {
         (0..self.rows() as u32).collect()
     }
 
-    /// Copies a row into the start of `into`.
+    /// Fills `into` with a row's values, from column number `first` on.
     #[inline(always)]
-    pub(crate) fn read<T: From<f32>>(&self, row: u32, into: &mut [T]) {
-        let cells = row as usize * self.width..(row as usize + 1) * self.width;
+    pub(crate) fn read<T: From<f32>>(&self, row: u32, first: usize, into: &mut [T]) {
+        let start = row as usize * self.width + first;
+        let cells = start..start + into.len();
         match &self.values {
             Values::Bytes { bytes, scale } => {
                 into.iter_mut().zip(&bytes[cells]).for_each(|(to, &byte)| *to = (f32::from(byte) * scale).into());
             }
             Values::Floats(floats) => into.iter_mut().zip(&floats[cells]).for_each(|(to, &cell)| *to = cell.into()),
+        }
+    }
+
+    /// The memory of some of a row's values.
+    pub(crate) fn memory(&self, row: u32, columns: Range<usize>) -> &[u8] {
+        let cells = row as usize * self.width + columns.start..row as usize * self.width + columns.end;
+        match &self.values {
+            Values::Bytes { bytes, .. } => &bytes[cells],
+            Values::Floats(floats) => bytemuck::cast_slice(&floats[cells]),
         }
     }
 
@@ -70,8 +80,7 @@ pub enum Targets {
 
 impl Targets {
     /// Writes a row's target for each output.
-    #[inline(always)]
-    pub(crate) fn read<T: Float + From<f32>>(&self, row: u32, smoothing: f64, into: &mut [T]) {
+    pub(crate) fn read(&self, row: u32, smoothing: f64, into: &mut [f64]) {
         match self {
             Self::Classes(classes) => one_hot(classes[row as usize], smoothing, into),
             Self::Numbers(numbers) => {

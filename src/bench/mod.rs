@@ -1,4 +1,4 @@
-//! Times training steps, through the same code that `train` runs.
+//! Times training steps and prediction, through the same code that `train` and `predict` run.
 
 mod workloads;
 
@@ -7,9 +7,10 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-pub use self::workloads::{WORKLOADS, Workload};
+pub use self::workloads::Workload;
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Losses};
+use crate::network::Method;
 use crate::rows::Examples;
 use crate::train::Run;
 use crate::{Observer, Result};
@@ -17,15 +18,41 @@ use crate::{Observer, Result};
 const PASSES: usize = 5;
 /// A pass lasts at least this long, unless one step takes longer.
 const PASS_SECONDS: f64 = 0.1;
+/// The rows of a timed prediction.
+const PREDICTED_ROWS: usize = 10_000;
+
+/// How to take the steps, and what to time besides them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Request {
+    pub plan: PlanChoice,
+    pub kernels: bool,
+    pub prediction: bool,
+}
 
 /// What a step of one workload costs on one device.
 #[derive(Clone, Debug, Serialize)]
 pub struct Timing {
-    pub workload: &'static str,
+    pub workload: String,
+    pub network: String,
+    pub batch: usize,
+    pub members: usize,
+    pub optimizer: Method,
     pub device: String,
     pub precision: &'static str,
     pub plan: &'static str,
     /// The median of five passes, with drawing the batches but without compiling.
+    pub us_per_step: f64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kernels: Vec<KernelTiming>,
+    /// From weights and rows on the host to every member's scores there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub us_per_predicted_row: Option<f64>,
+}
+
+/// One kernel's part of a step.
+#[derive(Clone, Debug, Serialize)]
+pub struct KernelTiming {
+    pub name: String,
     pub us_per_step: f64,
 }
 
@@ -34,36 +61,64 @@ pub fn time(
     workload: &Workload,
     examples: Arc<Examples>,
     device: &Device,
-    plan: PlanChoice,
+    request: Request,
     observer: &dyn Observer,
 ) -> Result<Timing> {
-    let rows = examples.inputs.every_row();
-    let mut run = Run::new(&workload.settings()?, examples, &rows, device, plan)?;
-    let mut pass = |steps: u64| -> Result<f64> {
-        let (start, end) = (Instant::now(), run.step + steps);
-        let mut in_flight = None;
+    let (rows, settings) = (examples.inputs.every_row(), workload.settings()?);
+    let mut run = Run::new(&settings, examples.clone(), &rows, device, request.plan)?;
+    let (us_per_step, steps) = median_time(|steps| {
+        let (end, mut in_flight) = (run.step + steps, None);
         while run.step < end {
             observer.proceed()?;
             let started = run.advance(run.call_steps.min(end - run.step))?;
             in_flight.replace(started).map(Losses::wait).transpose()?;
         }
-        in_flight.map(Losses::wait).transpose()?;
-        Ok(start.elapsed().as_secs_f64())
-    };
-    // The first step pays for what the driver leaves until first use.
-    pass(1)?;
-    let mut steps = 1;
-    while pass(steps)? < PASS_SECONDS {
-        steps *= 2;
+        in_flight.map(Losses::wait).transpose().map(drop)
+    })?;
+
+    let mut us_per_predicted_row = None;
+    if request.prediction {
+        let (state, rows) = (run.engine.state()?, &rows[..rows.len().min(PREDICTED_ROWS)]);
+        let members: Vec<&[f32]> = state.members.iter().map(|member| &member.weights[..]).collect();
+        let predict = |_| observer.proceed().and(device.predict(&settings.network, &members, &examples.inputs, rows));
+        let (us, _) = median_time(|calls| (0..calls).map(predict).try_for_each(|scores| scores.map(drop)))?;
+        us_per_predicted_row = Some(us / rows.len() as f64);
     }
-    let mut seconds = (0..PASSES).map(|_| pass(steps)).collect::<Result<Vec<f64>>>()?;
-    seconds.sort_by(f64::total_cmp);
-    let us_per_step = 1e6 * seconds[PASSES / 2] / steps as f64;
+    let mut kernels = Vec::new();
+    if request.kernels {
+        let steps = run.next_steps(steps.min(run.call_steps));
+        for kernel in run.engine.profile(&steps)? {
+            kernels.push(KernelTiming { name: kernel.name, us_per_step: 1e6 * kernel.seconds / steps.count() as f64 });
+        }
+    }
     Ok(Timing {
-        workload: workload.name,
+        workload: workload.name.clone(),
+        network: settings.network.to_string(),
+        batch: settings.batch,
+        members: settings.members,
+        optimizer: workload.method,
         device: device.to_string(),
         precision: "f32",
         plan: run.engine.plan(),
         us_per_step,
+        kernels,
+        us_per_predicted_row,
     })
+}
+
+/// The microseconds of one repeat, and how many repeats made a pass.
+fn median_time(mut repeat: impl FnMut(u64) -> Result<()>) -> Result<(f64, u64)> {
+    let mut pass = |repeats: u64| {
+        let start = Instant::now();
+        repeat(repeats).map(|()| start.elapsed().as_secs_f64())
+    };
+    // The first pays for what the driver leaves until first use.
+    pass(1)?;
+    let mut repeats = 1;
+    while pass(repeats)? < PASS_SECONDS {
+        repeats *= 2;
+    }
+    let mut seconds = (0..PASSES).map(|_| pass(repeats)).collect::<Result<Vec<f64>>>()?;
+    seconds.sort_by(f64::total_cmp);
+    Ok((1e6 * seconds[PASSES / 2] / repeats as f64, repeats))
 }

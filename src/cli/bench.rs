@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use perc::bench::{self, WORKLOADS, Workload};
+use perc::bench::{self, Request, Workload};
 use perc::engine::gpu::PlanChoice;
 use perc::engine::{Device, DeviceChoice, Work};
+use perc::network::{Activation, Method};
 use perc::report;
 
 use super::{Console, named};
@@ -14,7 +14,7 @@ const EXAMPLES: &str = "\
 Examples:
   perc bench mnist                      the GPU beside the CPU
   perc bench --device gpu --json        every workload on the GPU
-  perc bench mnist --plan layered";
+  perc bench 784-512-256-10 --batch 256 --members 8 --kernels";
 
 /// Unless it is asked for by name, a software adapter skips workloads whose step would take it longer than this.
 const SOFTWARE_STEP_SECONDS: f64 = 1.0;
@@ -23,24 +23,55 @@ const SOFTWARE_STEP_SECONDS: f64 = 1.0;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Bench {
-    /// [default: all]
-    #[arg(value_name = "WORKLOAD", value_parser = workload(), ignore_case = true)]
+    /// Widths such as 784-300-10, or online, classic, mnist, tabular, sweep, wide or large [default: those seven]
+    #[arg(value_name = "WORKLOAD")]
     workloads: Vec<Workload>,
+    /// Also time each kernel of a step
+    #[arg(long)]
+    kernels: bool,
+    /// Also time prediction, on 10,000 rows
+    #[arg(long)]
+    predict: bool,
+
+    /// The rows of a step [default: the workload's own, or 128]
+    #[arg(long, value_name = "N", help_heading = "Workload")]
+    batch: Option<usize>,
+    /// How many networks train at once [default: the workload's own, or 1]
+    #[arg(long, value_name = "M", help_heading = "Workload")]
+    members: Option<usize>,
+    /// [default: the workload's own, or adam]
+    #[arg(long, value_name = "NAME", value_parser = named::<Method>(), ignore_case = true, help_heading = "Workload")]
+    optimizer: Option<Method>,
+    /// Of the hidden layers [default: the workload's own, or relu]
+    #[arg(long, value_name = "NAME", value_parser = named::<Activation>(), ignore_case = true)]
+    #[arg(help_heading = "Workload")]
+    activation: Option<Activation>,
+
     /// auto for both, or one of gpu, cpu, and part of a name that `perc devices` lists
-    #[arg(long, default_value = "auto")]
+    #[arg(long, default_value = "auto", help_heading = "Device")]
     device: DeviceChoice,
     /// How the GPU takes a step
-    #[arg(long, default_value = "auto", value_parser = named::<PlanChoice>(), ignore_case = true)]
+    #[arg(long, default_value = "auto", value_parser = named::<PlanChoice>(), ignore_case = true, help_heading = "Device")]
     plan: PlanChoice,
 }
 
-fn workload() -> impl TypedValueParser<Value = Workload> {
-    let names = PossibleValuesParser::new(WORKLOADS.map(|workload| workload.name));
-    names.try_map(|name| Workload::named(&name).ok_or("no such workload"))
-}
-
 impl Bench {
+    /// The workloads as the flags change them, each checked before any is timed.
+    fn workloads(&self) -> perc::Result<Vec<Workload>> {
+        let named = if self.workloads.is_empty() { Workload::standard().into() } else { self.workloads.clone() };
+        let changed = named.into_iter().map(|workload| Workload {
+            batch: self.batch.unwrap_or(workload.batch),
+            members: self.members.unwrap_or(workload.members),
+            method: self.optimizer.unwrap_or(workload.method),
+            activation: self.activation.unwrap_or(workload.activation),
+            ..workload
+        });
+        changed.map(|workload| workload.settings().map(|_| workload)).collect()
+    }
+
     pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
+        let workloads = self.workloads()?;
+        let request = Request { plan: self.plan, kernels: self.kernels, prediction: self.predict };
         let adapter = super::adapter_beside_cpu(&self.device.for_plan(self.plan)?, console)?;
         let software = adapter.as_ref().map(|adapter| adapter.info()).filter(|info| info.is_software());
         if let Some(info) = software {
@@ -50,14 +81,14 @@ impl Bench {
         let cpu = matches!(self.device, DeviceChoice::Auto | DeviceChoice::Cpu).then_some(Device::Cpu);
 
         let mut timings = Vec::new();
-        for workload in if self.workloads.is_empty() { &WORKLOADS[..] } else { &self.workloads } {
+        for workload in &workloads {
             let (step, examples) = (Work::training(&workload.settings()?.setup(), 1), Arc::new(workload.examples()));
             let too_slow = |gpu: &&Device| {
                 software.is_some() && cpu.is_some() && gpu.estimate_seconds(step) > SOFTWARE_STEP_SECONDS
             };
             for device in gpu.iter().filter(|gpu| !too_slow(gpu)).chain(&cpu) {
                 console.tell(&format!("timing {} on {device}", workload.name));
-                timings.push(bench::time(workload, examples.clone(), device, self.plan, console)?);
+                timings.push(bench::time(workload, examples.clone(), device, request, console)?);
             }
         }
         console.result(&timings, &report::timings(&timings))

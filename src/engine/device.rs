@@ -187,7 +187,7 @@ mod tests {
 
     #[test]
     fn only_a_job_that_outlasts_the_start_of_a_gpu_asks_for_one() {
-        let setup = Workload::named("mnist").unwrap().settings().unwrap().setup();
+        let setup = "mnist".parse::<Workload>().unwrap().settings().unwrap().setup();
         assert!(!Work::training(&setup, 100).gains_from_a_gpu());
         assert!(Work::training(&setup, 10_000).gains_from_a_gpu());
         assert!(!Work::predicting(&setup.network, 1, 10_000).gains_from_a_gpu());

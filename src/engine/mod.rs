@@ -170,6 +170,20 @@ impl Losses {
     }
 }
 
+/// The time that one kernel took over some steps.
+#[derive(Clone, Debug)]
+pub struct KernelTime {
+    pub name: String,
+    pub seconds: f64,
+}
+
+impl KernelTime {
+    /// People count layers from 1.
+    fn name(kernel: &str, layer: Option<usize>) -> String {
+        layer.map_or_else(|| kernel.into(), |layer| format!("{kernel} {}", layer + 1))
+    }
+}
+
 /// A population in training. The calls are coarse, since a call for each operation would cost more than the work.
 pub trait Engine {
     /// The name of the way in which it takes a step.
@@ -182,4 +196,9 @@ pub trait Engine {
     fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>>;
 
     fn state(&mut self) -> Result<State>;
+
+    /// Times each kernel over these steps. The state means nothing afterwards.
+    fn profile(&mut self, _steps: &Steps) -> Result<Vec<KernelTime>> {
+        Ok(Vec::new())
+    }
 }

@@ -148,7 +148,7 @@ impl Engine for ReferenceEngine {
                 let (control, picks) = steps.get(step, member);
                 let mut gradient = vec![0.0; network.parameters()];
                 for (position, pick) in picks.iter().enumerate().filter(|(_, pick)| pick.weight != 0.0) {
-                    examples.inputs.read(pick.row, &mut input);
+                    examples.inputs.read(pick.row, 0, &mut input);
                     examples.targets.read(pick.row, setup.smoothing, &mut targets);
                     let mask = |unit| control.mask(position * network.hidden_units() + unit).into();
                     let (loss, gradients) = Trace::masked(network, &parts[0], &input, mask).loss(setup.loss, &targets);
@@ -168,7 +168,7 @@ impl Engine for ReferenceEngine {
         inputs.validate(&setup.network, rows.iter().copied())?;
         let score = |weights: &[f64], row: u32| {
             let mut input = vec![0.0; inputs.width];
-            inputs.read(row, &mut input);
+            inputs.read(row, 0, &mut input);
             narrow(Trace::new(&setup.network, weights, &input).scores(setup.loss))
         };
         Ok(self

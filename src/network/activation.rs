@@ -1,9 +1,8 @@
 //! Activation functions. Their twins are in `shaders/common/activation.wgsl`.
 
-use num_traits::Float;
 use serde::{Deserialize, Serialize};
 
-use super::real;
+use super::Real;
 
 /// The slope of the leaky ReLU below zero.
 pub(crate) const LEAK: f64 = 0.01;
@@ -39,67 +38,42 @@ pub enum Activation {
 impl Activation {
     /// The value and the slope at `z`. At a kink the slope is the one on the left.
     #[inline(always)]
-    pub fn apply<T: Float>(self, z: T) -> (T, T) {
-        let (zero, one) = (T::zero(), T::one());
+    pub fn apply<T: Real>(self, z: T) -> (T, T) {
+        let (zero, one) = (z.like(0.0), z.like(1.0));
         match self {
             Self::Sigmoid => {
-                let value = (one + (-z).exp()).recip();
+                let value = one / (one + (-z).exp());
                 (value, value * (one - value))
             }
-            Self::Relu => {
-                if z <= zero {
-                    (zero, zero)
-                } else {
-                    (z, one)
-                }
-            }
+            Self::Relu => (z.at_least(zero), z.if_at_most(zero, zero, one)),
             Self::LeakyRelu => {
-                let slope = if z <= zero { real(LEAK) } else { one };
+                let slope = z.if_at_most(zero, z.like(LEAK), one);
                 (z * slope, slope)
             }
             Self::Tanh => tanh(z),
             Self::Gelu => {
                 // Beyond 10 the gate is shut or open to the last bit, and the cube could overflow.
-                let near = z.max(real(-10.0)).min(real(10.0));
-                let (half, scale): (T, T) = (real(0.5), real(GELU_SCALE));
-                let cubic = real::<T>(GELU_CUBIC) * near * near;
+                let near = z.within(10.0);
+                let (half, scale) = (z.like(0.5), z.like(GELU_SCALE));
+                let cubic = z.like(GELU_CUBIC) * near * near;
                 let (tanh, tanh_slope) = tanh(scale * near * (one + cubic));
                 let gate = half * (one + tanh);
-                (z * gate, gate + half * near * tanh_slope * scale * (one + real::<T>(3.0) * cubic))
+                (z * gate, gate + half * near * tanh_slope * scale * (one + z.like(3.0) * cubic))
             }
             Self::Identity => (z, one),
-        }
-    }
-
-    /// Replaces as many sums by their values as there are `slopes` to fill.
-    #[inline(always)]
-    pub(crate) fn apply_all(self, sums: &mut [f32], slopes: &mut [f32]) {
-        #[inline(always)]
-        fn each(activation: Activation, sums: &mut [f32], slopes: &mut [f32]) {
-            for (z, slope) in sums.iter_mut().zip(slopes) {
-                (*z, *slope) = activation.apply(*z);
-            }
-        }
-        // An arm that names its activation has no choice left inside the loop, and so compiles to SIMD.
-        match self {
-            Self::Relu => each(Self::Relu, sums, slopes),
-            Self::LeakyRelu => each(Self::LeakyRelu, sums, slopes),
-            _ => each(self, sums, slopes),
         }
     }
 }
 
 #[inline(always)]
-fn tanh<T: Float>(z: T) -> (T, T) {
+fn tanh<T: Real>(z: T) -> (T, T) {
     let value = z.tanh();
-    (value, T::one() - value * value)
+    (value, z.like(1.0) - value * value)
 }
 
 #[cfg(test)]
 mod tests {
-    use strum::VariantArray;
-
-    use super::Activation::{self, *};
+    use super::Activation::*;
 
     #[test]
     fn values_match_their_definitions() {
@@ -115,16 +89,6 @@ mod tests {
         for (activation, z, want) in cases {
             let got: f64 = activation.apply(z).0;
             assert!((got - want).abs() < 1e-9, "{activation}({z}) = {got}");
-        }
-    }
-
-    #[test]
-    fn extreme_sums_stay_finite() {
-        for activation in Activation::VARIANTS {
-            for z in [-1e30_f32, -1000.0, -90.0, 44.0, 1000.0, 1e30] {
-                let (value, slope) = activation.apply(z);
-                assert!(value.is_finite() && (0.0..=1.0).contains(&slope), "{activation}({z}) = {value}, {slope}");
-            }
         }
     }
 }

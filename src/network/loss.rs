@@ -3,10 +3,9 @@
 //! A loss reads *scores*. They are the network's outputs, except that the logistic loss reads the sums under the
 //! final sigmoid, where it stays exact however sure the network is.
 
-use num_traits::Float;
 use serde::{Deserialize, Serialize};
 
-use super::{Activation, Network, real};
+use super::{Activation, Network, Real};
 use crate::Result;
 use crate::error::require;
 
@@ -50,34 +49,54 @@ impl Loss {
     }
 
     /// Returns the loss, and writes its gradient with respect to the scores.
-    #[inline(always)]
-    pub fn evaluate<T: Float>(self, scores: &[T], targets: &[T], gradient: &mut [T]) -> T {
-        let (zero, two) = (T::zero(), real::<T>(2.0));
-        let log_mass = if self == Self::CrossEntropy { log_sum_exp(scores) } else { zero };
-        let mut total = zero;
+    pub fn evaluate(self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64 {
+        let log_mass = self.log_mass(scores[0], scores.iter().copied());
+        let mut total = 0.0;
         for ((&score, &target), slope) in scores.iter().zip(targets).zip(gradient) {
-            let miss = score - target;
             let loss;
-            (loss, *slope) = match self {
-                Self::CrossEntropy => (target * (log_mass - score), (score - log_mass).exp() - target),
-                Self::Logistic => {
-                    let softplus = score.max(zero) + (-score.abs()).exp().ln_1p();
-                    (softplus - target * score, Activation::Sigmoid.apply(score).0 - target)
-                }
-                Self::Square => (miss * miss, two * miss),
-                Self::HalfSquare => (miss * miss / two, miss),
-                Self::Absolute => (miss.abs(), if miss == zero { zero } else { miss.signum() }),
-            };
-            total = total + loss;
+            (loss, *slope) = self.miss(score, target, log_mass);
+            total += loss;
         }
         total
+    }
+
+    /// The logarithm of the sum of `exp(score)`, which only cross-entropy needs. `first` is the first of the scores.
+    #[inline(always)]
+    pub(crate) fn log_mass<T: Real>(self, first: T, scores: impl Iterator<Item = T> + Clone) -> T {
+        let (mut peak, mut mass) = (first, first.like(0.0));
+        if self != Self::CrossEntropy {
+            return mass;
+        }
+        for score in scores.clone() {
+            peak = peak.at_least(score);
+        }
+        for score in scores {
+            mass = mass + (score - peak).exp();
+        }
+        peak + mass.ln()
+    }
+
+    /// One output's share of the loss, and the loss's derivative with respect to its score.
+    #[inline(always)]
+    pub(crate) fn miss<T: Real>(self, score: T, target: T, log_mass: T) -> (T, T) {
+        let (zero, one, miss) = (score.like(0.0), score.like(1.0), score - target);
+        match self {
+            Self::CrossEntropy => (target * (log_mass - score), (score - log_mass).exp() - target),
+            Self::Logistic => {
+                let softplus = score.at_least(zero) + (-score.abs()).exp().ln_1p();
+                (softplus - target * score, Activation::Sigmoid.apply(score).0 - target)
+            }
+            Self::Square => (miss * miss, miss + miss),
+            Self::HalfSquare => (miss * miss * miss.like(0.5), miss),
+            Self::Absolute => (miss.abs(), miss.abs().if_at_most(zero, zero, miss.if_at_most(zero, -one, one))),
+        }
     }
 
     /// Turns scores into estimates of the targets, the form in which an ensemble averages them.
     pub(crate) fn estimate(self, scores: &mut [f64]) {
         match self {
             Self::CrossEntropy => {
-                let log_mass = log_sum_exp(scores);
+                let log_mass = self.log_mass(scores[0], scores.iter().copied());
                 scores.iter_mut().for_each(|score| *score = (*score - log_mass).exp());
             }
             Self::Logistic => scores.iter_mut().for_each(|score| *score = Activation::Sigmoid.apply(*score).0),
@@ -96,18 +115,17 @@ impl Loss {
     }
 }
 
-/// The targets of an example of `class`, with a share `smoothing` spread evenly over all classes.
-#[inline(always)]
-pub(crate) fn one_hot<T: Float>(class: u32, smoothing: f64, targets: &mut [T]) {
-    let share = smoothing / targets.len() as f64;
-    targets.fill(real(share));
-    targets[class as usize] = real(1.0 - smoothing + share);
+/// The target of a wrong class and of the right one, with a share `smoothing` spread evenly over all classes.
+pub(crate) fn class_targets(classes: usize, smoothing: f64) -> [f64; 2] {
+    let share = smoothing / classes as f64;
+    [share, 1.0 - smoothing + share]
 }
 
-#[inline(always)]
-fn log_sum_exp<T: Float>(scores: &[T]) -> T {
-    let peak = scores.iter().fold(T::neg_infinity(), |peak, &score| peak.max(score));
-    peak + scores.iter().fold(T::zero(), |mass, &score| mass + (score - peak).exp()).ln()
+/// The targets of an example of `class`.
+pub(crate) fn one_hot(class: u32, smoothing: f64, targets: &mut [f64]) {
+    let [wrong, right] = class_targets(targets.len(), smoothing);
+    targets.fill(wrong);
+    targets[class as usize] = right;
 }
 
 #[cfg(test)]
@@ -127,7 +145,7 @@ mod tests {
 
     #[test]
     fn confident_mistakes_cost_their_margin() {
-        let mut gradient = [0.0_f32; 2];
+        let mut gradient = [0.0; 2];
         assert_eq!(Loss::CrossEntropy.evaluate(&[500.0, -500.0], &[0.0, 1.0], &mut gradient), 1000.0);
         assert_eq!(gradient, [1.0, -1.0]);
         assert_eq!(Loss::Logistic.evaluate(&[500.0, -500.0], &[0.0, 1.0], &mut gradient), 1000.0);

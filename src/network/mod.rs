@@ -9,6 +9,7 @@ mod init;
 mod loss;
 pub mod noise;
 mod optimizer;
+mod real;
 mod schedule;
 
 use std::fmt;
@@ -20,9 +21,10 @@ pub use activation::Activation;
 pub(crate) use activation::{GELU_CUBIC, GELU_SCALE, LEAK};
 pub use init::Init;
 pub use loss::Loss;
-pub(crate) use loss::one_hot;
+pub(crate) use loss::{class_targets, one_hot};
 pub(crate) use optimizer::{ADAM_BETA2, ADAM_EPSILON};
 pub use optimizer::{Control, Method, Optimizer};
+pub use real::Real;
 pub use schedule::{Schedule, StepRule};
 
 use crate::error::require;
@@ -191,12 +193,6 @@ impl From<Network> for Graph {
     fn from(network: Network) -> Self {
         Self { inputs: network.inputs(), layers: network.layers.iter().map(Layer::from).collect() }
     }
-}
-
-/// A constant in the precision of the formula that uses it.
-#[inline(always)]
-fn real<T: num_traits::Float>(value: impl Into<f64>) -> T {
-    T::from(value.into()).unwrap_or_else(T::nan)
 }
 
 #[cfg(test)]

@@ -1,9 +1,8 @@
 //! How a gradient changes the weights. The twin is `shaders/common/optimizer.wgsl`.
 
-use num_traits::Float;
 use serde::{Deserialize, Serialize};
 
-use super::{noise, real};
+use super::{Real, noise};
 
 pub(crate) const ADAM_BETA2: f64 = 0.999;
 pub(crate) const ADAM_EPSILON: f64 = 1e-8;
@@ -61,8 +60,16 @@ impl Control {
     /// The control of step number `step`, counted from 0, with no decay and no dropout.
     pub fn new(optimizer: Optimizer, seed: u64, step: u64, rate: f64) -> Self {
         let correction = |beta: f64| (1.0 - beta.powf(step as f64 + 1.0)).recip() as f32;
-        let corrections = [optimizer.momentum, ADAM_BETA2].map(correction);
+        let adam = optimizer.method == Method::Adam;
+        let corrections = if adam { [optimizer.momentum, ADAM_BETA2].map(correction) } else { [1.0; 2] };
         Self { rate: rate as f32, corrections, noise: noise::key(seed, step), ..Self::default() }
+    }
+
+    /// A weight after its step along `direction`.
+    #[inline(always)]
+    pub fn descend<T: Real>(&self, weight: T, direction: T) -> T {
+        let pull = weight.times_plus(weight.like(self.decay.into()), direction);
+        pull.times_plus(weight.like((-self.rate).into()), weight)
     }
 
     /// What dropout multiplies a hidden unit by. `index` counts the hidden units of the batch, row after row.
@@ -82,43 +89,40 @@ impl Optimizer {
         }
     }
 
-    /// Takes one step. `state` is the weights, the first moments and the second moments.
+    /// Moves one weight's two moments on by its gradient `g`, and returns the direction of its step.
     #[inline(always)]
-    pub fn update<T: Float>(self, control: &Control, state: [&mut [T]; 3], gradient: &[T]) {
+    pub fn direction<T: Real>(self, control: &Control, [first, second]: [&mut T; 2], g: T) -> T {
+        let momentum = g.like(self.momentum);
+        match self.method {
+            Method::Sgd => g,
+            Method::Momentum | Method::Nesterov => {
+                *first = flush(momentum.times_plus(*first, g));
+                if self.method == Method::Nesterov { momentum.times_plus(*first, g) } else { *first }
+            }
+            Method::Adam => {
+                *first = flush(momentum.times_plus(*first, g.like(1.0 - self.momentum) * g));
+                *second = flush(g.like(ADAM_BETA2).times_plus(*second, g.like(1.0 - ADAM_BETA2) * g * g));
+                let size = (*second * g.like(control.corrections[1].into())).sqrt();
+                *first * g.like(control.corrections[0].into()) / (size + g.like(ADAM_EPSILON))
+            }
+        }
+    }
+
+    /// Takes one step. `state` is the weights, the first moments and the second moments.
+    pub fn update(self, control: &Control, [weights, firsts, seconds]: [&mut [f64]; 3], gradient: &[f64]) {
         if control.rate == 0.0 {
             return;
         }
-        let [rate, decay]: [T; 2] = [control.rate, control.decay].map(real);
-        let [first_correction, second_correction]: [T; 2] = control.corrections.map(real);
-        let [momentum, beta2, epsilon]: [T; 3] = [self.momentum, ADAM_BETA2, ADAM_EPSILON].map(real);
-        let [first_share, second_share]: [T; 2] = [1.0 - self.momentum, 1.0 - ADAM_BETA2].map(real);
-        let step = |weight: &mut T, direction: T| *weight = *weight - rate * (direction + decay * *weight);
-
-        let [weights, firsts, seconds] = state;
-        let parameters = weights.iter_mut().zip(firsts).zip(seconds).zip(gradient);
-        match self.method {
-            Method::Sgd => parameters.for_each(|(((weight, _), _), &g)| step(weight, g)),
-            Method::Momentum | Method::Nesterov => {
-                for (((weight, first), _), &g) in parameters {
-                    *first = flush(momentum * *first + g);
-                    step(weight, if self.method == Method::Nesterov { momentum * *first + g } else { *first });
-                }
-            }
-            Method::Adam => {
-                for (((weight, first), second), &g) in parameters {
-                    *first = flush(momentum * *first + first_share * g);
-                    *second = flush(beta2 * *second + second_share * g * g);
-                    step(weight, *first * first_correction / ((*second * second_correction).sqrt() + epsilon));
-                }
-            }
+        for (((weight, first), second), &g) in weights.iter_mut().zip(firsts).zip(seconds).zip(gradient) {
+            *weight = control.descend(*weight, self.direction(control, [first, second], g));
         }
     }
 }
 
 /// An idle weight's moments fade into subnormal numbers, on which many CPUs are a hundred times slower.
 #[inline(always)]
-fn flush<T: Float>(moment: T) -> T {
-    if moment.abs() < real(1e-30) { T::zero() } else { moment }
+fn flush<T: Real>(moment: T) -> T {
+    moment.abs().if_at_most(moment.like(1e-30), moment.like(0.0), moment)
 }
 
 #[cfg(test)]

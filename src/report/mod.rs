@@ -2,6 +2,8 @@
 
 mod training;
 
+use std::fmt::Display;
+
 use crate::bench::Timing;
 use crate::check::Outcome;
 use crate::gpu::AdapterInfo;
@@ -33,10 +35,16 @@ pub fn metrics(metrics: &Metrics) -> String {
 }
 
 pub fn timings(timings: &[Timing]) -> String {
-    let mut rows = vec![["workload", "device", "plan", "precision", "us a step"].map(String::from)];
-    rows.extend(timings.iter().map(|Timing { workload, device, precision, plan, us_per_step }| {
-        [*workload, device, plan, precision, &format!("{us_per_step:.1}")].map(String::from)
-    }));
+    let mut rows = vec![["workload", "device", "plan", "precision", "batch", "members", "us a step"].map(String::from)];
+    let detail = |name: &str, us: String| [&format!("  {name}"), "", "", "", "", "", &us].map(String::from);
+    for timing in timings {
+        let Timing { workload, device, plan, precision, batch, members, us_per_step, .. } = timing;
+        let cells: [&dyn Display; 7] =
+            [workload, device, plan, precision, batch, members, &format!("{us_per_step:.1}")];
+        rows.push(cells.map(ToString::to_string));
+        rows.extend(timing.kernels.iter().map(|kernel| detail(&kernel.name, format!("{:.1}", kernel.us_per_step))));
+        rows.extend(timing.us_per_predicted_row.map(|us| detail("predicting a row", format!("{us:.3}"))));
+    }
     table(&rows, 4)
 }
 

@@ -61,6 +61,12 @@ impl Run {
 
     /// Starts the next `count` steps.
     pub fn advance(&mut self, count: u64) -> Result<Losses> {
+        let steps = self.next_steps(count);
+        self.engine.train(&steps)
+    }
+
+    /// The instructions for the next `count` steps, which then count as started.
+    pub fn next_steps(&mut self, count: u64) -> Steps {
         let Settings { optimizer, schedule, decay, dropout, steps: total, .. } = self.settings;
         let steps = Steps::new(&self.setup, count as usize, |offset, member, picks| {
             let (step, (seed, sampler)) = (self.step + offset as u64, &mut self.members[member]);
@@ -69,6 +75,6 @@ impl Run {
             Control { decay: decay as f32, dropout: dropout as f32, ..Control::new(optimizer, *seed, step, rate) }
         });
         self.step += count;
-        self.engine.train(&steps)
+        steps
     }
 }

@@ -19,7 +19,7 @@ fn small_networks_take_two_dispatches_on_any_gpu() {
     for limits in [H100, APPLE, Limits::DEFAULT] {
         for name in ["online", "classic", "mnist", "tabular"] {
             let plan =
-                plan(&Workload::named(name).unwrap().settings().unwrap().setup(), limits, PlanChoice::Auto).unwrap();
+                plan(&name.parse::<Workload>().unwrap().settings().unwrap().setup(), limits, PlanChoice::Auto).unwrap();
             assert_eq!((plan.name, plan.kernels.len()), ("fused", 2), "{name}, {limits:?}");
         }
     }

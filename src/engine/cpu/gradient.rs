@@ -1,0 +1,138 @@
+//! A layer's gradient, and the update of its weights, a block at a time while the block is in cache.
+
+use fearless_simd::{Level, Simd};
+
+use super::line::{LANES, Line, vectorized};
+use super::lookahead::Lookahead;
+use super::panels::{Block, PANEL, PANEL_LINES};
+use super::product::{Target, Term, Write, multiply};
+use super::slab::Slab;
+use super::team::{Desk, Team};
+use super::weights_shape;
+use crate::network::{Control, Method, Optimizer, Placed};
+
+/// What a thread needs for the gradient of one block.
+pub const SCRATCH_LINES: usize = PANEL * PANEL_LINES;
+/// A line of weights takes as long to update as this many products.
+const UPDATE_WORK: usize = 16;
+
+/// One step of an optimizer.
+#[derive(Clone, Copy)]
+pub struct Update {
+    pub level: Level,
+    pub optimizer: Optimizer,
+    pub control: Control,
+}
+
+/// The two factors of one layer's gradient over the rows of a slab.
+pub struct Factors<'a> {
+    pub slab: &'a Slab,
+    pub index: usize,
+    pub layer: &'a Placed,
+}
+
+impl Factors<'_> {
+    /// Writes the gradient into `sums`.
+    pub fn sum(&self, team: &mut Team<'_>, sums: &mut [Line], write: Write) {
+        let shape = weights_shape(self.layer);
+        team.share(shape.shares([sums], team.items_for(shape.used_lines() * self.slab.rows)), |share, thread| {
+            for mut block in share.blocks(PANEL) {
+                let lines = std::mem::take(&mut block.lines[0]);
+                self.multiply(&block, lines, write, &mut thread.desk.ahead);
+            }
+        });
+    }
+
+    /// Steps along the gradient without storing it. `state` is the weights and the moments.
+    pub fn update(&self, team: &mut Team<'_>, update: Update, state: [&mut [Line]; 3]) {
+        let shape = weights_shape(self.layer);
+        let items = team.items_for(shape.used_lines() * (self.slab.rows + UPDATE_WORK));
+        team.share(shape.shares(state, items), |share, thread| {
+            let Desk { scratch, ahead, .. } = thread.desk;
+            for mut block in share.blocks(PANEL) {
+                if update.optimizer.method == Method::Sgd {
+                    let weights = std::mem::take(&mut block.lines[0]);
+                    self.multiply(&block, weights, Write::Descend(update.control), ahead);
+                } else {
+                    self.multiply(&block, scratch, Write::Replace, ahead);
+                    update.apply(block, scratch);
+                }
+            }
+        });
+    }
+
+    /// `block` lies within one panel of inputs, and may end in the bias.
+    fn multiply<const N: usize>(&self, block: &Block<'_, N>, into: &mut [Line], write: Write, ahead: &mut Lookahead) {
+        let Self { slab, index, layer } = *self;
+        let (from, to, first) = (slab.shape(layer.inputs), slab.shape(layer.outputs), block.rows.start);
+        let (width, pitch, inputs) = (block.width(), block.pitch, block.rows.end.min(layer.inputs) - first);
+        let bias = Term::of_bias(&slab.deltas[index][to.start(block.panel, 0)..], pitch, slab.rows);
+        let (weights, biases) = into.split_at_mut(inputs * pitch);
+        if inputs > 0 {
+            let sources = &slab.sources(index, layer, block.panel)[from.start(first / PANEL, 0)..];
+            let left = &bytemuck::cast_slice(sources)[first % PANEL..];
+            let term = Term { left, row_stride: 1, depth_stride: LANES * from.pitch(), ..bias };
+            multiply(slab.level, &[term], Target { lines: weights, rows: inputs, width, pitch }, write, ahead);
+        }
+        if block.rows.end > layer.inputs {
+            multiply(slab.level, &[bias], Target { lines: biases, rows: 1, width, pitch }, write, ahead);
+        }
+    }
+}
+
+impl Update {
+    /// Steps along the sum of some gradients, taken in order.
+    pub fn along_sum<'a>(
+        self,
+        team: &mut Team<'_>,
+        layer: &Placed,
+        state: [&mut [Line]; 3],
+        gradients: impl ExactSizeIterator<Item = &'a [Line]> + Clone + Sync,
+    ) {
+        let shape = weights_shape(layer);
+        let items = team.items_for(shape.used_lines() * UPDATE_WORK * gradients.len());
+        team.share(shape.shares(state, items), |share, thread| {
+            for block in share.blocks(PANEL) {
+                let (start, sums) = (shape.start(block.panel, block.rows.start), &mut thread.desk.scratch);
+                let sums = &mut sums[..block.lines[0].len()];
+                sums.fill(Line::default());
+                vectorized!(self.level, simd => for gradient in gradients.clone() {
+                    for (sum, term) in sums.iter_mut().zip(&gradient[start..]) {
+                        sum.store(sum.load(simd) + term.load(simd));
+                    }
+                });
+                self.apply(block, sums);
+            }
+        });
+    }
+
+    fn apply(self, block: Block<'_, 3>, gradient: &[Line]) {
+        // An arm that names its method has no choice left inside the loop.
+        vectorized!(self.level, simd => match self.optimizer.method {
+            Method::Sgd => self.each_line(simd, Method::Sgd, block, gradient),
+            Method::Adam => self.each_line(simd, Method::Adam, block, gradient),
+            method => self.each_line(simd, method, block, gradient),
+        });
+    }
+
+    #[inline(always)]
+    fn each_line<S: Simd>(self, simd: S, method: Method, block: Block<'_, 3>, gradient: &[Line]) {
+        let (optimizer, width) = (Optimizer { method, ..self.optimizer }, block.width());
+        let [weights, firsts, seconds] = block.lines;
+        for start in (0..weights.len()).step_by(block.pitch) {
+            for at in start..start + width {
+                let g = gradient[at].load(simd);
+                let mut first = if optimizer.moments() > 0 { firsts[at].load(simd) } else { g };
+                let mut second = if optimizer.moments() > 1 { seconds[at].load(simd) } else { g };
+                let direction = optimizer.direction(&self.control, [&mut first, &mut second], g);
+                weights[at].store(self.control.descend(weights[at].load(simd), direction));
+                if optimizer.moments() > 0 {
+                    firsts[at].store(first);
+                }
+                if optimizer.moments() > 1 {
+                    seconds[at].store(second);
+                }
+            }
+        }
+    }
+}
