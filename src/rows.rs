@@ -40,15 +40,22 @@ impl Inputs {
 
     /// Fills `into` with a row's values, from column number `first` on.
     #[inline(always)]
-    pub(crate) fn read<T: From<f32>>(&self, row: u32, first: usize, into: &mut [T]) {
+    pub(crate) fn read(&self, row: u32, first: usize, into: &mut [f32]) {
         let start = row as usize * self.width + first;
         let cells = start..start + into.len();
         match &self.values {
             Values::Bytes { bytes, scale } => {
-                into.iter_mut().zip(&bytes[cells]).for_each(|(to, &byte)| *to = (f32::from(byte) * scale).into());
+                into.iter_mut().zip(&bytes[cells]).for_each(|(to, &byte)| *to = f32::from(byte) * scale);
             }
-            Values::Floats(floats) => into.iter_mut().zip(&floats[cells]).for_each(|(to, &cell)| *to = cell.into()),
+            Values::Floats(floats) => into.copy_from_slice(&floats[cells]),
         }
+    }
+
+    /// A row in the precision of the reference.
+    pub(crate) fn exact_row(&self, row: u32) -> Vec<f64> {
+        let mut cells = vec![0.0; self.width];
+        self.read(row, 0, &mut cells);
+        cells.into_iter().map(f64::from).collect()
     }
 
     /// The memory of some of a row's values.

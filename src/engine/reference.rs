@@ -141,14 +141,14 @@ impl Engine for ReferenceEngine {
         let Job { setup, examples, state } = &mut self.job;
         steps.validate(setup, examples)?;
         let network = &setup.network;
-        let (mut input, mut targets) = (vec![0.0; network.inputs()], vec![0.0; network.outputs()]);
+        let mut targets = vec![0.0; network.outputs()];
         let mut losses = vec![0.0; setup.members];
         for step in 0..steps.count() {
             for (member, parts) in self.members.iter_mut().enumerate() {
                 let (control, picks) = steps.get(step, member);
                 let mut gradient = vec![0.0; network.parameters()];
                 for (position, pick) in picks.iter().enumerate().filter(|(_, pick)| pick.weight != 0.0) {
-                    examples.inputs.read(pick.row, 0, &mut input);
+                    let input = examples.inputs.exact_row(pick.row);
                     examples.targets.read(pick.row, setup.smoothing, &mut targets);
                     let mask = |unit| control.mask(position * network.hidden_units() + unit).into();
                     let (loss, gradients) = Trace::masked(network, &parts[0], &input, mask).loss(setup.loss, &targets);
@@ -167,9 +167,7 @@ impl Engine for ReferenceEngine {
         let setup = &self.job.setup;
         inputs.validate(&setup.network, rows.iter().copied())?;
         let score = |weights: &[f64], row: u32| {
-            let mut input = vec![0.0; inputs.width];
-            inputs.read(row, 0, &mut input);
-            narrow(Trace::new(&setup.network, weights, &input).scores(setup.loss))
+            narrow(Trace::new(&setup.network, weights, &inputs.exact_row(row)).scores(setup.loss))
         };
         Ok(self
             .members

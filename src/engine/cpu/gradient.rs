@@ -1,14 +1,14 @@
 //! A layer's gradient, and the update of its weights, a block at a time while the block is in cache.
 
-use fearless_simd::{Level, Simd};
+use fearless_simd::{Level, Simd, f32x16};
 
 use super::line::{LANES, Line, vectorized};
 use super::lookahead::Lookahead;
-use super::panels::{Block, PANEL, PANEL_LINES};
+use super::matrix::Matrix;
+use super::panels::{Block, PANEL, PANEL_LINES, Shape};
 use super::product::{Target, Term, Write, multiply};
 use super::slab::Slab;
 use super::team::{Desk, Team};
-use super::weights_shape;
 use crate::network::{Control, Method, Optimizer, Placed};
 
 /// What a thread needs for the gradient of one block.
@@ -24,18 +24,23 @@ pub struct Update {
     pub control: Control,
 }
 
-/// The two factors of one layer's gradient over the rows of a slab.
+/// The two factors of one matrix's gradient over the rows of a slab.
 pub struct Factors<'a> {
-    pub slab: &'a Slab,
-    pub index: usize,
-    pub layer: &'a Placed,
+    slab: &'a Slab,
+    layer: Placed,
+    sources: &'a [Line],
+    deltas: &'a [Line],
 }
 
-impl Factors<'_> {
+impl<'a> Factors<'a> {
+    /// Those of `matrix`, which is one `slice` of layer number `index`.
+    pub fn new(slab: &'a Slab, index: usize, slice: usize, matrix: &Matrix) -> Self {
+        Self { slab, layer: matrix.layer, sources: slab.sources(index, slice), deltas: &slab.deltas[index] }
+    }
+
     /// Writes the gradient into `sums`.
-    pub fn sum(&self, team: &mut Team<'_>, sums: &mut [Line], write: Write) {
-        let shape = weights_shape(self.layer);
-        team.share(shape.shares([sums], team.items_for(shape.used_lines() * self.slab.rows)), |share, thread| {
+    pub fn sum(&self, team: &mut Team<'_>, shape: Shape, sums: &mut [Line], write: Write) {
+        team.share(shape.shares([sums], team.items_for(shape.work(self.slab.rows))), |share, thread| {
             for mut block in share.blocks(PANEL) {
                 let lines = std::mem::take(&mut block.lines[0]);
                 self.multiply(&block, lines, write, &mut thread.desk.ahead);
@@ -43,10 +48,10 @@ impl Factors<'_> {
         });
     }
 
-    /// Steps along the gradient without storing it. `state` is the weights and the moments.
-    pub fn update(&self, team: &mut Team<'_>, update: Update, state: [&mut [Line]; 3]) {
-        let shape = weights_shape(self.layer);
-        let items = team.items_for(shape.used_lines() * (self.slab.rows + UPDATE_WORK));
+    /// Steps along the gradient without storing it.
+    pub fn update(&self, team: &mut Team<'_>, update: Update, matrix: &mut Matrix) {
+        let (shape, state) = (matrix.shape(), matrix.state.each_mut().map(Vec::as_mut_slice));
+        let items = team.items_for(shape.work(self.slab.rows + UPDATE_WORK));
         team.share(shape.shares(state, items), |share, thread| {
             let Desk { scratch, ahead, .. } = thread.desk;
             for mut block in share.blocks(PANEL) {
@@ -63,13 +68,13 @@ impl Factors<'_> {
 
     /// `block` lies within one panel of inputs, and may end in the bias.
     fn multiply<const N: usize>(&self, block: &Block<'_, N>, into: &mut [Line], write: Write, ahead: &mut Lookahead) {
-        let Self { slab, index, layer } = *self;
+        let Self { slab, layer, sources, deltas } = *self;
         let (from, to, first) = (slab.shape(layer.inputs), slab.shape(layer.outputs), block.rows.start);
         let (width, pitch, inputs) = (block.width(), block.pitch, block.rows.end.min(layer.inputs) - first);
-        let bias = Term::of_bias(&slab.deltas[index][to.start(block.panel, 0)..], pitch, slab.rows);
+        let bias = Term::of_bias(&deltas[to.start(block.panel, 0)..], pitch, slab.rows);
         let (weights, biases) = into.split_at_mut(inputs * pitch);
         if inputs > 0 {
-            let sources = &slab.sources(index, layer, block.panel)[from.start(first / PANEL, 0)..];
+            let sources = &sources[from.start(first / PANEL, 0)..];
             let left = &bytemuck::cast_slice(sources)[first % PANEL..];
             let term = Term { left, row_stride: 1, depth_stride: LANES * from.pitch(), ..bias };
             multiply(slab.level, &[term], Target { lines: weights, rows: inputs, width, pitch }, write, ahead);
@@ -85,22 +90,16 @@ impl Update {
     pub fn along_sum<'a>(
         self,
         team: &mut Team<'_>,
-        layer: &Placed,
-        state: [&mut [Line]; 3],
+        matrix: &mut Matrix,
         gradients: impl ExactSizeIterator<Item = &'a [Line]> + Clone + Sync,
     ) {
-        let shape = weights_shape(layer);
+        let (shape, state) = (matrix.shape(), matrix.state.each_mut().map(Vec::as_mut_slice));
         let items = team.items_for(shape.used_lines() * UPDATE_WORK * gradients.len());
         team.share(shape.shares(state, items), |share, thread| {
             for block in share.blocks(PANEL) {
                 let (start, sums) = (shape.start(block.panel, block.rows.start), &mut thread.desk.scratch);
                 let sums = &mut sums[..block.lines[0].len()];
-                sums.fill(Line::default());
-                vectorized!(self.level, simd => for gradient in gradients.clone() {
-                    for (sum, term) in sums.iter_mut().zip(&gradient[start..]) {
-                        sum.store(sum.load(simd) + term.load(simd));
-                    }
-                });
+                Line::sum(self.level, gradients.clone().map(|gradient| &gradient[start..]), sums);
                 self.apply(block, sums);
             }
         });
@@ -117,22 +116,35 @@ impl Update {
 
     #[inline(always)]
     fn each_line<S: Simd>(self, simd: S, method: Method, block: Block<'_, 3>, gradient: &[Line]) {
-        let (optimizer, width) = (Optimizer { method, ..self.optimizer }, block.width());
-        let [weights, firsts, seconds] = block.lines;
-        for start in (0..weights.len()).step_by(block.pitch) {
-            for at in start..start + width {
-                let g = gradient[at].load(simd);
-                let mut first = if optimizer.moments() > 0 { firsts[at].load(simd) } else { g };
-                let mut second = if optimizer.moments() > 1 { seconds[at].load(simd) } else { g };
-                let direction = optimizer.direction(&self.control, [&mut first, &mut second], g);
-                weights[at].store(self.control.descend(weights[at].load(simd), direction));
-                if optimizer.moments() > 0 {
-                    firsts[at].store(first);
-                }
-                if optimizer.moments() > 1 {
-                    seconds[at].store(second);
-                }
+        let (width, mut state) = (block.width(), block.lines);
+        for start in (0..state[0].len()).step_by(block.pitch) {
+            for (at, gradient) in (start..).zip(&gradient[start..start + width]) {
+                self.one_line(method, &mut state, at, gradient.load(simd));
             }
         }
+    }
+
+    /// Updates line number `at` of the weights and moments, and returns its weights. `method` is the optimizer's own.
+    #[inline(always)]
+    pub fn one_line<S: Simd>(
+        &self,
+        method: Method,
+        state: &mut [&mut [Line]; 3],
+        at: usize,
+        g: f32x16<S>,
+    ) -> f32x16<S> {
+        let (optimizer, [weights, firsts, seconds]) = (Optimizer { method, ..self.optimizer }, state);
+        let mut first = if optimizer.moments() > 0 { firsts[at].load(g.simd) } else { g };
+        let mut second = if optimizer.moments() > 1 { seconds[at].load(g.simd) } else { g };
+        let direction = optimizer.direction(&self.control, [&mut first, &mut second], g);
+        let weight = self.control.descend(weights[at].load(g.simd), direction);
+        weights[at].store(weight);
+        if optimizer.moments() > 0 {
+            firsts[at].store(first);
+        }
+        if optimizer.moments() > 1 {
+            seconds[at].store(second);
+        }
+        weight
     }
 }

@@ -5,7 +5,7 @@
 use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, u32x16};
+use fearless_simd::{Level, f32x16, u32x16};
 
 use crate::network::Real;
 
@@ -22,6 +22,15 @@ pub struct Line(pub [f32; LANES]);
 impl Line {
     pub fn zeros(count: usize) -> Vec<Self> {
         vec![Self::default(); count]
+    }
+
+    /// Fills `into` with the sum of some runs of lines, taken in order.
+    pub fn sum<'a>(level: Level, runs: impl Iterator<Item = &'a [Self]>, into: &mut [Self]) {
+        vectorized!(level, simd => for (number, run) in runs.enumerate() {
+            for (sum, term) in into.iter_mut().zip(run) {
+                sum.store(if number == 0 { term.load(simd) } else { sum.load(simd) + term.load(simd) });
+            }
+        });
     }
 
     #[inline(always)]
@@ -144,7 +153,6 @@ fn polynomial<T: Real, const TERMS: usize>(x: T, coefficients: [f64; TERMS]) -> 
 
 #[cfg(test)]
 mod tests {
-    use fearless_simd::Level;
     use strum::VariantArray;
 
     use super::*;

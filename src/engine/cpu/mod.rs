@@ -4,11 +4,15 @@
 //! each sum their gradient and update while it is in cache. Shapes alone fix the order of every sum. Threads only
 //! decide who computes it, so their number never changes a result.
 
+mod backward;
+mod forward;
 mod gradient;
 mod learner;
 mod line;
 mod lookahead;
 mod loss;
+mod matrix;
+mod online;
 mod panels;
 mod product;
 mod slab;
@@ -21,15 +25,14 @@ use std::time::Instant;
 use fearless_simd::Level;
 use rayon::prelude::*;
 
+use self::forward::Pass;
 use self::learner::Learner;
-use self::line::Line;
-use self::panels::Shape;
+use self::matrix::Matrix;
 use self::slab::Slab;
-use self::stopwatch::Stopwatch;
 use self::team::{Desk, Team};
-use super::{Engine, Job, KernelTime, Losses, Setup, State, Steps};
+use super::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps};
 use crate::Result;
-use crate::network::{Control, Network, Placed};
+use crate::network::{Control, Network};
 use crate::rows::{Examples, Inputs};
 
 /// The rows that a thread predicts at once.
@@ -41,7 +44,6 @@ pub struct CpuEngine {
     setup: Setup,
     examples: Arc<Examples>,
     step: u64,
-    level: Level,
     learners: Vec<Learner>,
     /// How many of the learners work alone: a multiple of the threads. The rest then share the threads out.
     loners: usize,
@@ -61,7 +63,7 @@ impl CpuEngine {
         let learner =
             |(index, member)| Learner::new(level, &setup, &member, if index < loners { 1 } else { threads / sharers });
         let learners = job.state.members.into_par_iter().enumerate().map(learner).collect();
-        Ok(Self { setup, examples: job.examples, step: job.state.step, level, learners, loners })
+        Ok(Self { setup, examples: job.examples, step: job.state.step, learners, loners })
     }
 }
 
@@ -85,18 +87,15 @@ impl Engine for CpuEngine {
 
     fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
         let network = &self.setup.network;
-        inputs.validate(network, rows.iter().copied())?;
-        Ok(self
-            .learners
-            .par_iter()
-            .map(|learner| outputs(self.level, network, &learner.weights, inputs, rows))
-            .collect())
+        let members: Vec<_> =
+            self.learners.iter().map(|learner| Matrix::flatten(network, &learner.layers, 0)).collect();
+        predict(network, &members.iter().map(Vec::as_slice).collect::<Vec<_>>(), inputs, rows)
     }
 
     fn profile(&mut self, steps: &Steps) -> Result<Vec<KernelTime>> {
         // The first member starts at once, and the others do as it does.
         let start = Instant::now();
-        self.learners[0].stopwatch = Some(Stopwatch::start());
+        self.learners[0].timed = true;
         self.train(steps)?;
         Ok(self.learners[0]
             .stopwatch
@@ -106,40 +105,31 @@ impl Engine for CpuEngine {
     }
 
     fn state(&mut self) -> Result<State> {
-        Ok(State {
-            step: self.step,
-            members: self.learners.iter().map(|learner| learner.member(&self.setup)).collect(),
-        })
+        let member = |learner: &Learner| {
+            Member::from_parts([0, 1, 2].map(|part| Matrix::flatten(&self.setup.network, &learner.layers, part)))
+        };
+        Ok(State { step: self.step, members: self.learners.par_iter().map(member).collect() })
     }
 }
 
 /// Each member's outputs on some rows.
 pub(super) fn predict(network: &Network, members: &[&[f32]], inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
     inputs.validate(network, rows.iter().copied())?;
-    Ok(members.par_iter().map(|flat| outputs(Level::new(), network, &pack(network, flat), inputs, rows)).collect())
-}
-
-fn outputs(level: Level, network: &Network, weights: &[Vec<Line>], inputs: &Inputs, rows: &[u32]) -> Vec<f32> {
     let slab_rows = rows.len().div_ceil(rayon::current_num_threads()).clamp(1, PREDICTED_ROWS);
-    let mut outputs = vec![0.0; rows.len() * network.outputs()];
-    let shares = rows.par_chunks(slab_rows).zip(outputs.par_chunks_mut(slab_rows * network.outputs()));
-    shares.enumerate().for_each_init(
-        || (Slab::for_prediction(level, network, slab_rows), Desk::default()),
-        |(slab, desk), (number, (own, outputs))| {
-            let (alone, next) = (&mut Team::alone(desk), rows.chunks(slab_rows).nth(number + 1).unwrap_or_default());
-            slab.gather(alone, inputs, [own, next], |&row| row);
-            slab.forward(alone, network, weights, &Control::default(), 0);
-            slab.shape(network.outputs()).unpack(slab.scores(), outputs);
-        },
-    );
-    outputs
-}
-
-fn weights_shape(layer: &Placed) -> Shape {
-    Shape { rows: layer.rows(), columns: layer.outputs }
-}
-
-/// Each layer's part of a network's flat parameters.
-fn pack(network: &Network, flat: &[f32]) -> Vec<Vec<Line>> {
-    network.layers().iter().map(|layer| weights_shape(layer).pack(&flat[layer.range()])).collect()
+    let picks: Vec<Pick> = rows.iter().map(|&row| Pick { row, weight: 0.0 }).collect();
+    let predict_one = |weights: &&[f32]| {
+        let (layers, mut outputs) = (Matrix::layers(network, 1, &[weights]), vec![0.0; rows.len() * network.outputs()]);
+        let shares = picks.par_chunks(slab_rows).zip(outputs.par_chunks_mut(slab_rows * network.outputs()));
+        shares.enumerate().for_each_init(
+            || (Slab::new(Level::new(), &layers, slab_rows), Desk::default()),
+            |(slab, desk), (number, (own, outputs))| {
+                let next = picks.chunks(slab_rows).nth(number + 1).unwrap_or_default();
+                let pass = Pass { inputs, picks: own, next, control: Control::default(), position: 0, hidden_units: 0 };
+                slab.forward(&mut Team::alone(desk), &layers, &pass);
+                slab.shape(network.outputs()).unpack(slab.scores(), outputs);
+            },
+        );
+        outputs
+    };
+    Ok(members.par_iter().map(predict_one).collect())
 }

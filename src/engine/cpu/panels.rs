@@ -6,9 +6,12 @@
 use std::ops::Range;
 
 use super::line::{LANES, Line};
+use crate::network::Placed;
 
 pub const PANEL_LINES: usize = 4;
 pub const PANEL: usize = PANEL_LINES * LANES;
+/// A line takes as long to load as this many products.
+const LOAD_WORK: usize = 7;
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -17,6 +20,11 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// That of a layer's weights.
+    pub fn of(layer: &Placed) -> Self {
+        Self { rows: layer.rows(), columns: layer.outputs }
+    }
+
     pub fn panels(self) -> usize {
         self.columns.div_ceil(PANEL)
     }
@@ -39,6 +47,11 @@ impl Shape {
     /// The lines that hold values.
     pub fn used_lines(self) -> usize {
         self.rows * self.columns.div_ceil(LANES)
+    }
+
+    /// The time of a product of this matrix and `rows` rows, counted in products of a line and a number.
+    pub fn work(self, rows: usize) -> usize {
+        self.used_lines() * (rows + LOAD_WORK)
     }
 
     pub fn zeros(self) -> Vec<Line> {

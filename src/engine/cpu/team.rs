@@ -21,7 +21,7 @@ const MOST_THREADS: usize = 64;
 const ITEMS_A_THREAD: usize = 4;
 /// In products of a line and a number: the least work that is worth handing to another thread, and the least that is
 /// worth an item of its own beyond that.
-const THREAD_WORK: usize = 1 << 12;
+const THREAD_WORK: usize = 1 << 13;
 const ITEM_WORK: usize = 1 << 18;
 /// How often a waiting thread looks before it offers its core to others.
 const SPINS: u32 = 2000;

@@ -1,0 +1,66 @@
+//! A slab's way back: each hidden layer's slopes, times the deltas and weights above it, become its deltas.
+
+use arrayvec::ArrayVec;
+use fearless_simd::Simd;
+
+use super::line::{LANES, Line, transposed, vectorized};
+use super::matrix::{Layers, Matrix};
+use super::panels::{Block, PANEL, PANEL_LINES};
+use super::product::{Target, Write, multiply};
+use super::slab::{DEPTH_PANELS, MOST_ROWS, Slab, rows_term, stretches};
+use super::team::{Desk, Team};
+
+/// What a thread needs for slabs of `rows`: a block of sums, and the transposed weights that make it.
+pub fn scratch_lines(layers: &Layers, rows: usize) -> usize {
+    let deepest = layers[1..].iter().map(|slices| slices[0].shape().panels()).max().unwrap_or(0);
+    (rows + deepest.min(DEPTH_PANELS) * PANEL) * PANEL_LINES
+}
+
+impl Slab {
+    /// The output layer must have its deltas already.
+    pub fn backward(&mut self, team: &mut Team<'_>, layers: &Layers) {
+        for (index, matrix) in layers.iter().map(|slices| &slices[0]).enumerate().skip(1).rev() {
+            let (level, from, to) = (self.level, self.shape(matrix.layer.outputs), self.shape(matrix.layer.inputs));
+            let (before, after) = self.deltas.split_at_mut(index);
+            let (deltas, items) = (&after[0][..], team.items_for(matrix.shape().work(from.rows)));
+            team.share(to.shares([&mut before[index - 1]], items), |share, thread| {
+                let Desk { scratch, ahead, .. } = thread.desk;
+                for block in share.blocks(MOST_ROWS) {
+                    let (rows, width, pitch) = (block.rows.len(), block.width(), block.pitch);
+                    let (sums, turned) = scratch.split_at_mut(rows * pitch);
+                    for panels in stretches(from) {
+                        let mut terms = ArrayVec::<_, DEPTH_PANELS>::new();
+                        for (panel, turned) in panels.clone().zip(turned.chunks_mut(PANEL * pitch)) {
+                            vectorized!(level, simd => turn(simd, matrix, panel, &block, turned));
+                            terms.push(rows_term(from, deltas, (panel, block.rows.start), turned, pitch));
+                        }
+                        let target = Target { lines: sums, rows, width, pitch };
+                        multiply(level, &terms, target, Write::replace_if(panels.start == 0), ahead);
+                    }
+                    let [slopes] = block.lines;
+                    vectorized!(level, simd => for (slopes, sums) in slopes.chunks_mut(pitch).zip(sums.chunks(pitch)) {
+                        for (slope, sum) in slopes.iter_mut().zip(&sums[..width]) {
+                            slope.store(slope.load(simd) * sum.load(simd));
+                        }
+                    });
+                }
+            });
+            team.lap(("backward", Some(index)));
+        }
+    }
+}
+
+/// Transposes the weights from the columns of `block` to one panel of the layer's outputs.
+#[inline(always)]
+fn turn<S: Simd>(simd: S, matrix: &Matrix, panel: usize, block: &Block<'_, 1>, into: &mut [Line]) {
+    let shape = matrix.shape();
+    for (in_line, input) in block.columns.clone().step_by(LANES).enumerate() {
+        for out_line in 0..shape.columns_of(panel).len().div_ceil(LANES) {
+            let square = &matrix.weights()[shape.start(panel, input) + out_line..];
+            let square = transposed(simd, square, shape.pitch(), matrix.layer.inputs - input);
+            for lane in 0..LANES {
+                into[(out_line * LANES + lane) * block.pitch + in_line].store(square[lane]);
+            }
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! A slab's way forward: its rows are gathered, and each layer gives its values and slopes.
+
+use arrayvec::ArrayVec;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, f32x16};
+
+use super::line::{LANES, Line, vectorized};
+use super::matrix::{Layers, Matrix};
+use super::panels::{Block, PANEL, Shape};
+use super::product::{Target, Term, Write, multiply};
+use super::slab::{DEPTH_PANELS, MOST_ROWS, Slab, rows_term, stretches};
+use super::team::Team;
+use crate::engine::Pick;
+use crate::network::{Activation, Control, Placed};
+use crate::rows::Inputs;
+
+/// A line takes as long to fetch from afar as this many products.
+const FETCH_WORK: usize = 16;
+
+/// The rows of a slab, and what dropout needs to know of them.
+#[derive(Clone, Copy)]
+pub struct Pass<'a> {
+    pub inputs: &'a Inputs,
+    pub picks: &'a [Pick],
+    /// The rows that the slab takes next, which are fetched meanwhile.
+    pub next: &'a [Pick],
+    pub control: Control,
+    /// The place of the first row in its batch.
+    pub position: usize,
+    pub hidden_units: usize,
+}
+
+impl Slab {
+    pub fn forward(&mut self, team: &mut Team<'_>, layers: &Layers, pass: &Pass<'_>) {
+        self.rows = pass.picks.len();
+        let (level, sliced) = (self.level, !self.partials.is_empty());
+        if sliced {
+            self.sliced_layer(team, &layers[0], pass);
+        } else {
+            pass.gather(team, level, &layers[0][0], &mut self.inputs[0]);
+        }
+        for (index, slices) in layers.iter().enumerate().skip(sliced.into()) {
+            let (before, after) = self.values.split_at_mut(index);
+            let (sources, results) =
+                (before.last().unwrap_or(&self.inputs[0]), [&mut after[0][..], &mut self.deltas[index]]);
+            pass.sums(team, level, &slices[0], sources, results, |block| pass.activate(level, &slices[0].layer, block));
+            team.lap(("forward", Some(index)));
+        }
+    }
+
+    /// Each slice of the first layer gathers and sums its own inputs, which no other thread then reads.
+    /// A slab that turns over has those sums already.
+    fn sliced_layer(&mut self, team: &mut Team<'_>, slices: &[Matrix], pass: &Pass<'_>) {
+        let (level, layer) = (self.level, &slices[0].layer);
+        if self.next_inputs.is_empty() {
+            team.share(slices.iter().zip(&mut self.inputs).zip(&mut self.partials), |((slice, inputs), sums), team| {
+                pass.gather(team, level, slice, inputs);
+                pass.sums(team, level, slice, inputs, [sums, &mut []], drop);
+                team.lap(("forward", Some(0)));
+            });
+        }
+        let shape = self.shape(layer.outputs);
+        let items = team.items_for(FETCH_WORK * shape.used_lines());
+        team.share(shape.shares([&mut self.values[0], &mut self.deltas[0]], items), |share, _| {
+            for block in share.blocks(PANEL) {
+                let start = shape.start(block.panel, block.rows.start);
+                Line::sum(level, self.partials.iter().map(|sums| &sums[start..]), block.lines[0]);
+                pass.activate(level, layer, block);
+            }
+        });
+        team.lap(("forward", Some(0)));
+    }
+}
+
+impl Pass<'_> {
+    fn shape(&self, columns: usize) -> Shape {
+        Shape { rows: self.picks.len(), columns }
+    }
+
+    /// Copies the inputs that a slice of the first layer takes.
+    pub fn gather(&self, team: &mut Team<'_>, level: Level, slice: &Matrix, into: &mut [Line]) {
+        let (shape, first, inputs) = (self.shape(slice.inputs.len()), slice.inputs.start, self.inputs);
+        team.share(shape.shares([into], team.items_for(FETCH_WORK * shape.used_lines())), |share, thread| {
+            let columns = first + share.columns().start..first + share.columns().end;
+            thread.desk.ahead.clear();
+            self.next.iter().rev().for_each(|pick| thread.desk.ahead.want(inputs.memory(pick.row, columns.clone())));
+            for Block { rows, columns, pitch, lines: [lines], .. } in share.blocks(MOST_ROWS) {
+                let start = first + columns.start;
+                vectorized!(level, _ => for (pick, lines) in self.picks[rows].iter().zip(lines.chunks_mut(pitch)) {
+                    inputs.read(pick.row, start, &mut bytemuck::cast_slice_mut(lines)[..columns.len()]);
+                });
+            }
+        });
+        team.lap(("gather", None));
+    }
+
+    /// Writes `sources` times `matrix` into the first of `results`, and gives each block to `finish`.
+    fn sums<'a>(
+        &self,
+        team: &mut Team<'_>,
+        level: Level,
+        matrix: &Matrix,
+        sources: &[Line],
+        results: [&'a mut [Line]; 2],
+        finish: impl Fn(Block<'a, 2>) + Sync,
+    ) {
+        let Matrix { layer, .. } = matrix;
+        let (from, to) = (self.shape(layer.inputs), self.shape(layer.outputs));
+        team.share(to.shares(results, team.items_for(matrix.shape().work(to.rows))), |share, thread| {
+            for block in share.blocks(MOST_ROWS) {
+                let (rows, width, pitch) = (block.rows.len(), block.width(), block.pitch);
+                let weights = |input: usize| &matrix.weights()[matrix.shape().start(block.panel, input)..];
+                for panels in stretches(from) {
+                    let mut terms = ArrayVec::<_, { DEPTH_PANELS + 1 }>::new();
+                    for panel in panels.clone() {
+                        terms.push(rows_term(from, sources, (panel, block.rows.start), weights(panel * PANEL), pitch));
+                    }
+                    if layer.bias && panels.end == from.panels() {
+                        terms.push(Term::of_bias(weights(layer.inputs), pitch, 1));
+                    }
+                    let target = Target { lines: block.lines[0], rows, width, pitch };
+                    multiply(level, &terms, target, Write::replace_if(panels.start == 0), &mut thread.desk.ahead);
+                }
+                finish(block);
+            }
+        });
+    }
+
+    /// Turns a block's sums into values, and notes their slopes if there is room for them.
+    fn activate(&self, level: Level, layer: &Placed, block: Block<'_, 2>) {
+        // An arm that names its activation has no choice left inside the loop.
+        vectorized!(level, simd => match layer.activation {
+            Activation::Relu => self.each_line(simd, Activation::Relu, layer, block),
+            activation => self.each_line(simd, activation, layer, block),
+        });
+    }
+
+    #[inline(always)]
+    fn each_line<S: Simd>(self, simd: S, activation: Activation, layer: &Placed, block: Block<'_, 2>) {
+        let (width, drops, [sums, slopes]) = (block.width(), layer.hidden && self.control.dropout > 0.0, block.lines);
+        for (index, row) in block.rows.enumerate() {
+            let first_draw = (self.position + row) * self.hidden_units + layer.first_unit + block.columns.start;
+            for line in 0..width {
+                let at = index * block.pitch + line;
+                let (mut value, mut slope) = activation.apply(sums[at].load(simd));
+                if drops {
+                    let mut mask = f32x16::splat(simd, 0.0);
+                    for lane in 0..LANES {
+                        mask[lane] = self.control.mask(first_draw + line * LANES + lane);
+                    }
+                    (value, slope) = (value * mask, slope * mask);
+                }
+                sums[at].store(value);
+                if let Some(line) = slopes.get_mut(at) {
+                    line.store(slope);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! A layer's weights, as the CPU engine keeps them.
+
+use std::ops::Range;
+
+use super::line::{LANES, Line};
+use super::panels::Shape;
+use crate::network::{Network, Placed};
+
+/// Each layer's matrix. The first layer's may be cut into slices of its inputs, and then is several.
+pub type Layers = Vec<Vec<Matrix>>;
+
+/// The weights on some inputs of a layer.
+pub struct Matrix {
+    /// The layer that these weights would make alone.
+    pub layer: Placed,
+    /// Which of the whole layer's inputs they are on.
+    pub inputs: Range<usize>,
+    /// The weights and the two moments. One that is not used is empty.
+    pub state: [Vec<Line>; 3],
+}
+
+impl Matrix {
+    /// `state` is the flat weights, and then the moments that are used.
+    pub fn layers(network: &Network, slices: usize, state: &[&[f32]]) -> Layers {
+        let cut = |(index, whole): (usize, &Placed)| {
+            let height = whole.inputs.div_ceil(if index == 0 { slices } else { 1 }).next_multiple_of(LANES);
+            let slice = |first: usize| Self::new(whole, first..whole.inputs.min(first + height), state);
+            (0..whole.inputs).step_by(height).map(slice).collect()
+        };
+        network.layers().iter().enumerate().map(cut).collect()
+    }
+
+    fn new(whole: &Placed, inputs: Range<usize>, state: &[&[f32]]) -> Self {
+        let (bias, start) = (whole.bias && inputs.end == whole.inputs, whole.index(inputs.start, 0));
+        let mut matrix = Self {
+            layer: Placed { inputs: inputs.len(), bias, start, ..*whole },
+            inputs,
+            state: [const { Vec::new() }; 3],
+        };
+        for (part, flat) in state.iter().enumerate() {
+            matrix.state[part] = matrix.shape().pack(&flat[matrix.layer.range()]);
+        }
+        matrix
+    }
+
+    pub fn shape(&self) -> Shape {
+        Shape::of(&self.layer)
+    }
+
+    pub fn weights(&self) -> &[Line] {
+        &self.state[0]
+    }
+
+    /// One part of a network's state, in the flat layout.
+    pub fn flatten(network: &Network, layers: &Layers, part: usize) -> Vec<f32> {
+        let mut flat = vec![0.0; network.parameters()];
+        for matrix in layers.iter().flatten().filter(|matrix| !matrix.state[part].is_empty()) {
+            matrix.shape().unpack(&matrix.state[part], &mut flat[matrix.layer.range()]);
+        }
+        flat
+    }
+}

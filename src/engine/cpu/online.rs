@@ -1,0 +1,100 @@
+//! The first layer when a step is one row. Its time is then that of moving its weights, so one walk over them both
+//! updates them and starts the next row, as the GPU's fused plan does.
+
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+
+use super::forward::Pass;
+use super::gradient::Update;
+use super::line::{LANES, Line, vectorized};
+use super::lookahead::Lookahead;
+use super::matrix::Matrix;
+use super::panels::PANEL_LINES;
+use super::slab::Slab;
+use super::team::Team;
+use crate::network::Method;
+
+impl Slab {
+    /// Updates the first layer for the row that the slab holds, and leaves the partial sums of the row of `next`.
+    pub fn turn_over(&mut self, team: &mut Team<'_>, slices: &mut [Matrix], update: Update, next: &Pass<'_>) {
+        let (level, deltas) = (self.level, &self.deltas[0]);
+        let buffers = self.inputs.iter_mut().zip(&mut self.next_inputs).zip(&mut self.partials);
+        team.share(slices.iter_mut().zip(buffers), |(matrix, ((inputs, next_inputs), sums)), team| {
+            next.gather(team, level, matrix, next_inputs);
+            let walk =
+                Walk { update, inputs: bytemuck::cast_slice(inputs), next: bytemuck::cast_slice(next_inputs), deltas };
+            vectorized!(level, simd => match update.optimizer.method {
+                Method::Sgd => walk.all_panels(simd, Method::Sgd, matrix, sums, &mut team.desk.ahead),
+                method => walk.all_panels(simd, method, matrix, sums, &mut team.desk.ahead),
+            });
+            std::mem::swap(inputs, next_inputs);
+            team.lap(("update and forward", Some(0)));
+        });
+    }
+}
+
+/// The panels of one row lie end to end, so each of these is a plain list.
+#[derive(Clone, Copy)]
+struct Walk<'a> {
+    update: Update,
+    inputs: &'a [f32],
+    next: &'a [f32],
+    deltas: &'a [Line],
+}
+
+impl Walk<'_> {
+    #[inline(always)]
+    fn all_panels<S: Simd>(
+        self,
+        simd: S,
+        method: Method,
+        matrix: &mut Matrix,
+        sums: &mut [Line],
+        ahead: &mut Lookahead,
+    ) {
+        for panel in 0..matrix.shape().panels() {
+            let sums = &mut sums[panel * PANEL_LINES..];
+            match matrix.shape().columns_of(panel).len().div_ceil(LANES) {
+                1 => self.one_panel::<S, 1>(simd, method, matrix, panel, sums, ahead),
+                2 => self.one_panel::<S, 2>(simd, method, matrix, panel, sums, ahead),
+                3 => self.one_panel::<S, 3>(simd, method, matrix, panel, sums, ahead),
+                _ => self.one_panel::<S, 4>(simd, method, matrix, panel, sums, ahead),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn one_panel<S: Simd, const WIDTH: usize>(
+        self,
+        simd: S,
+        method: Method,
+        matrix: &mut Matrix,
+        panel: usize,
+        into: &mut [Line],
+        ahead: &mut Lookahead,
+    ) {
+        let (shape, inputs) = (matrix.shape(), matrix.layer.inputs);
+        let mut state = matrix.state.each_mut().map(Vec::as_mut_slice);
+        let [mut sums, mut deltas] = [[f32x16::splat(simd, 0.0); WIDTH]; 2];
+        for (delta, line) in deltas.iter_mut().zip(&self.deltas[panel * PANEL_LINES..][..WIDTH]) {
+            *delta = line.load(simd);
+        }
+        for row in 0..shape.rows {
+            if row % LANES == 0 {
+                ahead.advance(2);
+            }
+            let (input, next) = if row < inputs { (self.inputs[row], self.next[row]) } else { (1.0, 1.0) };
+            for j in 0..WIDTH {
+                let at = shape.start(panel, row) + j;
+                let weight = match self.update.control.rate {
+                    0.0 => state[0][at].load(simd),
+                    _ => self.update.one_line(method, &mut state, at, deltas[j] * input),
+                };
+                sums[j] = weight.mul_add(next, sums[j]);
+            }
+        }
+        for (line, sum) in into.iter_mut().zip(sums) {
+            line.store(sum);
+        }
+    }
+}
