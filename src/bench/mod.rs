@@ -10,7 +10,7 @@ use serde::Serialize;
 pub use self::workloads::Workload;
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Losses};
-use crate::network::Method;
+use crate::network::{Activation, Method};
 use crate::rows::Examples;
 use crate::train::Run;
 use crate::{Observer, Result};
@@ -37,6 +37,7 @@ pub struct Timing {
     pub batch: usize,
     pub members: usize,
     pub optimizer: Method,
+    pub activation: Activation,
     pub device: String,
     pub precision: &'static str,
     pub plan: &'static str,
@@ -97,6 +98,7 @@ pub fn time(
         batch: settings.batch,
         members: settings.members,
         optimizer: workload.method,
+        activation: workload.activation,
         device: device.to_string(),
         precision: "f32",
         plan: run.engine.plan(),
