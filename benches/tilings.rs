@@ -1,23 +1,24 @@
-//! Times tilings of the fused plan on this machine's GPU, to tune the planner.
+//! Times other tilings than the planner's on this machine's GPU, to tune it.
 //!
-//! `cargo bench --bench tilings -- mnist 300-100-5@32 classic:1,256,8,4,8,64,2`
+//! `cargo bench --bench tilings -- classic:1/2,256,8,4,8,64,2 wide:f32 300-100-5@32:mixed`
 //!
-//! A workload is a name, or widths and a batch size. Alone, it times the planner's choice, each of its kernels, and the
-//! layered plan. After a colon come a `Tiling`'s fields in order, where `a/b` tries both values. Tilings that do not
-//! fit are left out.
+//! A workload is a name or widths, with a batch size after `@`. What follows the colon is one of:
+//! - the fields of a fused `Tiling` in order, where `a/b` tries both values. Those that do not fit are left out.
+//! - a precision, which times each product of the layered plan alone, with the tiles whose estimates are best.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use perc::bench::Workload;
-use perc::engine::gpu::{GpuEngine, Plan, PlanChoice, Storage, Tiling};
-use perc::engine::{DeviceChoice, Engine, Job, Member, Pick, State, Steps};
+use perc::engine::gpu::{GpuEngine, Outline, Plan, Storage, Task, Tiling};
+use perc::engine::{DeviceChoice, Engine, Job, Member, Pick, Precision, State, Steps};
 use perc::gpu::Gpu;
 use perc::network::{Control, Init};
 
 const CALLS: usize = 4;
 const STEPS: usize = 400;
+const TILES: usize = 8;
 
 fn main() -> Result<()> {
     let adapter = DeviceChoice::Gpu.adapter()?;
@@ -25,36 +26,47 @@ fn main() -> Result<()> {
     println!("{}: microseconds a step", adapter.info().name);
     // Cargo passes flags of its own.
     for argument in std::env::args().skip(1).filter(|argument| !argument.starts_with('-')) {
-        let (name, fields) = argument.split_once(':').unwrap_or((&argument, ""));
-        let job = job(&workload(name).context("expected a workload such as mnist or 300-100-5@32")?)?;
-        let (setup, storage) = (&job.setup, Storage::of(&job.examples));
-        let report = |what: &str, plan: Plan| time(&gpu, &job, plan).map(|us| println!("{name} {what}: {us:.2}"));
-        if fields.is_empty() {
-            let plan = Plan::new(setup, storage, limits, PlanChoice::Auto)?;
-            report(plan.name, plan.clone())?;
-            for kernel in plan.kernels.clone() {
-                let (what, mut alone) = (format!("  {} {:?}", kernel.template, kernel.grid), plan.clone());
-                alone.kernels = vec![kernel];
-                report(&what, alone)?;
-            }
-            report("layered", Plan::new(setup, storage, limits, PlanChoice::Layered)?)?;
+        let (name, fields) = argument.split_once(':').context("expected an argument such as wide:f32")?;
+        let mut job = job(&workload(name)?)?;
+        if let Ok(precision) = fields.parse() {
+            job.setup.precision = precision;
+            time_tiles(&gpu, &job)?;
             continue;
         }
+        let (setup, storage) = (&job.setup, Storage::of(&job.examples));
         for values in combinations(fields)? {
             let [group_rows, threads, tile_inputs, tile_outputs, parts, slab, rows_each] = values[..].try_into()?;
             let tiling = Tiling { group_rows, threads, tile_inputs, tile_outputs, parts, slab, rows_each };
             if let Some(plan) = Plan::fused(setup, storage, limits, tiling) {
-                report(&format!("{values:?}"), plan)?;
+                println!("{name} {values:?}: {:.2}", time(&gpu, &job, plan)?);
             }
         }
     }
     Ok(())
 }
 
-fn workload(name: &str) -> Option<Workload> {
-    let Some((widths, batch)) = name.split_once('@') else { return Workload::named(name) };
-    let widths: Vec<usize> = widths.split('-').map(|width| width.parse().ok()).collect::<Option<_>>()?;
-    Some(Workload { widths: widths.leak(), batch: batch.parse().ok()?, ..Workload::named("mnist")? })
+fn time_tiles(gpu: &Arc<Gpu>, job: &Job) -> Result<()> {
+    let (outline, mixed) =
+        (Outline::for_training(&job.setup, gpu.info().limits)?, job.setup.precision == Precision::Mixed);
+    for task in &outline.tasks {
+        let mut tiles = task.choices.clone();
+        tiles.sort_by_key(|tile| task.product.cycles(tile, mixed));
+        for tile in tiles.into_iter().take(TILES) {
+            let mut alone = outline.clone();
+            alone.tasks = vec![Task { tile, ..task.clone() }];
+            let mut plan = Plan::layered(&job.setup, Storage::of(&job.examples), alone);
+            plan.kernels.retain(|kernel| kernel.layer.is_some());
+            let (cycles, us) = (task.product.cycles(&tile, mixed), time(gpu, job, plan)?);
+            println!("{} {:?} {tile:?}: {us:.2}, estimated at {cycles} cycles", task.template, task.product.size);
+        }
+    }
+    Ok(())
+}
+
+fn workload(text: &str) -> Result<Workload> {
+    let (name, batch) = text.split_once('@').map_or((text, None), |(name, batch)| (name, Some(batch)));
+    let workload: Workload = name.parse().map_err(anyhow::Error::msg)?;
+    Ok(Workload { batch: batch.map_or(Ok(workload.batch), str::parse)?, ..workload })
 }
 
 fn combinations(fields: &str) -> Result<Vec<Vec<usize>>> {
@@ -74,7 +86,7 @@ fn job(workload: &Workload) -> Result<Job> {
 fn time(gpu: &Arc<Gpu>, job: &Job, plan: Plan) -> Result<f64> {
     let (setup, rows) = (&job.setup, job.examples.inputs.rows());
     let mut scattered = (0..).map(|draw: usize| (draw * 7919 % rows) as u32);
-    let count = (STEPS * 256 / setup.batch.max(256)).max(1);
+    let count = (STEPS * 256 / (setup.members * setup.batch).max(256)).max(1);
     let steps = Steps::new(setup, count, |step, member, picks| {
         let weight = (picks.len() as f32).recip();
         picks.iter_mut().zip(&mut scattered).for_each(|(pick, row)| *pick = Pick { row, weight });

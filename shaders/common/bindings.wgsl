@@ -2,6 +2,10 @@
 //
 // Rows of values are padded with zeros to whole quads: vec4f's of four neighbouring units.
 // `src/engine/gpu/layout.rs` places the arrays, and `feed.rs` writes the script.
+#if mixed
+enable f16;
+enable wgpu_cooperative_matrix;
+#endif
 
 @group(0) @binding(0) var<storage, read_write> weights: array<vec4f>;
 @group(0) @binding(1) var<storage, read_write> first_moments: array<vec4f>;
@@ -10,14 +14,14 @@
 @group(0) @binding(3) var<storage, read_write> work: array<vec4f>;
 // Sums of losses. Each has one thread that adds to it, and the host adds them up.
 @group(0) @binding(4) var<storage, read_write> tally: array<f32>;
-#if byte_scale is none
-@group(0) @binding(5) var<storage, read> inputs: array<vec4f>;
-#else
-@group(0) @binding(5) var<storage, read> inputs: array<u32>;
-#endif
+alias StoredQuad = {{ "vec4f" if byte_scale is none else "u32" }};
+@group(0) @binding(5) var<storage, read> inputs: array<StoredQuad>;
 @group(0) @binding(6) var<storage, read> targets: array<u32>;
 // For each pass and member, a Control and then a Pick for each row.
 @group(0) @binding(7) var<storage, read> script: array<vec2u>;
+#if mixed
+@group(0) @binding(8) var<storage, read_write> halves: array<vec4<f16>>;
+#endif
 
 // The script's entries for this pass and the one after it. Entry 0 is all zeros: it does nothing.
 struct Cursor { now: u32, next: u32 }
@@ -28,19 +32,20 @@ const MEMBERS = {{ members }}u;
 const ROWS = {{ rows }}u;
 const HEADER = {{ header }}u;
 
-// `network::Control`, and how many rows of the batch earlier passes took.
-struct Control { rate: f32, decay: f32, corrections: vec2f, noise: u32, dropout: f32, first_row: u32 }
+// `network::Control`, how many rows of the batch earlier passes took, and the scale of deltas in mixed precision.
+struct Control { rate: f32, decay: f32, corrections: vec2f, noise: u32, dropout: f32, first_row: u32, loss_scale: f32 }
 struct Pick { row: u32, weight: f32 }
 
 fn script_index(entry: u32, member: u32) -> u32 {
     return (entry * MEMBERS + member) * (HEADER + ROWS);
 }
 
-fn load_control(member: u32) -> Control {
-    let at = script_index(cursor.now, member);
+fn load_control(entry: u32, member: u32) -> Control {
+    let at = script_index(entry, member);
     let step = bitcast<vec2f>(script[at]);
     let noise = script[at + 2];
-    return Control(step.x, step.y, bitcast<vec2f>(script[at + 1]), noise.x, bitcast<f32>(noise.y), script[at + 3].x);
+    let rest = script[at + 3];
+    return Control(step.x, step.y, bitcast<vec2f>(script[at + 1]), noise.x, bitcast<f32>(noise.y), rest.x, bitcast<f32>(rest.y));
 }
 
 fn load_pick(entry: u32, member: u32, row: u32) -> Pick {

@@ -1,14 +1,21 @@
-// Copies the picked rows from the window of examples into `work`, as floats.
+// The picked rows of the window of examples, as floats.
 
 const INPUT_QUADS = {{ layers[0].in_quads }}u;
 
-// Stages quad number `index` of the rows that a script entry picks, into the array that starts at `start`.
-fn stage(entry: u32, member: u32, index: u32, start: u32) {
-    let at = load_pick(entry, member, index / INPUT_QUADS).row * INPUT_QUADS + index % INPUT_QUADS;
+// Loading and decoding are apart, so that a kernel can start the load long before it needs the inputs.
+fn load_inputs(example: u32, quad: u32) -> StoredQuad {
+    return inputs[example * INPUT_QUADS + quad];
+}
+
+fn decode_inputs(stored: StoredQuad) -> vec4f {
 #if byte_scale is none
-    let quad = inputs[at];
+    return stored;
 #else
-    let quad = vec4f((vec4u(inputs[at]) >> vec4u(0, 8, 16, 24)) & vec4u(255)) * f32({{ byte_scale }});
+    return vec4f((vec4u(stored) >> vec4u(0, 8, 16, 24)) & vec4u(255)) * f32({{ byte_scale }});
 #endif
-    work[start + cell(member, 0, index, INPUT_QUADS)] = quad;
+}
+
+// Quad number `index` of the rows that a script entry picks.
+fn picked_inputs(entry: u32, member: u32, index: u32) -> vec4f {
+    return decode_inputs(load_inputs(load_pick(entry, member, index / INPUT_QUADS).row, index % INPUT_QUADS));
 }

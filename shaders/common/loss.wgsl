@@ -1,10 +1,12 @@
 // The loss of a quad of scores, and its gradient. Reference: `network::Loss`.
-// The kernel defines `fn score(row: u32, quad: u32) -> vec4f`.
+// The kernel defines GROUP_ROWS, the rows of a workgroup, and for them `fn score(row: u32, quad: u32) -> vec4f`.
 #from "common/macros.wgsl" import repeat
 #set output = layers[-1]
 
 const OUTPUTS = {{ output.outputs }}u;
 const OUTPUT_QUADS = {{ output.out_quads }}u;
+// How many threads share the sum over a row's outputs.
+const SHARERS = {{ sharers }}u;
 
 fn is_output(quad: u32) -> vec4<bool> {
     return lanes(quad) < vec4u(OUTPUTS);
@@ -31,21 +33,53 @@ fn decode_targets(words: vec4u, quad: u32) -> vec4f {
 }
 #endif
 
-// The logarithm of the sum of exp(score) over a row, which only cross-entropy needs.
-fn row_log_mass(row: u32) -> f32 {
-#if loss == "cross-entropy"
-    var peaks = vec4f(score(row, 0).x);
-    #call repeat("quad", output.out_quads)
-    peaks = select(peaks, max(peaks, score(row, quad)), is_output(quad));
+// The largest of one sharer's scores, and the sum of exp(score - largest) over them.
+fn shared_mass(row: u32, sharer: u32) -> vec2f {
+    #set turns = (output.out_quads + sharers - 1) // sharers
+    var peaks = vec4f(score(row, sharer).x);
+    #call repeat("turn", turns)
+    let quad = turn * SHARERS + sharer;
+    peaks = select(peaks, max(peaks, score(row, min(quad, OUTPUT_QUADS - 1))), is_output(quad));
     #endcall
     let peak = max(max(peaks.x, peaks.y), max(peaks.z, peaks.w));
     var mass = vec4f();
-    #call repeat("quad", output.out_quads)
-    mass += select(vec4f(), exp(score(row, quad) - peak), is_output(quad));
+    #call repeat("turn", turns)
+    let quad = turn * SHARERS + sharer;
+    mass += select(vec4f(), exp(score(row, min(quad, OUTPUT_QUADS - 1)) - peak), is_output(quad));
     #endcall
-    return peak + log(dot(mass, ONE));
-#else
+    return vec2f(peak, dot(mass, ONE));
+}
+
+#if sharers > 1
+var<workgroup> masses: array<vec2f, GROUP_ROWS * SHARERS>;
+#endif
+
+// The logarithm of the sum of exp(score) over a row, which only cross-entropy needs. Every thread must call it, and
+// among them must be each row's sharers. A thread that names a row past the last gets nothing of use.
+fn row_log_mass(row: u32, sharer: u32) -> f32 {
+#if loss != "cross-entropy"
     return 0;
+#elif sharers == 1
+    var whole = vec2f(0, 1);
+    if row < GROUP_ROWS {
+        whole = shared_mass(row, 0);
+    }
+    return whole.x + log(whole.y);
+#else
+    if row < GROUP_ROWS && sharer < SHARERS {
+        masses[row * SHARERS + sharer] = shared_mass(row, sharer);
+    }
+    workgroupBarrier();
+    let first = min(row, GROUP_ROWS - 1) * SHARERS;
+    var peak = masses[first].x;
+    #for other in range(1, sharers)
+    peak = max(peak, masses[first + {{ other }}].x);
+    #endfor
+    var mass = 0.0;
+    #for other in range(sharers)
+    mass += masses[first + {{ other }}].y * exp(masses[first + {{ other }}].x - peak);
+    #endfor
+    return peak + log(mass);
 #endif
 }
 

@@ -1,44 +1,61 @@
 // One step for a quad of weights. Reference: `network::Optimizer`.
 
-struct Parameter { weight: vec4f, first: vec4f, second: vec4f }
+struct Moments { first: vec4f, second: vec4f }
+struct Parameter { weight: vec4f, moments: Moments }
 
 const MOMENTUM = {{ optimizer.momentum }};
 const BETA2 = {{ adam_beta2 }};
 
-fn load_parameter(at: u32) -> Parameter {
-    var parameter = Parameter(weights[at], vec4f(), vec4f());
+fn load_moments(at: u32) -> Moments {
+    var moments = Moments();
 #if optimizer.method != "sgd"
-    parameter.first = first_moments[at];
+    moments.first = first_moments[at];
 #endif
 #if optimizer.method == "adam"
-    parameter.second = second_moments[at];
+    moments.second = second_moments[at];
 #endif
-    return parameter;
+    return moments;
 }
 
-// Stores the new weights and moments, and returns the weights.
+fn load_parameter(at: u32) -> Parameter {
+    return Parameter(weights[at], load_moments(at));
+}
+
+fn store_parameter(at: u32, parameter: Parameter) {
+    weights[at] = parameter.weight;
+#if optimizer.method != "sgd"
+    first_moments[at] = parameter.moments.first;
+#endif
+#if optimizer.method == "adam"
+    second_moments[at] = parameter.moments.second;
+#endif
+}
+
+fn stepped(old: Parameter, gradient: vec4f, control: Control) -> Parameter {
+    var moments = Moments();
+#if optimizer.method == "sgd"
+    let direction = gradient;
+#elif optimizer.method == "adam"
+    moments.first = MOMENTUM * old.moments.first + (1 - MOMENTUM) * gradient;
+    moments.second = BETA2 * old.moments.second + (1 - BETA2) * gradient * gradient;
+    let direction = moments.first * control.corrections.x / (sqrt(moments.second * control.corrections.y) + {{ adam_epsilon }});
+#else
+    moments.first = MOMENTUM * old.moments.first + gradient;
+    #if optimizer.method == "nesterov"
+    let direction = MOMENTUM * moments.first + gradient;
+    #else
+    let direction = moments.first;
+    #endif
+#endif
+    return Parameter(old.weight - control.rate * (direction + control.decay * old.weight), moments);
+}
+
+// Stores the new weights and moments, unless the member is parked, and returns the weights.
 fn update(at: u32, old: Parameter, gradient: vec4f, control: Control) -> vec4f {
     if control.rate == 0 {
         return old.weight;
     }
-#if optimizer.method == "sgd"
-    let direction = gradient;
-#elif optimizer.method == "adam"
-    let first = MOMENTUM * old.first + (1 - MOMENTUM) * gradient;
-    let second = BETA2 * old.second + (1 - BETA2) * gradient * gradient;
-    first_moments[at] = first;
-    second_moments[at] = second;
-    let direction = first * control.corrections.x / (sqrt(second * control.corrections.y) + {{ adam_epsilon }});
-#else
-    let velocity = MOMENTUM * old.first + gradient;
-    first_moments[at] = velocity;
-    #if optimizer.method == "nesterov"
-    let direction = MOMENTUM * velocity + gradient;
-    #else
-    let direction = velocity;
-    #endif
-#endif
-    let weight = old.weight - control.rate * (direction + control.decay * old.weight);
-    weights[at] = weight;
-    return weight;
+    let parameter = stepped(old, gradient, control);
+    store_parameter(at, parameter);
+    return parameter.weight;
 }

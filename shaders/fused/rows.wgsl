@@ -3,29 +3,19 @@
 // Reads:     the first layer's partial sums, which `weights.wgsl` left; the later layers' weights
 // Writes:    every layer's values and deltas; the tally; the next batch's staged rows
 // Grid:      (OWNERS + STAGERS) x MEMBERS workgroups of THREADS
-// Workgroup: an owner takes GROUP_ROWS rows. In each layer, thread t finishes quad t of those rows, and keeps its
-//            slope for the way back. The stagers gather the next batch meanwhile, off the critical path.
-#from "common/macros.wgsl" import activation, describe
+// Workgroup: an owner takes GROUP_ROWS rows. The stagers gather the next batch meanwhile, off the critical path.
 #include "common/bindings.wgsl"
 #include "common/layers.wgsl"
 #include "common/activation.wgsl"
 #include "common/examples.wgsl"
 #include "common/loss.wgsl"
-#include "fused/chain.wgsl"
-#set last = layers | length - 1
+#include "common/chain.wgsl"
 
-const THREADS = {{ threads }}u;
-const GROUP_ROWS = {{ group_rows }}u;
 const OWNERS = {{ owners }}u;
 const STAGERS = {{ stagers }}u;
-#for layer in layers
-const LAYER_{{ loop.index0 }} = {{ describe(layer) }};
-#endfor
 
-var<workgroup> scores: array<vec4f, GROUP_ROWS * OUTPUT_QUADS>;
-
-fn score(row: u32, quad: u32) -> vec4f {
-    return scores[row * OUTPUT_QUADS + quad];
+fn keep(place: u32, member: u32, first_row: u32, t: u32, quads: u32, value: vec4f) {
+    work[place + cell(member, first_row, t, quads)] = value;
 }
 
 @compute @workgroup_size(THREADS)
@@ -34,17 +24,14 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
     if group.x >= OWNERS {
         let other_copy = (cursor.now + 1) % 2 * MEMBERS * ROWS * INPUT_QUADS;
         for (var index = (group.x - OWNERS) * THREADS + t; index < ROWS * INPUT_QUADS; index += STAGERS * THREADS) {
-            stage(cursor.next, member, index, other_copy);
+            work[other_copy + cell(member, 0, index, INPUT_QUADS)] = picked_inputs(cursor.next, member, index);
         }
         return;
     }
     let first_row = group.x * GROUP_ROWS;
 
     // Every load from device memory starts here, so that the waits overlap.
-    let control = load_control(member);
-    let last_quad = min(t, GROUP_ROWS * OUTPUT_QUADS - 1);
-    let pick = load_pick(cursor.now, member, first_row + last_quad / OUTPUT_QUADS);
-    let tally_index = cell(member, first_row, last_quad, OUTPUT_QUADS);
+    let tally_index = cell(member, first_row, min(t, GROUP_ROWS * OUTPUT_QUADS - 1), OUTPUT_QUADS);
     let loss_so_far = tally[tally_index];
     var partials: array<vec4f, {{ slices }}>;
     if t < GROUP_ROWS * LAYER_0.out_quads {
@@ -56,51 +43,14 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
     #for grid in chain
     load_{{ grid.layer }}(member, t);
     #endfor
-    let loaded_targets = load_targets(pick.row, last_quad % OUTPUT_QUADS);
+    let task = load_task(cursor.now, member, first_row, t);
 
     var sum = partials[0];
     #for slice in range(1, slices)
     sum += partials[{{ slice }}];
     #endfor
-    #for layer in layers
-    #set n = loop.index0
-    #if n > 0
-    sum = forward_{{ n }}(t);
-    #endif
-    var slope_{{ n }} = vec4f();
-    if t < GROUP_ROWS * LAYER_{{ n }}.out_quads {
-        const LAYER = LAYER_{{ n }};
-        let mask = unit_mask(LAYER, control, first_row + t / LAYER.out_quads, t % LAYER.out_quads);
-        let unit = masked({{ activation(layer) }}(sum), mask);
-        slope_{{ n }} = unit.slope;
-        #if layer.hidden
-        signal[t] = unit.value;
-        work[LAYER.values + cell(member, first_row, t, LAYER.out_quads)] = unit.value;
-        #else
-        scores[t] = unit.value;
-        #endif
-    }
-    #endfor
-
-    workgroupBarrier();
-    var gradient = vec4f();
+    let loss = there_and_back(task, member, first_row, t, sum);
     if t < GROUP_ROWS * OUTPUT_QUADS {
-        let row = t / OUTPUT_QUADS;
-        let result = miss(row, t % OUTPUT_QUADS, loaded_targets, row_log_mass(row), pick.weight);
-        tally[tally_index] = loss_so_far + result.loss;
-        gradient = result.gradient;
+        tally[tally_index] = loss_so_far + loss;
     }
-
-    #for n in range(last, -1, -1)
-    #if n < last
-    gradient = backward_{{ n + 1 }}(t);
-    #endif
-    if t < GROUP_ROWS * LAYER_{{ n }}.out_quads {
-        let delta = gradient * slope_{{ n }};
-        work[LAYER_{{ n }}.deltas + cell(member, first_row, t, LAYER_{{ n }}.out_quads)] = delta;
-        #if n > 0
-        signal[t] = delta;
-        #endif
-    }
-    #endfor
 }

@@ -106,7 +106,7 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
     if owned {
         parameter = load_parameter(at);
     }
-    let control = load_control(member);
+    let control = load_control(cursor.now, member);
 
     let place = grid_place(t, TILE.y);
     let part = place.y / TILE.x;

@@ -1,15 +1,17 @@
 // One layer back: the slopes of the layer below, times deltas W', become its deltas.
 // Reference: `reference::Trace::backward`. i is the row, j the input and s the output.
-#include "layered/product.wgsl"
+#set turned = [true, true]
+#include "layered/factors.wgsl"
 
-fn left(member: u32, out_quad: u32, row_quad: u32) -> mat4x4f {
-    return transpose(load_deltas(member, row_quad, out_quad));
+fn left(member: u32, out_quad: u32, row_quad: u32) -> Block {
+    return load_deltas(member, row_quad, out_quad);
 }
 
-fn right(member: u32, out_quad: u32, in_quad: u32) -> mat4x4f {
-    return transpose(load_block(LAYER, member, in_quad, out_quad));
+fn right(member: u32, out_quad: u32, in_quad: u32) -> Block {
+    return load_weights(member, in_quad, out_quad);
 }
 
 fn finish(member: u32, control: Control, row: u32, quad: u32, sum: vec4f) {
-    work[{{ layers[index - 1].deltas }} + cell(member, row, quad, LAYER.in_quads)] *= sum;
+    let at = {{ layers[index - 1].deltas }} + cell(member, row, quad, LAYER.in_quads);
+    keep_delta(at, work[at] * sum);
 }

@@ -1,19 +1,20 @@
 // One layer's dW = sources' deltas, and its update. Reference: `reference::ReferenceEngine::train`.
 // i is the input, j the output and s the row.
-#include "layered/product.wgsl"
+#set turned = [false, false]
+#include "layered/factors.wgsl"
 #include "common/optimizer.wgsl"
 
-fn left(member: u32, row_quad: u32, in_quad: u32) -> mat4x4f {
+fn left(member: u32, row_quad: u32, in_quad: u32) -> Block {
     return load_sources(member, row_quad, in_quad);
 }
 
-fn right(member: u32, row_quad: u32, out_quad: u32) -> mat4x4f {
+fn right(member: u32, row_quad: u32, out_quad: u32) -> Block {
     return load_deltas(member, row_quad, out_quad);
 }
 
 fn finish(member: u32, control: Control, input: u32, quad: u32, sum: vec4f) {
     let at = weight_index(LAYER, member, input, quad);
-    var gradient = sum;
+    var gradient = sum{{ " / control.loss_scale" if mixed }};
 #if passes > 1
     // The batch takes several passes, and only the last has a rate.
     if control.first_row > 0 {
@@ -21,5 +22,8 @@ fn finish(member: u32, control: Control, input: u32, quad: u32, sum: vec4f) {
     }
     work[KEPT + at] = gradient;
 #endif
-    update(at, load_parameter(at), gradient, control);
+    let weight = update(at, load_parameter(at), gradient, control);
+#if mixed
+    keep_operand(HALF_WEIGHTS + at, weight);
+#endif
 }

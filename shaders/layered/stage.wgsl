@@ -1,12 +1,13 @@
 // Gathers the rows of a pass: the first layer's sources.
-// Grid: ceil(INPUT_QUADS / 64) x ROWS / 4 x MEMBERS workgroups of 64 x 4 threads, a thread for each quad
+// Grid: any number x MEMBERS workgroups of 256 threads
 #include "common/bindings.wgsl"
 #include "common/layers.wgsl"
+#include "common/operands.wgsl"
 #include "common/examples.wgsl"
 
-@compute @workgroup_size(64, 4)
-fn main(@builtin(global_invocation_id) id: vec3u) {
-    if id.x < INPUT_QUADS {
-        stage(cursor.now, id.z, id.y * INPUT_QUADS + id.x, 0);
+@compute @workgroup_size(256)
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    for (var index = id.x; index < ROWS * INPUT_QUADS; index += 256 * groups.x) {
+        keep_operand(cell(id.y, 0, index, INPUT_QUADS), picked_inputs(cursor.now, id.y, index));
     }
 }

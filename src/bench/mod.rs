@@ -9,10 +9,10 @@ use serde::Serialize;
 
 pub use self::workloads::Workload;
 use crate::engine::gpu::PlanChoice;
-use crate::engine::{Device, Losses};
+use crate::engine::{Device, Losses, Precision};
 use crate::network::{Activation, Method};
 use crate::rows::Examples;
-use crate::train::Run;
+use crate::train::{Run, Settings};
 use crate::{Observer, Result};
 
 const PASSES: usize = 5;
@@ -25,6 +25,7 @@ const PREDICTED_ROWS: usize = 10_000;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request {
     pub plan: PlanChoice,
+    pub precision: Precision,
     pub kernels: bool,
     pub prediction: bool,
 }
@@ -39,7 +40,7 @@ pub struct Timing {
     pub optimizer: Method,
     pub activation: Activation,
     pub device: String,
-    pub precision: &'static str,
+    pub precision: Precision,
     pub plan: &'static str,
     /// The median of five passes, with drawing the batches but without compiling.
     pub us_per_step: f64,
@@ -65,7 +66,8 @@ pub fn time(
     request: Request,
     observer: &dyn Observer,
 ) -> Result<Timing> {
-    let (rows, settings) = (examples.inputs.every_row(), workload.settings()?);
+    let precision = device.precision(request.precision, &mut ());
+    let (rows, settings) = (examples.inputs.every_row(), Settings { precision, ..workload.settings()? });
     let mut run = Run::new(&settings, examples.clone(), &rows, device, request.plan)?;
     let (us_per_step, steps) = median_time(|steps| {
         let (end, mut in_flight) = (run.step + steps, None);
@@ -100,7 +102,7 @@ pub fn time(
         optimizer: workload.method,
         activation: workload.activation,
         device: device.to_string(),
-        precision: "f32",
+        precision,
         plan: run.engine.plan(),
         us_per_step,
         kernels,

@@ -8,7 +8,8 @@ use rand::RngExt;
 use super::Outcome;
 use super::engines::Record;
 use crate::Result;
-use crate::engine::{Engine, Job, Member, Pick, Setup, State, Steps};
+use crate::engine::gpu::PlanChoice::{self, Fused, Layered, Resident};
+use crate::engine::{Engine, Job, Member, Pick, Precision, Setup, State, Steps};
 use crate::network::Activation::{self, Gelu, Identity, LeakyRelu, Relu, Sigmoid, Tanh};
 use crate::network::Loss::{self, Absolute, CrossEntropy, HalfSquare, Logistic, Square};
 use crate::network::Method::{self, Adam, Momentum, Nesterov, Sgd};
@@ -22,8 +23,8 @@ const ROWS: usize = 61;
 #[derive(Clone, Debug)]
 pub struct Case {
     pub setup: Setup,
-    /// Whether the fused plan must serve it, on any device.
-    pub fuses: bool,
+    /// The plans that must serve it, on any device.
+    pub plans: &'static [PlanChoice],
     /// Inputs are bytes, not floats.
     bytes: bool,
     /// Targets are classes, not numbers.
@@ -37,16 +38,24 @@ pub struct Case {
 /// A ReLU input that rounds across zero changes a gradient by a whole term, so the large cases are smooth.
 pub fn cases() -> Result<Vec<Case>> {
     Ok(vec![
-        case(1, &[(1, Identity)], Square, Sgd, 1)?.numbers(),
-        case(7, &[(3, Identity)], CrossEntropy, Momentum, 7)?.bytes().members(2),
-        case(33, &[(7, Sigmoid), (5, Sigmoid)], HalfSquare, Sgd, 1)?.bytes(),
+        case(1, &[(1, Identity)], Square, Sgd, 1)?.numbers().resident(),
+        case(7, &[(3, Identity)], CrossEntropy, Momentum, 7)?.bytes().members(2).resident(),
+        case(33, &[(7, Sigmoid), (5, Sigmoid)], HalfSquare, Sgd, 1)?.bytes().resident(),
         case(5, &[(33, Relu), (1, Sigmoid)], Logistic, Nesterov, 33)?.numbers().regularized(),
-        case(13, &[(1, Tanh), (9, LeakyRelu), (6, Identity)], Absolute, Momentum, 5)?.numbers().without_bias(1)?,
+        case(13, &[(1, Tanh), (9, LeakyRelu), (6, Identity)], Absolute, Momentum, 5)?
+            .numbers()
+            .without_bias(1)?
+            .resident(),
         case(10, &[(8, Gelu), (37, Tanh)], CrossEntropy, Adam, 19)?.smoothed().regularized().members(3),
         case(6, &[(7, Relu), (5, Identity), (9, Sigmoid), (2, Gelu)], Square, Nesterov, 12)?
             .without_bias(3)?
-            .regularized(),
-        case(9, &[(6, LeakyRelu), (7, Sigmoid)], Logistic, Adam, 3)?.smoothed().without_bias(0)?.members(2),
+            .regularized()
+            .resident(),
+        case(9, &[(6, LeakyRelu), (7, Sigmoid)], Logistic, Adam, 3)?.smoothed().without_bias(0)?.members(2).resident(),
+        // A resident thread has several blocks of weights, several quads of inputs, or a share of many outputs.
+        case(771, &[(29, Sigmoid), (10, Identity)], CrossEntropy, Sgd, 1)?.regularized().resident(),
+        case(301, &[(6, Gelu), (2, Identity)], HalfSquare, Momentum, 7)?.bytes().resident(),
+        case(9, &[(5, Tanh), (203, Identity)], CrossEntropy, Adam, 2)?.smoothed().regularized().members(2).resident(),
         // Sums in the hundreds, where a driver's exp and tanh overflow.
         case(3, &[(33, Gelu), (33, Tanh), (4, Identity)], CrossEntropy, Momentum, 9)?.loud(),
         // The tile grows with the population, and these reach each size. The last has several blocks a thread.
@@ -63,6 +72,8 @@ pub fn cases() -> Result<Vec<Case>> {
         case(2, &[(1031, Sigmoid), (70, Gelu), (3, Identity)], CrossEntropy, Sgd, 6)?.layered(),
         // A batch of several passes.
         case(3, &[(5, Tanh), (2, Identity)], CrossEntropy, Adam, 8201)?.regularized().members(2).layered(),
+        // A sum so long that workgroups share it.
+        case(9001, &[(5, Gelu), (2, Identity)], CrossEntropy, Momentum, 5)?.members(2).layered(),
         // Enough tiles for the large ones.
         case(66, &[(65, Tanh), (67, Identity)], HalfSquare, Momentum, 65)?.members(128).layered(),
     ])
@@ -72,18 +83,27 @@ fn case(inputs: usize, layers: &[(usize, Activation)], loss: Loss, method: Metho
     let layers: Vec<_> =
         layers.iter().map(|&(outputs, activation)| Layer { outputs, activation, bias: true }).collect();
     let optimizer = Optimizer { method, momentum: 0.8 };
-    Ok(Case::new(Setup { network: Network::new(inputs, &layers)?, loss, smoothing: 0.0, optimizer, batch, members: 1 }))
+    let network = Network::new(inputs, &layers)?;
+    Ok(Case::new(Setup { network, loss, smoothing: 0.0, optimizer, batch, members: 1, precision: Precision::F32 }))
 }
 
 impl Case {
     /// A case with float inputs and class targets.
     pub fn new(setup: Setup) -> Self {
-        Self { setup, fuses: true, bytes: false, classes: true, regularized: false, loudness: 1.0 }
+        Self { setup, plans: &[Fused, Layered], bytes: false, classes: true, regularized: false, loudness: 1.0 }
     }
 
     /// Compares `engine`, which is fresh from [`Self::job`], with the reference.
     pub fn check(&self, engine: &mut dyn Engine) -> Result<[Outcome; 4]> {
         Ok(Record::of(engine, self)?.compare(&Record::of_reference(self)?, engine.plan(), self))
+    }
+
+    /// The same case in mixed precision, unless rounding to f16 would hide a fault or look like one: it can move a sum
+    /// across a kink, and moves a loud one far.
+    pub fn mixed(&self) -> Option<Self> {
+        let kinked = self.setup.network.layers().iter().any(|layer| matches!(layer.activation, Relu | LeakyRelu));
+        let setup = Setup { precision: Precision::Mixed, ..self.setup.clone() };
+        (!kinked && self.loudness == 1.0).then(|| Self { setup, plans: &[Layered], ..self.clone() })
     }
 
     fn bytes(self) -> Self {
@@ -103,7 +123,11 @@ impl Case {
     }
 
     fn layered(self) -> Self {
-        Self { fuses: false, ..self }
+        Self { plans: &[Layered], ..self }
+    }
+
+    fn resident(self) -> Self {
+        Self { plans: &[Resident, Fused, Layered], ..self }
     }
 
     fn members(self, members: usize) -> Self {
@@ -193,8 +217,8 @@ mod tests {
 
     #[test]
     fn every_activation_loss_and_optimizer_meets_every_plan() {
-        let setups: Vec<Setup> =
-            cases().unwrap().into_iter().filter(|case| case.fuses).map(|case| case.setup).collect();
+        let everywhere = cases().unwrap().into_iter().filter(|case| case.plans.len() == 3);
+        let setups: Vec<Setup> = everywhere.map(|case| case.setup).collect();
         let layers = || setups.iter().flat_map(|setup| setup.network.layers());
         for activation in Activation::VARIANTS {
             assert!(layers().any(|layer| layer.hidden && layer.activation == *activation), "{activation}");

@@ -3,7 +3,7 @@
 use super::{Case, Outcome, relative_error, worst};
 use crate::Result;
 use crate::engine::reference::ReferenceEngine;
-use crate::engine::{Engine, State};
+use crate::engine::{Engine, Precision, State};
 use crate::network::Method;
 
 const STEPS: u64 = 4;
@@ -11,6 +11,8 @@ const STEPS: u64 = 4;
 const TOLERANCE: f64 = 1e-4;
 /// Adam divides by a gradient's size, which magnifies the rounding of the smallest gradients.
 const ADAM_TOLERANCE: f64 = 3e-3;
+/// The same two for factors that are rounded to f16, each by up to 5e-4.
+const MIXED_TOLERANCES: [f64; 2] = [1e-2, 1e-1];
 
 /// What an engine made of a case.
 pub struct Record {
@@ -59,11 +61,15 @@ impl Record {
                 relative_error(got, want)
             }),
         };
-        let steps_tolerance = if case.setup.optimizer.method == Method::Adam { ADAM_TOLERANCE } else { TOLERANCE };
+        let [tolerance, adam_tolerance] = match case.setup.precision {
+            Precision::F32 => [TOLERANCE, ADAM_TOLERANCE],
+            Precision::Mixed => MIXED_TOLERANCES,
+        };
+        let steps_tolerance = if case.setup.optimizer.method == Method::Adam { adam_tolerance } else { tolerance };
         let errors = [
             ("predictions", relative_error(&self.scores.concat(), &want.scores.concat()), TOLERANCE),
-            ("losses", relative_error(&self.losses, &want.losses), TOLERANCE),
-            ("gradients", gradient, TOLERANCE),
+            ("losses", relative_error(&self.losses, &want.losses), tolerance),
+            ("gradients", gradient, tolerance),
             ("weights after four steps", change_error(&self.end, &want.end), steps_tolerance),
         ];
         errors.map(|(quantity, error, tolerance)| Outcome::new(subject, &case.to_string(), quantity, error, tolerance))

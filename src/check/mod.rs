@@ -11,8 +11,8 @@ mod worked;
 use serde::Serialize;
 
 pub use self::cases::{Case, cases};
-use crate::engine::Device;
 use crate::engine::gpu::PlanChoice;
+use crate::engine::{Device, Precision};
 use crate::gpu::{Adapter, Limits};
 use crate::{Observer, Result};
 
@@ -36,25 +36,33 @@ impl Outcome {
     }
 }
 
-/// Checks the reference and the CPU engine, and every plan on `adapter`: with its own limits and with the defaults.
+/// Checks the reference and the CPU engine, and every plan on `adapter`: with its own limits and with the defaults,
+/// and in mixed precision if it has that.
 pub fn run(adapter: Option<&Adapter>, observer: &mut dyn Observer) -> Result<Vec<Outcome>> {
-    let mut subjects = vec![("cpu engine".to_string(), Device::Cpu, PlanChoice::Auto)];
+    let (mut gpus, mut mixed_gpu) = (Vec::new(), None);
     if let Some(adapter) = adapter {
-        for (limits, suffix) in [(adapter.info().limits, ""), (Limits::DEFAULT, ", default limits")] {
-            let device = Device::Gpu(adapter.open(limits)?);
-            let plans = [PlanChoice::Fused, PlanChoice::Layered];
-            subjects.extend(plans.map(|plan| (format!("{plan} plan{suffix}"), device.clone(), plan)));
-        }
+        gpus = vec![
+            ("", Device::open(adapter, Precision::F32)?),
+            (", default limits", Device::Gpu(adapter.open(Limits::DEFAULT)?)),
+        ];
+        mixed_gpu = adapter.info().limits.matrices.map(|_| Device::open(adapter, Precision::Mixed)).transpose()?;
     }
 
     let (cases, mut outcomes) = (cases()?, worked::check()?);
     for (done, case) in (1..).zip(&cases) {
         outcomes.extend(differences::check(case));
-        let expected = engines::Record::of_reference(case)?;
-        for (subject, device, plan) in subjects.iter().filter(|(.., plan)| case.fuses || *plan != PlanChoice::Fused) {
+        let (expected, mixed_case) = (engines::Record::of_reference(case)?, case.mixed());
+        let mut subjects = vec![("cpu engine".to_string(), &Device::Cpu, PlanChoice::Auto, case)];
+        for (suffix, gpu) in &gpus {
+            subjects.extend(case.plans.iter().map(|&plan| (format!("{plan} plan{suffix}"), gpu, plan, case)));
+        }
+        if let (Some(gpu), Some(case)) = (&mixed_gpu, &mixed_case) {
+            subjects.push(("mixed precision".into(), gpu, PlanChoice::Layered, case));
+        }
+        for (subject, device, plan, case) in subjects {
             observer.proceed()?;
-            let record = engines::Record::of(&mut *device.engine(case.job(), *plan)?, case)?;
-            outcomes.extend(record.compare(&expected, subject, case));
+            let record = engines::Record::of(&mut *device.engine(case.job(), plan)?, case)?;
+            outcomes.extend(record.compare(&expected, &subject, case));
         }
         observer.notify(crate::Event::Cases { done, total: cases.len() as u64 });
     }

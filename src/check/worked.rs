@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Outcome, relative_error, worst};
 use crate::Result;
 use crate::engine::reference::{Gradients, ReferenceEngine, Trace};
-use crate::engine::{Engine, Job, Member, Pick, Setup, State, Steps};
+use crate::engine::{Engine, Job, Member, Pick, Precision, Setup, State, Steps};
 use crate::network::{Activation, Control, Layer, Loss, Method, Network, Optimizer};
 use crate::rows::{Examples, Inputs, Targets, Values};
 
@@ -68,6 +68,7 @@ pub fn check() -> Result<Vec<Outcome>> {
             optimizer,
             batch: 1,
             members: 1,
+            precision: Precision::F32,
         };
         let state = State { step: 0, members: vec![Member::new(narrow(&weights))] };
         let mut engine = ReferenceEngine::new(Job { setup: setup.clone(), examples: examples.clone(), state })?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use perc::bench::{self, Request, Workload};
 use perc::engine::gpu::PlanChoice;
-use perc::engine::{Device, DeviceChoice, Work};
+use perc::engine::{Device, DeviceChoice, Precision, Work};
 use perc::network::{Activation, Method};
 use perc::report;
 
@@ -53,6 +53,9 @@ pub struct Bench {
     /// How the GPU takes a step
     #[arg(long, default_value = "auto", value_parser = named::<PlanChoice>(), ignore_case = true, help_heading = "Device")]
     plan: PlanChoice,
+    /// What the GPU multiplies in
+    #[arg(long, default_value = "f32", value_parser = named::<Precision>(), ignore_case = true, help_heading = "Device")]
+    precision: Precision,
 }
 
 impl Bench {
@@ -71,13 +74,15 @@ impl Bench {
 
     pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
         let workloads = self.workloads()?;
-        let request = Request { plan: self.plan, kernels: self.kernels, prediction: self.predict };
+        self.plan.allows(self.precision)?;
         let adapter = super::adapter_beside_cpu(&self.device.for_plan(self.plan)?, console)?;
         let software = adapter.as_ref().map(|adapter| adapter.info()).filter(|info| info.is_software());
         if let Some(info) = software {
             console.tell(&format!("note: {} is a software adapter, so its times say nothing about a GPU", info.name));
         }
-        let gpu = adapter.as_ref().map(Device::open).transpose()?;
+        let gpu = adapter.as_ref().map(|adapter| Device::open(adapter, self.precision)).transpose()?;
+        let precision = gpu.as_ref().unwrap_or(&Device::Cpu).precision(self.precision, console);
+        let request = Request { plan: self.plan, precision, kernels: self.kernels, prediction: self.predict };
         let cpu = matches!(self.device, DeviceChoice::Auto | DeviceChoice::Cpu).then_some(Device::Cpu);
 
         let mut timings = Vec::new();

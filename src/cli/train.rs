@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use clap::builder::BoolishValueParser;
 use perc::data::{Source, Store};
-use perc::engine::DeviceChoice;
 use perc::engine::gpu::PlanChoice;
+use perc::engine::{DeviceChoice, Precision};
 use perc::model::Destination;
 use perc::network::{Activation, Init, Loss, Method, StepRule};
 use perc::report;
@@ -117,6 +117,9 @@ pub struct Train {
     /// How a GPU takes a step
     #[arg(long, default_value = "auto", value_parser = named::<PlanChoice>(), ignore_case = true, help_heading = "Device")]
     plan: PlanChoice,
+    /// mixed multiplies in f16, on the matrix units of a GPU that has them. It is for wide layers
+    #[arg(long, default_value = "f32", value_parser = named::<Precision>(), ignore_case = true, help_heading = "Device")]
+    precision: Precision,
 
     /// Where to save the model [default: DATA's name, with .safetensors]
     #[arg(short, long, value_name = "MODEL", help_heading = "Output")]
@@ -206,6 +209,7 @@ impl Train {
             seed: self.seed,
             device: self.device.clone(),
             plan: self.plan,
+            precision: self.precision,
         }
     }
 }

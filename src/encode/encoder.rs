@@ -128,7 +128,7 @@ mod tests {
         for (pixels, want) in cases {
             let pictures = pictures(&[2], &pixels);
             let mut got = [0.0_f32; 2];
-            Encoder::fit(&pictures, &[0], &mut ()).unwrap().encode(pictures).unwrap().read(0, &mut got);
+            Encoder::fit(&pictures, &[0], &mut ()).unwrap().encode(pictures).unwrap().read(0, 0, &mut got);
             assert_eq!(got, want, "{pixels:?}");
         }
     }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use super::cpu::{self, CpuEngine};
 use super::gpu::{self, GpuEngine, PlanChoice};
-use super::{Engine, Job, Setup};
+use super::{Engine, Job, Precision, Setup};
 use crate::error::require;
-use crate::gpu::{Adapter, Gpu};
+use crate::gpu::{Adapter, Gpu, Limits};
 use crate::network::Network;
 use crate::rows::Inputs;
 use crate::{Error, Event, Observer, Result};
@@ -94,17 +94,18 @@ impl DeviceChoice {
     pub fn start<T>(
         &self,
         work: Work,
+        precision: Precision,
         observer: &mut dyn Observer,
         start: impl Fn(&Device) -> Result<T>,
     ) -> Result<(Device, T)> {
         let on = |device: Device| start(&device).map(|started| (device, started));
         let reason = match self {
             Self::Cpu => return on(Device::Cpu),
-            Self::Gpu | Self::Named(_) => return on(Device::open(&self.adapter()?)?),
+            Self::Gpu | Self::Named(_) => return on(Device::open(&self.adapter()?, precision)?),
             Self::Auto if !work.gains_from_a_gpu() => "the job would end before a GPU had started".into(),
             Self::Auto => match Adapter::best(|_| true).filter(|adapter| !adapter.info().is_software()) {
                 None => "no GPU was found".into(),
-                Some(adapter) => match Device::open(&adapter).and_then(on) {
+                Some(adapter) => match Device::open(&adapter, precision).and_then(on) {
                     Err(Error::Gpu { problem, .. }) => problem,
                     outcome => return outcome,
                 },
@@ -132,9 +133,23 @@ impl DeviceChoice {
 }
 
 impl Device {
-    /// Opens a GPU with all that it offers.
-    pub fn open(adapter: &Adapter) -> Result<Self> {
-        Ok(Self::Gpu(adapter.open(adapter.info().limits)?))
+    /// Opens a GPU with its own limits. Cooperative matrices are new in most drivers, so f32 does without them.
+    pub fn open(adapter: &Adapter, precision: Precision) -> Result<Self> {
+        let limits = adapter.info().limits;
+        let matrices = limits.matrices.filter(|_| precision == Precision::Mixed);
+        Ok(Self::Gpu(adapter.open(Limits { matrices, ..limits })?))
+    }
+
+    /// The precision that it has for `wanted`, with a note if that is another.
+    pub fn precision(&self, wanted: Precision, observer: &mut dyn Observer) -> Precision {
+        let reason = match self {
+            _ if wanted == Precision::F32 => return wanted,
+            Self::Gpu(gpu) if gpu.info().limits.matrices.is_some() => return wanted,
+            Self::Gpu(_) => format!("{self} offers no cooperative matrices of f16"),
+            Self::Cpu => "mixed precision is for GPUs, and this runs on the CPU".into(),
+        };
+        observer.notify(Event::Note(&format!("using f32: {reason}")));
+        Precision::F32
     }
 
     /// About how long `work` takes here.
@@ -147,7 +162,8 @@ impl Device {
     }
 
     /// An engine for `job`. The CPU has no plans to choose from.
-    pub fn engine(&self, job: Job, plan: PlanChoice) -> Result<Box<dyn Engine>> {
+    pub fn engine(&self, mut job: Job, plan: PlanChoice) -> Result<Box<dyn Engine>> {
+        job.setup.precision = self.precision(job.setup.precision, &mut ());
         Ok(match self {
             Self::Cpu => Box::new(CpuEngine::new(job)?),
             Self::Gpu(gpu) => Box::new(GpuEngine::new(gpu.clone(), job, plan)?),

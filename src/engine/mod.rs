@@ -10,6 +10,8 @@ pub mod reference;
 
 use std::sync::Arc;
 
+use serde::Serialize;
+
 pub use device::{Device, DeviceChoice, Work};
 
 use crate::Result;
@@ -22,6 +24,17 @@ pub const MAX_MEMBERS: usize = 4096;
 /// The most rows of one step, counted over all members.
 pub const MAX_PICKS: usize = 1 << 28;
 
+/// The numbers that a step's products are taken in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, strum::Display, strum::EnumString, strum::VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Precision {
+    #[default]
+    F32,
+    /// The factors are f16. Sums, weights and moments are still f32.
+    Mixed,
+}
+
 /// All that stays the same for every member and step. A GPU compiles it into its kernels.
 #[derive(Clone, Debug)]
 pub struct Setup {
@@ -33,6 +46,7 @@ pub struct Setup {
     /// The rows of a step. A shorter batch is padded with picks of weight zero.
     pub batch: usize,
     pub members: usize,
+    pub precision: Precision,
 }
 
 impl Setup {

@@ -14,13 +14,50 @@ pub struct Limits {
     pub workgroup_bytes: usize,
     /// The largest buffer that a kernel can see.
     pub binding_bytes: usize,
+    /// What mixed precision needs, if the device has it.
+    pub matrices: Option<Matrices>,
+}
+
+/// Cooperative matrices of f16 with f32 sums.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Matrices {
+    /// 8 or 16.
+    pub side: usize,
+    /// The most threads that a subgroup may have.
+    pub subgroup: usize,
+}
+
+impl Matrices {
+    pub(super) const FEATURES: wgpu::Features = wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX
+        .union(wgpu::Features::SHADER_F16)
+        .union(wgpu::Features::SUBGROUP);
+
+    fn of(adapter: &wgpu::Adapter) -> Option<Self> {
+        use wgpu::CooperativeScalarType::{F16, F32};
+        let info = adapter.get_info();
+        // wgpu gives one range for all that Metal runs on, but Apple's own GPUs always have 32.
+        let subgroup = if info.name.starts_with("Apple") { 32 } else { info.subgroup_max_size as usize };
+        let capable = adapter.features().contains(Self::FEATURES)
+            && adapter.limits().max_storage_buffers_per_shader_stage > super::context::BUFFERS
+            && 4 * subgroup <= Limits::DEFAULT.workgroup_threads;
+        let shapes = adapter.cooperative_matrix_properties();
+        let listed = |&side: &u32| {
+            shapes.iter().any(|shape| {
+                [shape.m_size, shape.n_size, shape.k_size] == [side; 3]
+                    && (shape.ab_type, shape.cr_type, shape.saturating_accumulation) == (F16, F32, false)
+            })
+        };
+        [16, 8].into_iter().find(listed).filter(|_| capable).map(|side| Self { side: side as usize, subgroup })
+    }
 }
 
 impl Limits {
     /// What WebGPU promises of every device.
-    pub const DEFAULT: Self = Self { workgroup_threads: 256, workgroup_bytes: 16 << 10, binding_bytes: 128 << 20 };
+    pub const DEFAULT: Self =
+        Self { workgroup_threads: 256, workgroup_bytes: 16 << 10, binding_bytes: 128 << 20, matrices: None };
 
-    fn of(limits: &wgpu::Limits) -> Self {
+    fn of(adapter: &wgpu::Adapter) -> Self {
+        let limits = adapter.limits();
         // Kernels index with 32 bits, some drivers with a signed offset in bytes.
         let binding_bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(i32::MAX as u64);
         Self {
@@ -28,7 +65,13 @@ impl Limits {
                 as usize,
             workgroup_bytes: limits.max_compute_workgroup_storage_size as usize,
             binding_bytes: binding_bytes as usize,
+            matrices: Matrices::of(adapter),
         }
+    }
+
+    /// How many buffers a kernel binds.
+    pub(super) fn buffers(self) -> u32 {
+        super::context::BUFFERS + u32::from(self.matrices.is_some())
     }
 
     /// These limits, and for the rest no more than WebGPU's defaults, so that wgpu refuses a kernel that needs more.
@@ -39,6 +82,7 @@ impl Limits {
             max_compute_workgroup_storage_size: self.workgroup_bytes as u32,
             max_storage_buffer_binding_size: self.binding_bytes as u64,
             max_buffer_size: self.binding_bytes as u64,
+            max_storage_buffers_per_shader_stage: self.buffers(),
             max_immediate_size: super::context::IMMEDIATE_BYTES,
             ..wgpu::Limits::default().or_worse_values_from(offered)
         }
@@ -108,7 +152,7 @@ impl Adapter {
     }
 
     fn usable(inner: wgpu::Adapter) -> Option<Self> {
-        let (info, limits) = (inner.get_info(), Limits::of(&inner.limits()));
+        let (info, limits) = (inner.get_info(), Limits::of(&inner));
         let kind = match info.device_type {
             wgpu::DeviceType::DiscreteGpu => AdapterKind::Discrete,
             wgpu::DeviceType::IntegratedGpu => AdapterKind::Integrated,
@@ -135,6 +179,7 @@ impl Adapter {
             workgroup_threads: limits.workgroup_threads.min(own.workgroup_threads),
             workgroup_bytes: limits.workgroup_bytes.min(own.workgroup_bytes),
             binding_bytes: limits.binding_bytes.min(own.binding_bytes),
+            matrices: limits.matrices.and(own.matrices),
         };
         Gpu::open(&self.inner, AdapterInfo { limits, ..self.info.clone() }).map(Arc::new)
     }

@@ -1,7 +1,7 @@
 //! An open GPU: its buffers, its compiled kernels and its queue.
 //!
 //! All kernels have one signature: five buffers to read and write, three to read, and two immediate words. So a
-//! plan binds once, and a dispatch costs the host only a pipeline and two words.
+//! plan binds once, and a dispatch costs the host only a pipeline and two words. Mixed precision adds one buffer.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -9,12 +9,11 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 
 use rayon::prelude::*;
 
-use super::{AdapterInfo, Kernel};
+use super::{AdapterInfo, Kernel, Matrices};
 use crate::{Error, Result};
 
-const WRITABLE: usize = 5;
-const READ_ONLY: usize = 3;
-pub(super) const BUFFERS: u32 = (WRITABLE + READ_ONLY) as u32;
+pub(super) const BUFFERS: u32 = 8;
+const READ_ONLY: Range<u32> = 5..8;
 pub(super) const IMMEDIATE_BYTES: u32 = 8;
 
 /// Memory on the device. It starts as zeros.
@@ -44,11 +43,17 @@ pub struct Gpu {
 
 impl Gpu {
     pub(super) fn open(adapter: &wgpu::Adapter, info: AdapterInfo) -> Result<Self> {
-        let descriptor = wgpu::DeviceDescriptor {
+        let mut descriptor = wgpu::DeviceDescriptor {
             required_features: wgpu::Features::IMMEDIATES,
             required_limits: info.limits.required(&adapter.limits()),
             ..Default::default()
         };
+        if info.limits.matrices.is_some() {
+            descriptor.required_features |= Matrices::FEATURES;
+            // SAFETY: wgpu asks for this consent because it does not check that a cooperative matrix lies within its
+            // array. The kernels load and store whole tiles of workgroup memory, at constant places.
+            descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+        }
         let opened = pollster::block_on(adapter.request_device(&descriptor));
         let (device, queue) = opened.map_err(|cause| failure(&info, cause))?;
 
@@ -61,13 +66,13 @@ impl Gpu {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
             ty: wgpu::BindingType::Buffer {
-                ty: wgpu::BufferBindingType::Storage { read_only: binding as usize >= WRITABLE },
+                ty: wgpu::BufferBindingType::Storage { read_only: READ_ONLY.contains(&binding) },
                 has_dynamic_offset: false,
                 min_binding_size: None,
             },
             count: None,
         };
-        let entries: Vec<_> = (0..BUFFERS).map(entry).collect();
+        let entries: Vec<_> = (0..info.limits.buffers()).map(entry).collect();
         let bindings_layout =
             device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
         let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
@@ -110,8 +115,9 @@ impl Gpu {
         self.wait(self.queue.submit([]))
     }
 
-    pub(crate) fn bind(&self, writable: [&Buffer; WRITABLE], read_only: [&Buffer; READ_ONLY]) -> Bindings {
-        let buffers = (0..).zip(writable.into_iter().chain(read_only));
+    /// The last buffer is bound only on a device with cooperative matrices.
+    pub(crate) fn bind(&self, buffers: [&Buffer; BUFFERS as usize + 1]) -> Bindings {
+        let buffers = (0..self.info.limits.buffers()).zip(buffers);
         let entries: Vec<_> = buffers
             .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.0.as_entire_binding() })
             .collect();
@@ -124,20 +130,30 @@ impl Gpu {
         let cache = || self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         let pipeline = |kernel: &Kernel| {
             let cached = cache().get(&kernel.source).cloned();
-            let compiled = cached.unwrap_or_else(|| self.compile_one(kernel));
+            let compiled = cached.map_or_else(|| self.compile_one(kernel), Ok)?;
             cache().insert(kernel.source.clone(), compiled.clone());
-            Pipeline { compiled, grid: kernel.grid.map(|groups| groups as u32) }
+            Ok(Pipeline { compiled, grid: kernel.grid.map(|groups| groups as u32) })
         };
-        let pipelines = kernels.par_iter().map(pipeline).collect();
+        let pipelines = kernels.par_iter().map(pipeline).collect::<Result<_>>()?;
         self.healthy().map(|()| pipelines)
     }
 
-    fn compile_one(&self, kernel: &Kernel) -> wgpu::ComputePipeline {
-        let (label, source) = (Some(kernel.template), wgpu::ShaderSource::Wgsl(kernel.source.as_str().into()));
-        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+    fn compile_one(&self, kernel: &Kernel) -> Result<wgpu::ComputePipeline> {
+        let (label, source) = (Some(kernel.name), wgpu::ShaderSource::Wgsl(kernel.source.as_str().into()));
+        let checks = wgpu::ShaderRuntimeChecks::all(cfg!(debug_assertions));
+        // SAFETY: every index follows from the plan's shapes, or is a row that the host has validated, and every loop
+        // is counted. The checks cost a tenth of an f32 product's time, and two thirds of a cooperative one's.
+        let module =
+            unsafe { self.device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, checks) };
+        let messages = pollster::block_on(module.get_compilation_info()).messages;
+        if let Some(error) = messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error)
+        {
+            return Err(failure(&self.info, &error.message));
+        }
+        Ok(self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: Some(&self.pipeline_layout),
-            module: &self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+            module: &module,
             entry_point: None,
             // Every kernel writes its workgroup memory before it reads it.
             compilation_options: wgpu::PipelineCompilationOptions {
@@ -145,7 +161,7 @@ impl Gpu {
                 ..Default::default()
             },
             cache: None,
-        })
+        }))
     }
 
     /// One submit that runs all the pipelines in order, once for each pair of immediates.

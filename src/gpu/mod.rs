@@ -4,7 +4,7 @@ mod adapter;
 mod context;
 mod shaders;
 
-pub use adapter::{Adapter, AdapterInfo, AdapterKind, Limits};
+pub use adapter::{Adapter, AdapterInfo, AdapterKind, Limits, Matrices};
 pub use context::Gpu;
 pub(crate) use context::{Bindings, Buffer, Pipeline};
-pub use shaders::Kernel;
+pub use shaders::{Kernel, MOST_GROUPS};

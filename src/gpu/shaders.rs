@@ -23,21 +23,27 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let sources = embed![
         "common/activation.wgsl",
         "common/bindings.wgsl",
+        "common/chain.wgsl",
         "common/examples.wgsl",
         "common/layers.wgsl",
         "common/loss.wgsl",
         "common/macros.wgsl",
         "common/noise.wgsl",
+        "common/operands.wgsl",
         "common/optimizer.wgsl",
-        "fused/chain.wgsl",
         "fused/rows.wgsl",
         "fused/weights.wgsl",
         "layered/backward.wgsl",
+        "layered/cooperative.wgsl",
+        "layered/factors.wgsl",
         "layered/forward.wgsl",
         "layered/gradient.wgsl",
+        "layered/halve.wgsl",
         "layered/loss.wgsl",
-        "layered/product.wgsl",
+        "layered/registers.wgsl",
+        "layered/slices.wgsl",
         "layered/stage.wgsl",
+        "resident/steps.wgsl",
     ];
     for (name, source) in sources {
         environment.add_template(name, source).unwrap_or_else(|error| panic!("{error:#}"));
@@ -45,11 +51,15 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment
 });
 
+/// The most workgroups along one side of a grid.
+pub const MOST_GROUPS: usize = 65_535;
+
 /// A shader, and the workgroups that one dispatch of it launches.
 #[derive(Clone, Debug)]
 pub struct Kernel {
-    /// Its path under `shaders/`.
-    pub template: &'static str,
+    pub name: &'static str,
+    /// The number of its layer, if it serves only one.
+    pub layer: Option<usize>,
     pub source: String,
     pub grid: [usize; 3],
 }
@@ -59,6 +69,7 @@ impl Kernel {
     /// If the template and its values disagree, which no input can cause.
     pub(crate) fn render(template: &'static str, values: Value, grid: [usize; 3]) -> Self {
         let rendered = TEMPLATES.get_template(template).and_then(|template| template.render(values));
-        Self { template, source: rendered.unwrap_or_else(|error| panic!("{error:#}")), grid }
+        let name = template.rsplit(['/', '.']).nth(1).unwrap_or(template);
+        Self { name, layer: None, source: rendered.unwrap_or_else(|error| panic!("{error:#}")), grid }
     }
 }

@@ -136,6 +136,11 @@ impl Network {
         self.output_layer().range().end
     }
 
+    /// The multiply-adds that train on one row: forward, back to the first layer's outputs, and the gradient.
+    pub fn training_products(&self) -> usize {
+        3 * self.parameters() - self.layers[0].range().len()
+    }
+
     /// How many hidden units it has.
     pub fn hidden_units(&self) -> usize {
         self.output_layer().first_unit

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{count, metrics, table};
 use crate::encode::describe_shape;
+use crate::engine::Precision;
 use crate::network::{Init, Method, Schedule, StepRule};
 use crate::train::{Sampling, Settings, Trained};
 
@@ -11,9 +12,10 @@ use crate::train::{Sampling, Settings, Trained};
 pub fn summary(trained: &Trained, seconds: f64, output: &Path, previous: Option<&Path>) -> String {
     let Trained { model, settings, device, plan, source, rows, .. } = trained;
     let (pictures, shape) = (count(*rows as u64, "picture"), describe_shape(&model.encoder.shape));
+    let mixed = settings.precision == Precision::Mixed;
     let mut lines = vec![
         ("data", format!("{}: {pictures} of {shape}, {} classes", source.display(), model.classes.len())),
-        ("device", if device == plan { device.clone() } else { format!("{device}, {plan} plan") }),
+        ("device", list(device.clone(), [(device != plan, format!("{plan} plan")), (mixed, "mixed precision".into())])),
         ("network", network(settings)),
         ("objective", objective(settings)),
         ("optimizer", optimizer(settings)),

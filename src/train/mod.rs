@@ -86,7 +86,8 @@ impl Training {
 
         let work = Work::training(&settings.setup(), settings.steps);
         let start = |device: &Device| Run::new(&settings, examples.clone(), &split.training, device, options.plan);
-        let (device, run) = options.device.for_plan(options.plan)?.start(work, observer, start)?;
+        let (device, run) = options.device.for_plan(options.plan)?.start(work, options.precision, observer, start)?;
+        let settings = Settings { precision: device.precision(options.precision, observer), ..settings };
         Ok(Self { settings, device, run, encoder, source, labels, examples, split, test })
     }
 

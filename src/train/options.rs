@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use super::Sampling;
 use crate::Result;
-use crate::engine::DeviceChoice;
 use crate::engine::gpu::PlanChoice;
+use crate::engine::{DeviceChoice, Precision};
 use crate::error::require;
 use crate::network::{Activation, Init, Loss, Method, StepRule};
 
@@ -61,6 +61,7 @@ pub struct Options {
     pub seed: u64,
     pub device: DeviceChoice,
     pub plan: PlanChoice,
+    pub precision: Precision,
 }
 
 impl Options {
@@ -91,6 +92,6 @@ impl Options {
         require!(self.epochs.is_none() || self.steps.is_none(), "give --epochs or --steps, not both");
         require!(self.epochs.or(self.steps) != Some(0), "--epochs and --steps must be at least 1");
         require!(self.batch != Some(Batch::Rows(0)), "--batch must be at least 1");
-        Ok(())
+        self.plan.allows(self.precision)
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Batch, Options, Sampling};
 use crate::Result;
-use crate::engine::Setup;
+use crate::engine::{Precision, Setup};
 use crate::error::require;
 use crate::network::{Activation, Init, Layer, Loss, Method, Network, Optimizer, Schedule, StepRule};
 
@@ -31,6 +31,7 @@ pub struct Settings {
     /// The rows that batches are drawn from.
     pub training_rows: usize,
     pub members: usize,
+    pub precision: Precision,
     pub seed: u64,
 }
 
@@ -76,6 +77,7 @@ impl Settings {
             steps: options.steps.unwrap_or(epochs.saturating_mul(epoch_steps)),
             training_rows,
             members: options.members.unwrap_or(1),
+            precision: options.precision,
             seed: options.seed,
             network,
         };
@@ -84,8 +86,8 @@ impl Settings {
 
     /// The part that engines compile.
     pub fn setup(&self) -> Setup {
-        let Self { loss, smoothing, optimizer, batch, members, .. } = *self;
-        Setup { network: self.network.clone(), loss, smoothing, optimizer, batch, members }
+        let Self { loss, smoothing, optimizer, batch, members, precision, .. } = *self;
+        Setup { network: self.network.clone(), loss, smoothing, optimizer, batch, members, precision }
     }
 
     /// The rate that these settings get by default.

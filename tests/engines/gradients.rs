@@ -1,4 +1,4 @@
-use perc::check::{self, Case, Outcome};
+use perc::check::{self, Case};
 use perc::engine::gpu::{GpuEngine, Plan, PlanChoice, Storage};
 use perc::engine::{Device, Engine, Setup};
 use perc::gpu::Limits;
@@ -6,12 +6,7 @@ use perc::network::noise::{self, Purpose};
 use perc::network::{MAX_OUTPUTS, MAX_WIDTH};
 use rand::RngExt;
 
-use crate::{adapter, every_engine, gpu, setup};
-
-#[track_caller]
-fn assert_passed(outcomes: &[Outcome]) {
-    assert!(!outcomes.is_empty() && outcomes.iter().all(|outcome| outcome.passed), "{}", perc::report::check(outcomes));
-}
+use crate::{adapter, assert_drawn_tiles_pass, assert_passed, every_engine, gpu, setup};
 
 /// Checks the CPU engine, and the plan that the planner picks under default limits.
 #[track_caller]
@@ -26,11 +21,17 @@ fn assert_right(setup: Setup) {
 fn the_suite_passes_on_every_engine() {
     let outcomes = check::run(Some(&adapter()), &mut ()).unwrap();
     assert_passed(&outcomes);
-    for subject in
-        ["cpu engine", "fused plan", "layered plan", "fused plan, default limits", "layered plan, default limits"]
-    {
-        assert!(outcomes.iter().any(|outcome| outcome.subject == subject), "{subject}");
+    let checked = |subject: &str| outcomes.iter().any(|outcome| outcome.subject == subject);
+    assert!(checked("cpu engine"));
+    for plan in ["resident", "fused", "layered"] {
+        assert!(checked(&format!("{plan} plan")) && checked(&format!("{plan} plan, default limits")), "{plan}");
     }
+}
+
+#[test]
+fn any_tile_gives_the_same_products() {
+    let gpu = adapter().open(Limits { matrices: None, ..adapter().info().limits }).unwrap();
+    assert_drawn_tiles_pass(&gpu, &Case::new(setup(&[141, 133, 135], 139, 2)), 8);
 }
 
 #[test]
@@ -38,10 +39,10 @@ fn a_broken_shader_fails_the_check() {
     let case = Case::new(setup(&[5, 6, 3], 7, 1));
     let faults = [
         ("1 - value * value", "1 - value"),
-        ("MOMENTUM * old.first + gradient", "old.first + gradient"),
-        ("select(0.0, layer.bias, quad == layer.in_quads)", "0.0"),
+        ("MOMENTUM * old.moments.first + gradient", "old.moments.first + gradient"),
+        ("sum[2] + x.z * y", "sum[2] + x.y * y"),
     ];
-    for choice in [PlanChoice::Fused, PlanChoice::Layered] {
+    for choice in [PlanChoice::Resident, PlanChoice::Fused, PlanChoice::Layered] {
         for (right, wrong) in faults {
             let mut plan = Plan::new(&case.setup, Storage::of(&case.job().examples), Limits::DEFAULT, choice).unwrap();
             plan.kernels.iter_mut().for_each(|kernel| kernel.source = kernel.source.replace(right, wrong));
@@ -58,6 +59,16 @@ fn seeded_shapes_match_the_reference() {
         let mut up_to = |most: f64| most.powf(random.random()).round() as usize;
         let widths: Vec<usize> = (0..=up_to(4.0)).map(|_| 1 + up_to(150.0)).collect();
         assert_right(setup(&widths, up_to(300.0), up_to(5.0)));
+    }
+}
+
+/// Sums of several stretches, slices of the first layer, streams of several slabs, and one row on several slices.
+#[test]
+fn each_way_to_cut_a_step_on_the_cpu_is_right() {
+    let shapes = [(&[1100, 70, 1090, 3][..], 9), (&[700, 20, 5], 100), (&[9, 8, 3], 20_000), (&[900, 200, 3], 1)];
+    for (widths, batch) in shapes {
+        let case = Case::new(setup(widths, batch, 1));
+        assert_passed(&case.check(&mut *Device::Cpu.engine(case.job(), PlanChoice::Auto).unwrap()).unwrap());
     }
 }
 
@@ -92,7 +103,7 @@ fn a_batch_too_large_for_one_buffer_takes_several_passes() {
 #[test]
 fn jobs_and_steps_that_do_not_fit_are_refused() {
     let (case, other) = (Case::new(setup(&[5, 3], 2, 1)), Case::new(setup(&[6, 3], 4, 1)));
-    for (device, plan) in every_engine() {
+    for (device, plan) in every_engine(&case) {
         let mut job = case.job();
         job.state = other.job().state;
         assert!(device.engine(job, plan).is_err());

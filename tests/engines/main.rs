@@ -1,15 +1,19 @@
 //! The engines and the planner, through the library. These tests need an adapter, and never skip without one.
 
 mod gradients;
+mod mixed;
 mod planner;
 mod repeatable;
 
 use std::sync::{Arc, LazyLock};
 
-use perc::engine::gpu::PlanChoice;
-use perc::engine::{Device, DeviceChoice, Setup};
+use perc::check::{Case, Outcome};
+use perc::engine::gpu::{GpuEngine, Outline, Plan, PlanChoice, Storage};
+use perc::engine::{Device, DeviceChoice, Precision, Setup};
 use perc::gpu::{Adapter, Gpu, Limits};
+use perc::network::noise::{self, Purpose};
 use perc::network::{Activation, Layer, Loss, Method, Network, Optimizer};
+use rand::seq::IndexedRandom;
 
 fn adapter() -> Adapter {
     DeviceChoice::Gpu.adapter().expect("scripts/test installs a software adapter")
@@ -21,12 +25,26 @@ fn gpu() -> Arc<Gpu> {
     GPU.clone()
 }
 
-fn every_engine() -> [(Device, PlanChoice); 3] {
-    [
-        (Device::Cpu, PlanChoice::Auto),
-        (Device::Gpu(gpu()), PlanChoice::Fused),
-        (Device::Gpu(gpu()), PlanChoice::Layered),
-    ]
+/// The CPU, and each plan that must serve `case`.
+fn every_engine(case: &Case) -> impl Iterator<Item = (Device, PlanChoice)> {
+    std::iter::once((Device::Cpu, PlanChoice::Auto)).chain(case.plans.iter().map(|&plan| (Device::Gpu(gpu()), plan)))
+}
+
+#[track_caller]
+fn assert_passed(outcomes: &[Outcome]) {
+    assert!(!outcomes.is_empty() && outcomes.iter().all(|outcome| outcome.passed), "{}", perc::report::check(outcomes));
+}
+
+/// Checks the layered plan once for each of `count` seeded draws of a tile for every product.
+fn assert_drawn_tiles_pass(gpu: &Arc<Gpu>, case: &Case, count: u64) {
+    for seed in 0..count {
+        let mut random = noise::stream(seed, Purpose::Examples, 0);
+        let mut outline = Outline::for_training(&case.setup, gpu.info().limits).unwrap();
+        outline.tasks.iter_mut().for_each(|task| task.tile = *task.choices.choose(&mut random).unwrap());
+        println!("{:?}", outline.tasks.iter().map(|task| task.tile).collect::<Vec<_>>());
+        let plan = Plan::layered(&case.setup, Storage::of(&case.job().examples), outline);
+        assert_passed(&case.check(&mut GpuEngine::with_plan(gpu.clone(), case.job(), plan).unwrap()).unwrap());
+    }
 }
 
 /// A classifier with tanh between its layers. `widths` begins with the inputs.
@@ -42,5 +60,6 @@ fn setup(widths: &[usize], batch: usize, members: usize) -> Setup {
         optimizer,
         batch,
         members,
+        precision: Precision::F32,
     }
 }

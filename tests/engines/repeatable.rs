@@ -9,7 +9,7 @@ use crate::{every_engine, gpu, setup};
 const STEPS: u64 = 7;
 
 /// Every bit of a state. Comparing floats would take -0 for 0.
-fn bits(state: &State) -> (u64, Vec<u32>) {
+pub fn bits(state: &State) -> (u64, Vec<u32>) {
     (state.step, state.members.iter().flat_map(|member| member.parts().concat()).map(f32::to_bits).collect())
 }
 
@@ -18,17 +18,19 @@ fn unbroken(engine: &mut dyn Engine, case: &Case) -> (u64, Vec<u32>) {
     bits(&engine.state().unwrap())
 }
 
-/// Adam with dropout and several members, and bytes in rows that are not whole quads.
+/// Adam with dropout and several members, bytes in rows that are not whole quads, and batches of one row.
 fn demanding_cases() -> Vec<Case> {
     let pick = |name: &str| cases().unwrap().into_iter().find(|case| case.to_string().starts_with(name)).unwrap();
-    let picked = vec![pick("3 x 10-8-37"), pick("2 x 7-3"), pick("1 x 5-33-1")];
+    let picked =
+        vec![pick("3 x 10-8-37"), pick("2 x 7-3"), pick("1 x 5-33-1"), pick("2 x 9-5-203"), pick("1 x 33-7-5")];
     assert_eq!(picked[0].setup.optimizer.method, Method::Adam);
     picked
 }
 
 #[test]
 fn steps_may_be_cut_anywhere_with_a_prediction_and_a_move_in_between() {
-    for (case, (device, plan)) in demanding_cases().iter().flat_map(|case| every_engine().map(|engine| (case, engine)))
+    for (case, (device, plan)) in
+        demanding_cases().iter().flat_map(|case| every_engine(case).map(move |engine| (case, engine)))
     {
         let want = unbroken(&mut *device.engine(case.job(), plan).unwrap(), case);
         let inputs = &case.job().examples.inputs;
@@ -48,8 +50,8 @@ fn steps_may_be_cut_anywhere_with_a_prediction_and_a_move_in_between() {
 #[test]
 fn many_windows_give_what_one_does() {
     let several_passes = (Case::new(setup(&[3, 2], 9000, 1)), PlanChoice::Layered);
-    let both_plans = |case: Case| [(case.clone(), PlanChoice::Fused), (case, PlanChoice::Layered)];
-    for (case, choice) in demanding_cases().into_iter().flat_map(both_plans).chain([several_passes]) {
+    let all_plans = |case: Case| case.plans.iter().map(move |&plan| (case.clone(), plan));
+    for (case, choice) in demanding_cases().into_iter().flat_map(all_plans).chain([several_passes]) {
         let in_windows_of = |window_bytes: usize| {
             let mut plan = Plan::new(&case.setup, Storage::of(&case.job().examples), Limits::DEFAULT, choice).unwrap();
             plan.window_bytes = window_bytes;
@@ -65,18 +67,44 @@ fn many_windows_give_what_one_does() {
 
 #[test]
 fn the_number_of_threads_changes_nothing() {
-    let case = Case::new(setup(&[300, 130, 5], 200, 2));
-    let with_threads = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| unbroken(&mut *Device::Cpu.engine(case.job(), PlanChoice::Auto).unwrap(), &case))
+    // Shares of panels, slices of the first layer, streams with threads to spare, and one row.
+    let shapes =
+        [(&[130, 300, 200][..], 90, 1), (&[700, 100, 5], 100, 2), (&[40, 70, 70, 5], 300, 1), (&[900, 200, 3], 1, 1)];
+    for (widths, batch, members) in shapes {
+        let case = Case::new(setup(widths, batch, members));
+        let with_threads = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| {
+                let mut engine = Device::Cpu.engine(case.job(), PlanChoice::Auto).unwrap();
+                let losses = engine.train(&case.steps(0..STEPS)).unwrap().wait().unwrap();
+                let inputs = &case.job().examples.inputs;
+                (losses, engine.predict(inputs, &inputs.every_row()).unwrap(), bits(&engine.state().unwrap()))
+            })
+        };
+        let want = with_threads(1);
+        for threads in [2, 3, 7, 16] {
+            assert!(with_threads(threads) == want, "{case}, {threads} threads");
+        }
+    }
+}
+
+#[test]
+fn a_resident_member_outlasts_a_dispatch() {
+    let case = Case::new(setup(&[5, 6, 3], 2, 2));
+    let in_calls_of = |count: u64| {
+        let mut engine = GpuEngine::new(gpu(), case.job(), PlanChoice::Resident).unwrap();
+        let call = |first: u64| engine.train(&case.steps(first..first + count)).unwrap().wait().unwrap()[1];
+        ((0..600).step_by(count as usize).map(call).sum::<f64>(), bits(&engine.state().unwrap()))
     };
-    assert!(with_threads(1) == with_threads(5));
+    let [(loss, state), (cut_loss, cut_state)] = [600, 50].map(in_calls_of);
+    assert!(state == cut_state && (loss / cut_loss - 1.0).abs() < 1e-5, "{loss}, {cut_loss}");
 }
 
 #[test]
 fn a_member_that_diverges_takes_no_other_with_it() {
-    let case = Case::new(setup(&[5, 6, 3], 7, 3));
-    for (device, plan) in every_engine() {
+    let mut case = Case::new(setup(&[5, 6, 3], 7, 3));
+    case.plans = &[PlanChoice::Resident, PlanChoice::Fused, PlanChoice::Layered];
+    for (device, plan) in every_engine(&case) {
         let mut poisoned = case.job();
         poisoned.state.members[1].weights.fill(f32::NAN);
         let [(healthy_losses, healthy), (losses, state)] = [case.job(), poisoned].map(|job| {

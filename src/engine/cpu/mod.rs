@@ -133,3 +133,22 @@ pub(super) fn predict(network: &Network, members: &[&[f32]], inputs: &Inputs, ro
     };
     Ok(members.par_iter().map(predict_one).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The gradient check runs only the widest.
+    #[test]
+    fn every_level_of_simd_passes_the_check() {
+        let mut levels = vec![Level::baseline()];
+        #[cfg(target_arch = "x86_64")]
+        levels.extend(Level::new().as_avx2().map(Level::Avx2));
+        for case in crate::check::cases().unwrap() {
+            for &level in &levels {
+                let outcomes = case.check(&mut CpuEngine::with_level(case.job(), level).unwrap()).unwrap();
+                assert!(outcomes.iter().all(|outcome| outcome.passed), "{level:?}: {outcomes:?}");
+            }
+        }
+    }
+}

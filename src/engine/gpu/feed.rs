@@ -18,7 +18,7 @@ const PIECE_BYTES: usize = 32 << 20;
 struct Header {
     control: Control,
     first_row: u32,
-    padding: u32,
+    loss_scale: f32,
 }
 
 /// A header's size, counted in picks.
@@ -32,15 +32,20 @@ pub fn write_entry(
     picks: impl Iterator<Item = Pick>,
     rows: usize,
 ) {
-    script.extend(bytemuck::cast::<_, [Pick; HEADER_PICKS]>(Header {
-        control,
-        first_row: first_row as u32,
-        padding: 0,
-    }));
-    let end = script.len() + rows;
+    let start = script.len() + HEADER_PICKS;
+    script.resize(start, Pick::default());
     script.extend(picks);
+    let header = Header { control, first_row: first_row as u32, loss_scale: loss_scale(&script[start..]) };
+    script[start - HEADER_PICKS..start].copy_from_slice(bytemuck::cast_slice(&[header]));
     // Padding repeats a row of the pass, since another could overflow, and infinity times zero is NaN.
-    script.resize(end, Pick { weight: 0.0, ..script[script.len() - 1] });
+    script.resize(start + rows, Pick { weight: 0.0, ..script[script.len() - 1] });
+}
+
+/// What mixed precision multiplies a pass's deltas by: the power of 2 that makes its heaviest row weigh about 256.
+/// That row's own deltas then keep all the digits of f16 from 2e-7 to 128, whatever the size of the batch.
+fn loss_scale(picks: &[Pick]) -> f32 {
+    let heaviest = picks.iter().fold(1e-20_f32, |heaviest, pick| heaviest.max(pick.weight));
+    256.0 / f32::from_bits(heaviest.to_bits() & f32::INFINITY.to_bits())
 }
 
 /// A buffer with each member's flat parameters, padded.

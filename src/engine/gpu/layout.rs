@@ -7,6 +7,8 @@ use serde::Serialize;
 use crate::network::{Network, Placed};
 
 pub const QUAD_BYTES: usize = 16;
+/// One thread sums this many quads of outputs sooner than several can meet at a barrier.
+const LONE_QUADS: usize = 8;
 
 /// The quads that hold `width` values.
 pub fn quads(width: usize) -> usize {
@@ -41,6 +43,8 @@ pub struct Layout {
     pub member_quads: usize,
     /// The end of these arrays in the work buffer, where a plan may keep its own.
     pub kept: usize,
+    /// How many threads share the sum over one row's outputs.
+    pub sharers: usize,
 }
 
 impl Layout {
@@ -58,7 +62,9 @@ impl Layout {
             placed
         };
         let layers = network.layers().iter().map(&mut place).collect();
-        Self { members, rows, layers, training, member_quads, kept }
+        let output_quads = quads(network.outputs());
+        let sharers = if output_quads <= LONE_QUADS { 1 } else { (output_quads / 2).next_power_of_two().min(32) };
+        Self { members, rows, layers, training, member_quads, kept, sharers }
     }
 
     pub fn output_layer(&self) -> &LayerLayout {

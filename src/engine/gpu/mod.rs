@@ -1,5 +1,7 @@
-//! The GPU engine: a planner, two plans, and the host's side of running them.
+//! The GPU engine: a planner, three plans, and the host's side of running them.
 
+mod chain;
+mod cost;
 mod feed;
 mod fused;
 mod layered;
@@ -7,17 +9,19 @@ mod layout;
 mod plan;
 mod predict;
 mod program;
+mod resident;
 
 use std::sync::Arc;
 
 use self::feed::{Table, upload_parameters, write_entry};
 pub use self::fused::Tiling;
+pub use self::layered::{Outline, Product, Task, Tile};
 pub use self::plan::{Plan, PlanChoice, Storage};
 pub(super) use self::predict::predict;
 use self::program::Program;
-use super::{Engine, Job, Losses, Member, Pick, Setup, State, Steps};
+use super::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps};
 use crate::Result;
-use crate::gpu::{Buffer, Gpu};
+use crate::gpu::{Buffer, Gpu, Kernel};
 use crate::network::Control;
 use crate::rows::{Examples, Inputs};
 
@@ -141,6 +145,18 @@ impl Engine for GpuEngine {
     fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
         let (gpu, scorer) = (&self.program.gpu, self.setup.loss.scorer(&self.setup.network)?);
         predict::run(gpu, predict::plan(gpu, &scorer, self.setup.members, inputs, rows)?, &self.state[0], inputs, rows)
+    }
+
+    fn profile(&mut self, steps: &Steps) -> Result<Vec<KernelTime>> {
+        self.train(steps)?.wait()?;
+        let all = steps.count() * self.setup.batch.div_ceil(self.program.plan.pass_rows);
+        let timed = all.min(self.script_passes);
+        let kernels = self.program.plan.kernels.iter().zip(self.program.time_kernels(timed)?);
+        let time = |(kernel, seconds): (&Kernel, f64)| KernelTime {
+            name: KernelTime::name(kernel.name, kernel.layer),
+            seconds: seconds * all as f64 / timed as f64,
+        };
+        Ok(kernels.map(time).collect())
     }
 
     fn state(&mut self) -> Result<State> {

@@ -5,8 +5,9 @@ use minijinja::{Value, context};
 
 use super::feed::HEADER_PICKS;
 use super::layout::{Layout, QUAD_BYTES};
-use super::{Tiling, fused, layered};
-use crate::engine::Setup;
+use super::{Outline, Tiling, fused, resident};
+use crate::engine::{Precision, Setup};
+use crate::error::require;
 use crate::gpu::{Kernel, Limits};
 use crate::network::{ADAM_BETA2, ADAM_EPSILON, GELU_CUBIC, GELU_SCALE, LEAK};
 use crate::rows::{Examples, Inputs, Targets, Values};
@@ -16,13 +17,23 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum PlanChoice {
-    /// Fused where it fits, and otherwise layered.
+    /// Resident where it fits, and otherwise fused or layered, whichever should be faster.
     #[default]
     Auto,
     /// A few dispatches for each layer. It serves any shape.
     Layered,
     /// Two dispatches a step. The layers after the first must fit one workgroup.
     Fused,
+    /// One dispatch for hundreds of steps. The whole network and a small batch must fit one workgroup.
+    Resident,
+}
+
+impl PlanChoice {
+    pub fn allows(self, precision: Precision) -> Result<()> {
+        let allowed = precision == Precision::F32 || matches!(self, Self::Auto | Self::Layered);
+        require!(allowed, "--precision {precision} needs the layered plan, not --plan {self}");
+        Ok(())
+    }
 }
 
 /// How the examples are stored, which is all that the kernels know of them.
@@ -47,19 +58,32 @@ pub(super) fn byte_scale(inputs: &Inputs) -> Option<f32> {
     }
 }
 
+/// How a plan's kernels move through the script.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Pace {
+    OnePass,
+    /// A pass begins the next one's work, so the first needs an idle pass before it.
+    Pipelined,
+    /// One dispatch takes a range of passes.
+    ManyPasses,
+}
+
 /// The dispatches of a pass over some rows, and the memory that they need. Most steps are one pass.
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub name: &'static str,
+    /// What runs once, when the weights are on the device.
+    pub prelude: Vec<Kernel>,
     pub kernels: Vec<Kernel>,
     /// Examples larger than this are streamed through a window, not uploaded once.
     pub window_bytes: usize,
     pub(super) layout: Layout,
     /// The rows of the batch that a pass takes.
     pub(super) pass_rows: usize,
-    /// Whether a pass begins the next one's work, so that the first needs an idle pass before it.
-    pub(super) pipelined: bool,
+    pub(super) pace: Pace,
     pub(super) work_quads: usize,
+    /// The quads of f16. There are none in f32.
+    pub(super) half_quads: usize,
     /// The sums of losses that each member has.
     pub(super) tallies: usize,
 }
@@ -68,19 +92,31 @@ impl Plan {
     /// Plans the steps of `setup` for a GPU with these limits, which need not be present.
     pub fn new(setup: &Setup, storage: Storage, limits: Limits, choice: PlanChoice) -> Result<Self> {
         let fused = || fused::tilings(setup, limits).find_map(|tiling| Self::fused(setup, storage, limits, tiling));
+        let resident = || resident::plan(setup, limits, &constants(setup, storage));
         setup.validate()?;
-        match choice {
-            PlanChoice::Auto => fused().map_or_else(|| Self::new(setup, storage, limits, PlanChoice::Layered), Ok),
-            PlanChoice::Layered => {
-                let network = setup.loss.scorer(&setup.network)?;
-                layered::training(&network, setup, limits, &constants(setup, storage))
+        choice.allows(setup.precision)?;
+        let mixed = setup.precision == Precision::Mixed;
+        require!(!mixed || limits.matrices.is_some(), "mixed precision needs cooperative matrices");
+        let (plan, remedy) = match choice {
+            PlanChoice::Resident => (resident(), "It takes small networks and batches. Pass --plan auto."),
+            PlanChoice::Fused => (fused(), "Pass --plan layered, which serves any shape."),
+            PlanChoice::Auto | PlanChoice::Layered => {
+                let outline = Outline::for_training(setup, limits)?;
+                // The fused estimate rests on more timings, so it gets the benefit of the doubt.
+                let may_fuse = 4 * fused::cycles(setup) <= 5 * outline.cycles();
+                let other =
+                    (choice == PlanChoice::Auto && !mixed).then(|| resident().or_else(|| may_fuse.then(fused)?));
+                return Ok(other.flatten().unwrap_or_else(|| Self::layered(setup, storage, outline)));
             }
-            PlanChoice::Fused => fused().ok_or_else(|| {
-                let Setup { network, batch, .. } = setup;
-                let problem = format!("the fused plan cannot hold {network} with batches of {batch} on this GPU");
-                Error::gpu(problem, "Pass --plan layered, which serves any shape.")
-            }),
-        }
+        };
+        let Setup { network, batch, .. } = setup;
+        let problem = || format!("the {choice} plan cannot hold {network} with batches of {batch} on this GPU");
+        plan.ok_or_else(|| Error::gpu(problem(), remedy))
+    }
+
+    /// The layered plan with the tiles of `outline`, which must have been made for `setup`.
+    pub fn layered(setup: &Setup, storage: Storage, outline: Outline) -> Self {
+        outline.plan(&constants(setup, storage))
     }
 
     /// The fused plan with a given tiling, if that fits.
@@ -106,6 +142,7 @@ fn constants(setup: &Setup, storage: Storage) -> Value {
 /// What `shaders/common/` needs in every kernel, added to a job's `constants`.
 pub(super) fn common_values(layout: &Layout, constants: &Value) -> Value {
     let fixed = context! {
+        mixed => false,
         header => HEADER_PICKS,
         hidden_units => layout.output_layer().layer.first_unit,
         leak => LEAK,

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use minijinja::context;
+
 use super::feed::{Table, upload_parameters, write_entry};
-use super::layered;
+use super::layered::Outline;
 use super::plan::{Plan, byte_scale};
 use super::program::Program;
 use crate::Result;
@@ -27,7 +29,8 @@ pub fn predict(
 
 pub(super) fn plan(gpu: &Gpu, network: &Network, members: usize, inputs: &Inputs, rows: &[u32]) -> Result<Plan> {
     inputs.validate(network, rows.iter().copied())?;
-    layered::prediction(network, members, rows.len(), byte_scale(inputs), gpu.info().limits)
+    let outline = Outline::for_prediction(network, members, rows.len(), gpu.info().limits)?;
+    Ok(outline.plan(&context! { byte_scale => byte_scale(inputs) }))
 }
 
 /// Predicts with weights that are already on the device.

@@ -2,19 +2,19 @@
 //!
 //! A dispatch costs microseconds however little it does, so their count sets the time of a small network.
 
-mod chain;
 mod tiling;
 
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use self::chain::Chain;
 pub use self::tiling::Tiling;
 pub(super) use self::tiling::tilings;
+use super::chain::{Chain, Crew};
+use super::cost::{DISPATCH, LATENCY, PROCESSORS, PRODUCTS};
 use super::layout::{Layout, QUAD_BYTES};
-use super::plan::{Plan, common_values};
+use super::plan::{Pace, Plan, common_values};
 use crate::engine::Setup;
-use crate::gpu::{Kernel, Limits};
+use crate::gpu::{Kernel, Limits, MOST_GROUPS};
 use crate::network::Network;
 
 /// A workgroup of `weights` walks the whole batch, so this bounds the time of a dispatch.
@@ -23,6 +23,14 @@ const MOST_ROWS: usize = 4096;
 const MOST_SLICES: usize = 64;
 /// The quads of the next batch that a staging thread copies.
 const STAGED_EACH: usize = 2;
+
+/// About how long a step takes. On an H100 large jobs reach a fifth of the peak rate, and small ones wait for memory.
+pub(super) fn cycles(setup: &Setup) -> usize {
+    let (rows, layers) = (setup.members * setup.batch, setup.network.layers().len());
+    let arithmetic = 5 * setup.network.training_products() * rows / PRODUCTS / PROCESSORS;
+    let waiting = rows.div_ceil(4 * 2 * PROCESSORS) * layers * 2 * LATENCY;
+    3 * DISPATCH + arithmetic.max(waiting)
+}
 
 /// `None` if the job does not fit with this tiling. `network` gives the scores of the setup's loss.
 pub(super) fn plan(
@@ -36,7 +44,7 @@ pub(super) fn plan(
         return None;
     }
     let layout = Layout::new(network, setup.members, setup.batch.next_multiple_of(tiling.slab), 2, true);
-    let chain = Chain::new(&layout, tiling.group_rows, tiling.threads, limits)?;
+    let chain = Chain::new(&layout, Crew { rows: tiling.group_rows, threads: tiling.threads, moments: None }, limits)?;
     let first = &layout.layers[0];
     let slices = (first.in_quads + 1).div_ceil(tiling.tile_inputs);
     let work_quads = layout.kept + slices * layout.members * layout.rows * first.out_quads;
@@ -51,7 +59,7 @@ pub(super) fn plan(
         first_tiles.push(first_tiles[first_tiles.len() - 1] + tiling.tiles(layer));
     }
     let tiles = first_tiles[network.layers().len()];
-    if tiles.max(owners + stagers) > usize::from(u16::MAX) {
+    if tiles.max(owners + stagers) > MOST_GROUPS {
         return None;
     }
     let values = context! {
@@ -64,14 +72,16 @@ pub(super) fn plan(
     };
     Some(Plan {
         name: "fused",
+        prelude: Vec::new(),
         kernels: vec![
             Kernel::render("fused/rows.wgsl", values.clone(), [owners + stagers, layout.members, 1]),
             Kernel::render("fused/weights.wgsl", values, [tiles, layout.members, 1]),
         ],
         window_bytes: limits.binding_bytes,
         pass_rows: setup.batch,
-        pipelined: true,
+        pace: Pace::Pipelined,
         work_quads,
+        half_quads: 0,
         tallies: layout.rows * layout.output_layer().out_quads,
         layout,
     })

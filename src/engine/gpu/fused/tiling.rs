@@ -88,11 +88,12 @@ fn weights_tiling(setup: &Setup, limits: Limits, (tile_inputs, tile_outputs): (u
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::gpu::PlanChoice;
 
     #[test]
     fn the_gradient_check_meets_every_tile_and_group_of_a_large_gpu() {
         let limits = Limits { workgroup_threads: 1024, workgroup_bytes: 48 << 10, ..Limits::DEFAULT };
-        let cases = crate::check::cases().unwrap().into_iter().filter(|case| case.fuses);
+        let cases = crate::check::cases().unwrap().into_iter().filter(|case| case.plans.contains(&PlanChoice::Fused));
         let met: Vec<Tiling> = cases.map(|case| tilings(&case.setup, limits).next().unwrap()).collect();
         for tile in TILES {
             assert!(met.iter().any(|tiling| (tiling.tile_inputs, tiling.tile_outputs) == tile), "{tile:?}: {met:?}");

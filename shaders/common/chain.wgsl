@@ -3,15 +3,32 @@
 // For each layer the threads form a grid, `along_inputs` by `along_outputs`, and each holds a few 4 x 4 blocks.
 // A thread multiplies its blocks by `signal` and leaves the partial sums in `scratch`. After a barrier, thread t
 // adds those of quad t of the result in a fixed order.
-// Template: chain, a grid for each layer; GROUP_ROWS; LAYER_n for each layer n
+// Template: chain, a grid for each layer, which may leave out the first; group_rows; threads
+// The kernel defines what else becomes of quad t of a layer's values or deltas, whose array in `work` is at `place`:
+//   fn keep(place, member, first_row, t, quads, value)
+#from "common/macros.wgsl" import activation, describe
 
-// The rows' values on the way forward, and their deltas on the way back, as [row][quad].
+const THREADS = {{ threads }}u;
+const GROUP_ROWS = {{ group_rows }}u;
+#for layer in layers
+const LAYER_{{ loop.index0 }} = {{ describe(layer) }};
+#endfor
+
+// The rows' values on the way forward, and their deltas on the way back, as [row][quad] at each grid's own places.
 var<workgroup> signal: array<vec4f, {{ signal_quads }}>;
+var<workgroup> scores: array<vec4f, GROUP_ROWS * OUTPUT_QUADS>;
 var<workgroup> scratch: array<vec4f, {{ scratch_quads }}>;
+
+fn score(row: u32, quad: u32) -> vec4f {
+    return scores[row * OUTPUT_QUADS + quad];
+}
+
+fn bias_index(layer: Layer, member: u32, t: u32) -> u32 {
+    return weight_index(layer, member, 4 * layer.in_quads, t % layer.out_quads);
+}
 
 #for grid in chain
 #set n = grid.layer
-#set layer = layers[n]
 var<private> blocks_{{ n }}: array<array<mat4x4f, {{ grid.output_blocks }}>, {{ grid.input_blocks }}>;
 var<private> bias_{{ n }}: vec4f;
 
@@ -25,7 +42,7 @@ fn load_{{ n }}(member: u32, t: u32) {
         #endfor
         #endfor
     }
-    bias_{{ n }} = weights[weight_index(LAYER, member, 4 * LAYER.in_quads, t % LAYER.out_quads)];
+    bias_{{ n }} = weights[bias_index(LAYER, member, t)];
 }
 
 // Returns quad t of the layer's sums. Every thread must call it.
@@ -41,7 +58,7 @@ fn forward_{{ n }}(t: u32) -> vec4f {
             var sums: array<vec4f, {{ grid.output_blocks }}>;
             #for i in range(grid.input_blocks)
             if {{ i + 1 }} * ALONG.x <= IN || place.x + {{ i }} * ALONG.x < IN {
-                let x = signal[{{ row }} * IN + {{ i }} * ALONG.x + place.x];
+                let x = signal[{{ grid.sources }} + {{ row }} * IN + {{ i }} * ALONG.x + place.x];
                 #for j in range(grid.output_blocks)
                 sums[{{ j }}] = add_product(sums[{{ j }}], blocks_{{ n }}[{{ i }}][{{ j }}], x);
                 #endfor
@@ -66,6 +83,7 @@ fn forward_{{ n }}(t: u32) -> vec4f {
     return total;
 }
 
+#if n > 0
 // Returns quad t of the gradient of the layer's inputs. Every thread must call it.
 fn backward_{{ n }}(t: u32) -> vec4f {
     const ALONG = vec2u({{ grid.along_inputs }}, {{ grid.along_outputs }});
@@ -81,7 +99,7 @@ fn backward_{{ n }}(t: u32) -> vec4f {
             var sums: array<vec4f, {{ grid.input_blocks }}>;
             #for j in range(grid.output_blocks)
             if place.y + {{ j }} * ALONG.y < OUT {
-                let delta = signal[{{ row }} * OUT + {{ j }} * ALONG.y + place.y];
+                let delta = signal[{{ grid.deltas }} + {{ row }} * OUT + {{ j }} * ALONG.y + place.y];
                 #for i in range(grid.input_blocks)
                 sums[{{ i }}] = add_product(sums[{{ i }}], transpose(blocks_{{ n }}[{{ i }}][{{ j }}]), delta);
                 #endfor
@@ -105,4 +123,63 @@ fn backward_{{ n }}(t: u32) -> vec4f {
     }
     return total;
 }
+#endif
 #endfor
+
+// What thread t needs from the script. The loss is shared out as a layer is, a quad to a thread.
+struct Task { control: Control, weight: f32, targets: vec4u }
+
+fn load_task(entry: u32, member: u32, first_row: u32, t: u32) -> Task {
+    let quad = min(t, GROUP_ROWS * OUTPUT_QUADS - 1);
+    let pick = load_pick(entry, member, first_row + quad / OUTPUT_QUADS);
+    return Task(load_control(entry, member), pick.weight, load_targets(pick.row, quad % OUTPUT_QUADS));
+}
+
+// Goes from quad t of the first layer's sums to the loss and back, and returns the loss of quad t of the scores.
+// In each layer, thread t finishes quad t of the rows, and keeps its slope for the way back.
+fn there_and_back(task: Task, member: u32, first_row: u32, t: u32, first_sum: vec4f) -> f32 {
+    #set skipped = (layers | length) - (chain | length)
+    var sum = first_sum;
+    #for layer in layers
+    #set n = loop.index0
+    #if n > 0
+    sum = forward_{{ n }}(t);
+    #endif
+    var slope_{{ n }} = vec4f();
+    if t < GROUP_ROWS * LAYER_{{ n }}.out_quads {
+        const LAYER = LAYER_{{ n }};
+        let mask = unit_mask(LAYER, task.control, first_row + t / LAYER.out_quads, t % LAYER.out_quads);
+        let unit = masked({{ activation(layer) }}(sum), mask);
+        slope_{{ n }} = unit.slope;
+        #if layer.hidden
+        signal[{{ chain[n + 1 - skipped].sources }} + t] = unit.value;
+        keep(LAYER.values, member, first_row, t, LAYER.out_quads, unit.value);
+        #else
+        scores[t] = unit.value;
+        #endif
+    }
+    #endfor
+
+    workgroupBarrier();
+    let log_mass = row_log_mass(t / OUTPUT_QUADS, t % OUTPUT_QUADS);
+    var result = Miss();
+    if t < GROUP_ROWS * OUTPUT_QUADS {
+        result = miss(t / OUTPUT_QUADS, t % OUTPUT_QUADS, task.targets, log_mass, task.weight);
+    }
+
+    var gradient = result.gradient;
+    #for layer in layers | reverse
+    #set n = loop.revindex0
+    #if layer.hidden
+    gradient = backward_{{ n + 1 }}(t);
+    #endif
+    if t < GROUP_ROWS * LAYER_{{ n }}.out_quads {
+        let delta = gradient * slope_{{ n }};
+        keep(LAYER_{{ n }}.deltas, member, first_row, t, LAYER_{{ n }}.out_quads, delta);
+        #if n >= skipped
+        signal[{{ chain[n - skipped].deltas }} + t] = delta;
+        #endif
+    }
+    #endfor
+    return result.loss;
+}

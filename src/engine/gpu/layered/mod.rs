@@ -1,0 +1,163 @@
+//! The layered plan: a tiled matrix product for each layer forward, back, and for its gradient and update.
+
+mod tile;
+
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+
+pub use self::tile::{Product, Tile};
+use super::cost::{BYTES, DISPATCH, LATENCY, PROCESSORS};
+use super::layout::{LayerLayout, Layout, QUAD_BYTES};
+use super::plan::{Pace, Plan, common_values, fits};
+use crate::Result;
+use crate::engine::{Precision, Setup};
+use crate::gpu::{Kernel, Limits, MOST_GROUPS};
+use crate::network::Network;
+
+/// The most rows of a pass. It bounds a dispatch's grid and its time.
+const PASS_ROWS: usize = 8192;
+/// The threads of a workgroup that is not a product's.
+const THREADS: usize = 256;
+
+/// A product of a pass, and its tile.
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub template: &'static str,
+    pub layer: usize,
+    pub product: Product,
+    /// The tiles that would fit.
+    pub choices: Vec<Tile>,
+    pub tile: Tile,
+}
+
+/// A layered plan before its shaders are written. Its tiles may be changed for others of their choices.
+#[derive(Clone, Debug)]
+pub struct Outline {
+    pub tasks: Vec<Task>,
+    layout: Layout,
+    limits: Limits,
+    passes: usize,
+    pass_rows: usize,
+    /// The room for the sum of the passes' gradients.
+    gradient_quads: usize,
+}
+
+impl Outline {
+    pub fn for_training(setup: &Setup, limits: Limits) -> Result<Self> {
+        let network = &setup.loss.scorer(&setup.network)?;
+        let layout_for = |rows: usize| Layout::new(network, setup.members, rows.next_multiple_of(4), 1, true);
+        let whole = layout_for(setup.batch);
+        // A batch of several passes keeps the sum of their gradients.
+        let one_pass = setup.batch <= PASS_ROWS && whole.kept * QUAD_BYTES <= limits.binding_bytes;
+        let gradient_quads = if one_pass { 0 } else { whole.weight_quads() };
+        let passes = setup.batch.div_ceil(most_rows(&layout_for(4), gradient_quads, limits)?);
+        let pass_rows = setup.batch.div_ceil(passes);
+        let limits = Limits { matrices: limits.matrices.filter(|_| setup.precision == Precision::Mixed), ..limits };
+        let outline =
+            Self { tasks: Vec::new(), layout: layout_for(pass_rows), limits, passes, pass_rows, gradient_quads };
+        Ok(outline.with_tasks())
+    }
+
+    /// The way forward alone, in f32, for up to `rows` rows a pass.
+    pub(super) fn for_prediction(network: &Network, members: usize, rows: usize, limits: Limits) -> Result<Self> {
+        let layout_for = |rows: usize| Layout::new(network, members, rows, 1, false);
+        // Rounding up lets parts of different sizes share their kernels.
+        let pass_rows = rows.next_power_of_two().clamp(4, most_rows(&layout_for(4), 0, limits)?);
+        let (layout, limits) = (layout_for(pass_rows), Limits { matrices: None, ..limits });
+        Ok(Self { tasks: Vec::new(), layout, limits, passes: 1, pass_rows, gradient_quads: 0 }.with_tasks())
+    }
+
+    fn with_tasks(self) -> Self {
+        let (rows, layers) = (self.layout.rows / 4, self.layout.layers.iter().enumerate());
+        let forward = |(index, layer): (usize, &LayerLayout)| {
+            self.task("layered/forward.wgsl", index, [rows, layer.out_quads, layer.in_quads + 1])
+        };
+        let mut tasks: Vec<Task> = layers.clone().map(forward).collect();
+        for (index, layer) in layers.rev().filter(|_| self.layout.training) {
+            // The way back needs a layer's weights before their update.
+            if index > 0 {
+                tasks.push(self.task("layered/backward.wgsl", index, [rows, layer.in_quads, layer.out_quads]));
+            }
+            tasks.push(self.task("layered/gradient.wgsl", index, [layer.in_quads + 1, layer.out_quads, rows]));
+        }
+        Self { tasks, ..self }
+    }
+
+    fn task(&self, template: &'static str, layer: usize, size: [usize; 3]) -> Task {
+        let product = Product { size, members: self.layout.members };
+        let choices = product.tiles(self.limits, self.limits.binding_bytes / QUAD_BYTES - self.partials());
+        let best = choices.iter().min_by_key(|tile| product.cycles(tile, self.mixed()));
+        Task { template, layer, product, tile: *best.expect("a tile of 32 x 32 fits any device"), choices }
+    }
+
+    fn mixed(&self) -> bool {
+        self.limits.matrices.is_some()
+    }
+
+    /// Where the slices' sums begin in the work buffer.
+    fn partials(&self) -> usize {
+        self.layout.kept + self.gradient_quads
+    }
+
+    /// About how long a step takes.
+    pub(super) fn cycles(&self) -> usize {
+        let staged = self.layout.members * self.layout.rows * self.layout.layers[0].in_quads;
+        let stage_and_loss = 2 * (DISPATCH + 2 * LATENCY) + 4 * staged * QUAD_BYTES / BYTES / PROCESSORS;
+        let products: usize = self.tasks.iter().map(|task| task.product.cycles(&task.tile, self.mixed())).sum();
+        self.passes * (stage_and_loss + products)
+    }
+
+    pub(super) fn plan(self, constants: &Value) -> Plan {
+        let Self { ref layout, passes, limits, .. } = self;
+        let (mixed, side) = (self.mixed(), limits.matrices.map(|matrices| matrices.side));
+        let values = context! { passes, mixed, side, partials => self.partials(), ..common_values(layout, constants) };
+        // These kernels loop, so a thread takes a few quads and no grid is too large.
+        let groups_for = |quads: usize| quads.div_ceil(2 * THREADS).min(MOST_GROUPS);
+        let stagers = groups_for(layout.rows * layout.layers[0].in_quads);
+        let mut kernels = vec![Kernel::render("layered/stage.wgsl", values.clone(), [stagers, layout.members, 1])];
+        for (number, task) in self.tasks.iter().enumerate() {
+            if number == layout.layers.len() {
+                let group_rows = (THREADS / layout.sharers).min(64);
+                let grid = [layout.rows.div_ceil(group_rows), layout.members, 1];
+                kernels.push(Kernel::render("layered/loss.wgsl", context! { group_rows, ..values.clone() }, grid));
+            }
+            kernels.extend(task.kernels(mixed, &values));
+        }
+        let halve = || Kernel::render("layered/halve.wgsl", values, [groups_for(layout.weight_quads()), 1, 1]);
+        let partial_quads = self.tasks.iter().map(|task| task.product.partial_quads(&task.tile)).max().unwrap_or(0);
+        Plan {
+            name: "layered",
+            prelude: mixed.then(halve).into_iter().collect(),
+            kernels,
+            window_bytes: limits.binding_bytes,
+            pass_rows: self.pass_rows,
+            pace: Pace::OnePass,
+            work_quads: self.partials() + partial_quads,
+            half_quads: if mixed { layout.kept + layout.weight_quads() } else { 0 },
+            tallies: layout.rows * layout.sharers,
+            layout: self.layout,
+        }
+    }
+}
+
+impl Task {
+    fn kernels(&self, mixed: bool, values: &Value) -> impl Iterator<Item = Kernel> {
+        let Self { template, layer, product, tile, .. } = *self;
+        let render = move |method: &str, grid| {
+            let own = context! { index => layer, size => product.size.to_vec(), tile => Serde(tile), method, ..values.clone() };
+            Kernel { layer: Some(layer), ..Kernel::render(template, own, grid) }
+        };
+        let sums =
+            render(if mixed { "layered/cooperative.wgsl" } else { "layered/registers.wgsl" }, product.grid(&tile));
+        let grid = [product.result_quads().div_ceil(THREADS), product.members, 1];
+        let slices = (tile.slices > 1).then(|| Kernel { name: "slices", ..render("layered/slices.wgsl", grid) });
+        std::iter::once(sums).chain(slices)
+    }
+}
+
+/// The most rows that a pass has room for, given the layout of four rows.
+fn most_rows(four_rows: &Layout, other_quads: usize, limits: Limits) -> Result<usize> {
+    fits("the weights", four_rows.weight_quads(), limits)?;
+    fits("the values and gradients of four rows", four_rows.kept + other_quads, limits)?;
+    Ok((4 * ((limits.binding_bytes / QUAD_BYTES - other_quads) / four_rows.kept)).min(PASS_ROWS))
+}

@@ -1,0 +1,110 @@
+//! Mixed precision. The ignored tests need cooperative matrices, and `scripts/test` runs them where it finds some.
+
+use std::sync::Arc;
+
+use perc::check::{Case, cases};
+use perc::data::{Source, Store};
+use perc::engine::gpu::{GpuEngine, PlanChoice};
+use perc::engine::{Device, DeviceChoice, Engine, Job, Pick, Precision, Steps};
+use perc::gpu::{Gpu, Limits};
+use perc::network::Control;
+use perc::train::{Options, Training};
+use perc::{Event, Observer};
+
+use crate::repeatable::bits;
+use crate::{adapter, assert_drawn_tiles_pass, assert_passed, gpu, setup};
+
+fn gpu_with_matrices(limits: Limits) -> Arc<Gpu> {
+    let matrices = adapter().info().limits.matrices.expect("the adapter has cooperative matrices");
+    adapter().open(Limits { matrices: Some(matrices), ..limits }).unwrap()
+}
+
+fn mixed(widths: &[usize], batch: usize, members: usize) -> Case {
+    Case::new(setup(widths, batch, members)).mixed().unwrap()
+}
+
+#[test]
+fn a_device_without_matrices_says_so_and_uses_f32() {
+    struct Notes(String);
+
+    impl Observer for Notes {
+        fn notify(&mut self, event: Event<'_>) {
+            if let Event::Note(note) = event {
+                self.0 += note;
+            }
+        }
+    }
+
+    let exact = Case::new(setup(&[5, 6, 3], 7, 1));
+    for device in [Device::Cpu, Device::Gpu(gpu())] {
+        let mut notes = Notes(String::new());
+        assert_eq!(device.precision(Precision::Mixed, &mut notes), Precision::F32);
+        assert!(notes.0.starts_with("using f32: "), "{}", notes.0);
+        assert_passed(
+            &exact.check(&mut *device.engine(exact.mixed().unwrap().job(), PlanChoice::Auto).unwrap()).unwrap(),
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs cooperative matrices"]
+fn the_suite_passes_within_default_limits() {
+    let gpu = gpu_with_matrices(Limits::DEFAULT);
+    for case in cases().unwrap().iter().filter_map(Case::mixed) {
+        assert_passed(&case.check(&mut GpuEngine::new(gpu.clone(), case.job(), PlanChoice::Auto).unwrap()).unwrap());
+    }
+}
+
+#[test]
+#[ignore = "needs cooperative matrices"]
+fn any_tile_gives_the_same_products() {
+    assert_drawn_tiles_pass(&gpu_with_matrices(adapter().info().limits), &mixed(&[141, 133, 135], 139, 2), 4);
+}
+
+/// Unscaled, the first of these would vanish in f16 and the second overflow.
+#[test]
+#[ignore = "needs cooperative matrices"]
+fn gradients_follow_the_weight_of_the_rows_however_far() {
+    let (gpu, case) = (gpu_with_matrices(Limits::DEFAULT), mixed(&[5, 6, 3], 7, 1));
+    let gradient = |weight: f32| {
+        let mut engine = GpuEngine::new(gpu.clone(), case.job(), PlanChoice::Auto).unwrap();
+        let steps = Steps::new(&case.setup, 1, |_, _, picks| {
+            (0..).zip(picks).for_each(|(row, pick)| *pick = Pick { row, weight });
+            Control::new(case.setup.optimizer, 0, 0, 0.1)
+        });
+        engine.train(&steps).unwrap();
+        engine.state().unwrap().members[0].first_moments.iter().map(|sum| sum / weight).collect::<Vec<_>>()
+    };
+    let want = gradient(1.0);
+    assert!(want.iter().all(|&sum| sum != 0.0));
+    assert_eq!([gradient(2.0_f32.powi(-30)), gradient(2.0_f32.powi(20))], [want.clone(), want]);
+}
+
+#[test]
+#[ignore = "needs cooperative matrices"]
+fn a_moved_state_carries_on_exactly() {
+    let (gpu, case) = (gpu_with_matrices(Limits::DEFAULT), mixed(&[9, 21, 3], 7, 2));
+    let mut first = GpuEngine::new(gpu.clone(), case.job(), PlanChoice::Auto).unwrap();
+    first.train(&case.steps(0..3)).unwrap();
+    let mut second =
+        GpuEngine::new(gpu, Job { state: first.state().unwrap(), ..case.job() }, PlanChoice::Auto).unwrap();
+    for engine in [&mut first, &mut second] {
+        engine.train(&case.steps(3..6)).unwrap();
+    }
+    assert!(bits(&first.state().unwrap()) == bits(&second.state().unwrap()));
+}
+
+#[test]
+#[ignore = "needs cooperative matrices"]
+fn it_learns_the_digits_as_well_as_f32() {
+    let [exact, mixed] = [Precision::F32, Precision::Mixed].map(|precision| {
+        let digits = Source::locate("digits".as_ref(), &Store::from_env(), &mut ()).unwrap().training_part().unwrap();
+        let (hidden, epochs, device) = (Some(vec![48, 32]), Some(20), DeviceChoice::Gpu);
+        let options = Options { hidden, epochs, device, precision, ..Options::default() };
+        let trained = Training::new(digits, None, &options, &mut ()).unwrap().run(&mut ()).unwrap();
+        assert_eq!(trained.settings.precision, precision);
+        trained.validation.unwrap()
+    });
+    assert!(mixed.loss != exact.loss && (mixed.loss / exact.loss - 1.0).abs() < 0.02, "{mixed:?}, {exact:?}");
+    assert!(mixed.accuracy > 0.9, "{mixed:?}");
+}
