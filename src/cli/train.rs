@@ -157,8 +157,11 @@ impl Train {
 
         let read_test =
             || test_source.as_ref().map_or_else(|| source.test_part(), |test| test.part_to_score().map(Some));
-        let (part, test) = rayon::join(|| source.training_part(), read_test);
-        let training = Training::new(part?, test?, &options, console)?;
+        let read = || {
+            let (part, test) = rayon::join(|| source.training_part(), read_test);
+            Ok((part?, test?))
+        };
+        let training = Training::from_reader(source.preview(), read, &options, console)?;
         let settings = training.settings();
         let (steps, device) = (report::count(settings.steps, "step"), training.device());
         console

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
-use crate::encode::{Cells, Labels, Pictures, describe_shape};
+use crate::encode::{Cells, Labels, Pictures, Preview, describe_shape};
 use crate::network::MAX_WIDTH;
 use crate::{Error, Result};
 
@@ -41,6 +41,11 @@ pub fn read_labels(path: &Path) -> Result<Labels> {
         return Err(Error::file(path, problem, "Save one label for each picture. Were the two files swapped?"));
     }
     Ok(Labels::from_numbers(path, file.cells()?))
+}
+
+pub fn preview(pictures: &Path, labels: &Path) -> Result<Preview> {
+    let file = IdxFile::open(pictures)?;
+    Ok(Preview { width: file.row_cells() as usize, bytes: file.element_bytes == 1, labels: read_labels(labels)? })
 }
 
 /// Turns an element type's bytes into numbers.

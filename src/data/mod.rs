@@ -10,7 +10,7 @@ use std::path::Path;
 pub use download::Store;
 
 use self::idx_names::Pair;
-use crate::encode::{Part, Pictures};
+use crate::encode::{Part, Pictures, Preview};
 use crate::{Error, Observer, Result};
 
 /// A data set that has been found, but not yet read.
@@ -67,6 +67,13 @@ impl Source {
     /// Its training part. A lone part is training data, whatever its files are called.
     pub fn training_part(&self) -> Result<Part> {
         self.training.part()
+    }
+
+    /// What can be told of its training part before the pictures are read, if anything can.
+    pub fn preview(&self) -> Option<Preview> {
+        let Place::Idx(Pair { pictures, labels: Some(labels) }) = &self.training else { return None };
+        // A pipe can be read only once.
+        (pictures.is_file() && labels.is_file()).then(|| idx::preview(pictures, labels).ok())?
     }
 
     /// Its own test part, if it has one.

@@ -54,6 +54,14 @@ impl Pictures {
     }
 }
 
+/// What is known of a [`Part`] before its pictures are read. Nothing has checked it.
+pub struct Preview {
+    pub(crate) width: usize,
+    /// Whether each pixel is a byte.
+    pub(crate) bytes: bool,
+    pub(crate) labels: Labels,
+}
+
 /// Pictures with a label each: the training or the test part of a data set.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Part {

@@ -3,16 +3,19 @@
 use std::convert::Infallible;
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::cpu::{self, CpuEngine};
-use super::gpu::{self, GpuEngine, PlanChoice};
+use super::gpu::{self, GpuEngine, PlanChoice, Storage};
+use super::work::{CPU, GPU, SOFTWARE_ADAPTER, Work};
 use super::{Engine, Job, Precision, Setup};
 use crate::error::require;
 use crate::gpu::{Adapter, Gpu, Limits};
 use crate::network::Network;
 use crate::rows::Inputs;
 use crate::{Error, Event, Observer, Result};
+
+const NO_GPU: &str = "no GPU was found";
 
 /// The device that the user asks for.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,46 +43,6 @@ impl FromStr for DeviceChoice {
     }
 }
 
-/// The size of a job, from which its time on a device is estimated.
-#[derive(Clone, Copy, Debug)]
-pub struct Work {
-    steps: f64,
-    /// Arithmetic operations in all.
-    operations: f64,
-}
-
-/// A device's rough speed. These are constants and never timings, so that a command always picks the same device.
-struct Speed {
-    seconds_a_step: f64,
-    operations_a_second: f64,
-}
-
-const CPU: Speed = Speed { seconds_a_step: 2e-6, operations_a_second: 2e11 };
-const GPU: Speed = Speed { seconds_a_step: 1e-5, operations_a_second: 5e12 };
-const SOFTWARE_ADAPTER: Speed = Speed { seconds_a_step: 1e-3, operations_a_second: 2e9 };
-/// Opening a GPU and compiling the kernels.
-const GPU_START_SECONDS: f64 = 0.6;
-
-impl Work {
-    pub fn training(setup: &Setup, steps: u64) -> Self {
-        // A weight costs a multiply-add forward and two back for each row, and about as much as ten rows to update.
-        let step = 6.0 * (setup.members * setup.network.parameters()) as f64 * (setup.batch as f64 + 10.0);
-        Self { steps: steps as f64, operations: step * steps as f64 }
-    }
-
-    pub fn predicting(network: &Network, members: usize, rows: usize) -> Self {
-        Self { steps: 1.0, operations: 2.0 * (members * network.parameters()) as f64 * rows as f64 }
-    }
-
-    fn seconds(self, speed: &Speed) -> f64 {
-        self.steps * speed.seconds_a_step + self.operations / speed.operations_a_second
-    }
-
-    fn gains_from_a_gpu(self) -> bool {
-        GPU_START_SECONDS + self.seconds(&GPU) < self.seconds(&CPU)
-    }
-}
-
 /// An open device.
 #[derive(Clone)]
 pub enum Device {
@@ -87,34 +50,59 @@ pub enum Device {
     Gpu(Arc<Gpu>),
 }
 
-impl DeviceChoice {
-    /// Opens the device for `work`, and calls `start` on it.
+/// The devices that a choice allows. The GPU is opened when it is first needed, and only once.
+pub struct Devices {
+    choice: DeviceChoice,
+    precision: Precision,
+    /// A failure is kept too, as its problem and remedy, since the search is slow.
+    gpu: OnceLock<std::result::Result<Device, [String; 2]>>,
+}
+
+impl Devices {
+    pub fn new(choice: DeviceChoice, precision: Precision) -> Self {
+        Self { choice, precision, gpu: OnceLock::new() }
+    }
+
+    /// Picks the device for `work`, and calls `start` on it.
     ///
     /// `Auto` turns to the CPU, and says why, if the job is small, there is no GPU, or the GPU cannot start the job.
     pub fn start<T>(
         &self,
         work: Work,
-        precision: Precision,
         observer: &mut dyn Observer,
         start: impl Fn(&Device) -> Result<T>,
     ) -> Result<(Device, T)> {
         let on = |device: Device| start(&device).map(|started| (device, started));
-        let reason = match self {
-            Self::Cpu => return on(Device::Cpu),
-            Self::Gpu | Self::Named(_) => return on(Device::open(&self.adapter()?, precision)?),
-            Self::Auto if !work.gains_from_a_gpu() => "the job would end before a GPU had started".into(),
-            Self::Auto => match Adapter::best(|_| true).filter(|adapter| !adapter.info().is_software()) {
-                None => "no GPU was found".into(),
-                Some(adapter) => match Device::open(&adapter, precision).and_then(on) {
-                    Err(Error::Gpu { problem, .. }) => problem,
-                    outcome => return outcome,
-                },
+        let reason = match self.choice {
+            DeviceChoice::Cpu => return on(Device::Cpu),
+            DeviceChoice::Gpu | DeviceChoice::Named(_) => return on(self.gpu()?),
+            DeviceChoice::Auto if !work.gains_from_a_gpu() => "the job would end no sooner on a GPU".into(),
+            DeviceChoice::Auto => match self.gpu().and_then(on) {
+                Err(Error::Gpu { problem, .. }) => problem,
+                outcome => return outcome,
             },
         };
         observer.notify(Event::Note(&format!("using the CPU: {reason}")));
         on(Device::Cpu)
     }
 
+    fn gpu(&self) -> Result<Device> {
+        let open = || {
+            let adapter = self.choice.adapter()?;
+            if self.choice == DeviceChoice::Auto && adapter.info().is_software() {
+                return Err(Error::gpu(NO_GPU, "Pass --device cpu."));
+            }
+            Device::open(&adapter, self.precision)
+        };
+        let kept = |error| match error {
+            Error::Gpu { problem, remedy } => [problem, remedy],
+            other => [other.to_string(), String::new()],
+        };
+        self.gpu.get_or_init(|| open().map_err(kept)).clone().map_err(|[problem, remedy]| Error::gpu(problem, remedy))
+    }
+}
+
+impl DeviceChoice {
     /// Plans are the GPU's, so asking for one asks for a GPU.
     pub fn for_plan(&self, plan: PlanChoice) -> Result<Self> {
         require!(plan == PlanChoice::Auto || *self != Self::Cpu, "--plan {plan} is for a GPU, not for --device cpu");
@@ -125,7 +113,7 @@ impl DeviceChoice {
     pub fn adapter(&self) -> Result<Adapter> {
         let (wanted, problem) = match self {
             Self::Named(name) => (name.to_lowercase(), format!("no GPU has \"{name}\" in its name")),
-            _ => (String::new(), "no GPU was found".into()),
+            _ => (String::new(), NO_GPU.into()),
         };
         let remedy = "`perc devices` lists those that have a working driver. Or pass --device cpu.";
         Adapter::best(|info| info.name.to_lowercase().contains(&wanted)).ok_or_else(|| Error::gpu(problem, remedy))
@@ -161,6 +149,18 @@ impl Device {
         })
     }
 
+    /// Compiles what an engine will need to train, and to predict `rows` rows, so that it starts at once.
+    pub fn compile(&self, setup: &Setup, storage: Storage, plan: PlanChoice, rows: usize) -> Result<()> {
+        let Self::Gpu(gpu) = self else { return Ok(()) };
+        gpu::compile(
+            gpu,
+            &Setup { precision: self.precision(setup.precision, &mut ()), ..setup.clone() },
+            storage,
+            plan,
+            rows,
+        )
+    }
+
     /// An engine for `job`. The CPU has no plans to choose from.
     pub fn engine(&self, mut job: Job, plan: PlanChoice) -> Result<Box<dyn Engine>> {
         job.setup.precision = self.precision(job.setup.precision, &mut ());
@@ -193,19 +193,5 @@ impl fmt::Display for Device {
             Self::Cpu => "cpu",
             Self::Gpu(gpu) => &gpu.info().name,
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::bench::Workload;
-
-    #[test]
-    fn only_a_job_that_outlasts_the_start_of_a_gpu_asks_for_one() {
-        let setup = "mnist".parse::<Workload>().unwrap().settings().unwrap().setup();
-        assert!(!Work::training(&setup, 100).gains_from_a_gpu());
-        assert!(Work::training(&setup, 10_000).gains_from_a_gpu());
-        assert!(!Work::predicting(&setup.network, 1, 10_000).gains_from_a_gpu());
     }
 }

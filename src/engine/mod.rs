@@ -7,12 +7,14 @@ pub mod cpu;
 mod device;
 pub mod gpu;
 pub mod reference;
+mod work;
 
 use std::sync::Arc;
 
 use serde::Serialize;
 
-pub use device::{Device, DeviceChoice, Work};
+pub use device::{Device, DeviceChoice, Devices};
+pub use work::Work;
 
 use crate::Result;
 use crate::error::require;

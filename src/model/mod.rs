@@ -9,7 +9,7 @@ pub(crate) use predictions::class_shares;
 pub use predictions::{Metrics, Predictions};
 
 use crate::encode::{Encoder, Labels, Part, Pictures};
-use crate::engine::{DeviceChoice, Precision, Work};
+use crate::engine::{DeviceChoice, Devices, Precision, Work};
 use crate::network::{Loss, Network};
 use crate::{Error, Event, Observer, Result};
 
@@ -48,8 +48,8 @@ impl Model {
         let members: Vec<&[f32]> = self.members.iter().map(Vec::as_slice).collect();
         let work = Work::predicting(&scorer, members.len(), rows.len());
         // The CPU is the usual place to predict, so its choice needs no note.
-        let (_, scores) =
-            device.start(work, Precision::F32, &mut (), |device| device.predict(&scorer, &members, &inputs, &rows))?;
+        let devices = Devices::new(device.clone(), Precision::F32);
+        let (_, scores) = devices.start(work, &mut (), |device| device.predict(&scorer, &members, &inputs, &rows))?;
         Predictions::new(self.loss, self.classes.len(), &scores).finite(&source, &rows)
     }
 

@@ -1,6 +1,7 @@
 //! From labelled pictures to a model: the split, the settings, the steps and the scores.
 
 mod divergence;
+mod head_start;
 mod options;
 mod run;
 mod sampler;
@@ -16,8 +17,8 @@ pub(crate) use self::run::Run;
 pub use self::sampler::Sampling;
 pub use self::settings::Settings;
 use self::split::Split;
-use crate::encode::{Encoder, Labels, Part};
-use crate::engine::{Device, Work};
+use crate::encode::{Encoder, Labels, Part, Preview};
+use crate::engine::{Device, Devices, Work};
 use crate::model::{self, Metrics, Model, Predictions};
 use crate::network::MAX_OUTPUTS;
 use crate::rows::{Examples, Inputs, Targets};
@@ -65,15 +66,38 @@ pub struct Trained {
 impl Training {
     /// The `test` rows are scored at the end, and touch nothing else.
     pub fn new(part: Part, test: Option<Part>, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
+        Self::from_reader(None, || Ok((part, test)), options, observer)
+    }
+
+    /// As [`Self::new`], with the parts that `read` gives. Given a preview of them, it starts the device meanwhile.
+    pub fn from_reader(
+        preview: Option<Preview>,
+        read: impl FnOnce() -> Result<(Part, Option<Part>)>,
+        options: &Options,
+        observer: &mut dyn Observer,
+    ) -> Result<Self> {
         options.validate()?;
-        let Part { pictures, labels } = part;
-        can_classify(&labels)?;
-        let share = options.validation.or(options.plain.then_some(0.0));
-        let split = Split::new(&labels.classes, share, options.seed);
-        if split.validation.is_empty() && share != Some(0.0) {
-            observer.notify(Event::Note("there are too few rows to hold any out, so the score is a training score"));
-        }
-        let settings = Settings::new(options, pictures.width(), labels.names.len(), split.training.len())?;
+        let devices = Devices::new(options.device.for_plan(options.plan)?, options.precision);
+        std::thread::scope(|scope| {
+            // Whatever fails there will fail again here, in its proper order.
+            let head_start = scope.spawn(|| preview.map(|preview| head_start::prepare(&preview, options, &devices)));
+            let (part, test) = read()?;
+            Self::assemble(part, test, options, observer, || {
+                drop(head_start.join());
+                &devices
+            })
+        })
+    }
+
+    /// `devices` waits until they are ready.
+    fn assemble<'a>(
+        Part { pictures, labels }: Part,
+        test: Option<Part>,
+        options: &Options,
+        observer: &mut dyn Observer,
+        devices: impl FnOnce() -> &'a Devices,
+    ) -> Result<Self> {
+        let (split, settings) = settle(&labels, pictures.width(), options, observer)?;
         let (encoder, source) = (Encoder::fit(&pictures, &split.training, observer)?, pictures.source.clone());
         let examples =
             Arc::new(Examples { inputs: encoder.encode(pictures)?, targets: Targets::Classes(labels.classes.clone()) });
@@ -86,7 +110,7 @@ impl Training {
 
         let work = Work::training(&settings.setup(), settings.steps);
         let start = |device: &Device| Run::new(&settings, examples.clone(), &split.training, device, options.plan);
-        let (device, run) = options.device.for_plan(options.plan)?.start(work, options.precision, observer, start)?;
+        let (device, run) = devices().start(work, observer, start)?;
         let settings = Settings { precision: device.precision(options.precision, observer), ..settings };
         Ok(Self { settings, device, run, encoder, source, labels, examples, split, test })
     }
@@ -120,7 +144,7 @@ impl Training {
                 .finite(source, rows)
         };
         let validates = !split.validation.is_empty();
-        let rows = if validates { &split.validation } else { &split.training };
+        let rows = split.scored();
         let answers = answers_of(&labels, rows);
         let own = predict(&source, &examples.inputs, rows)?.metrics(&answers);
         if model::class_shares(classes, &answers).into_iter().any(|share| own.accuracy <= share) {
@@ -209,6 +233,17 @@ impl Training {
             None => Ok(()),
         }
     }
+}
+
+/// Splits the rows, and fills in the settings for rows of `width` values.
+fn settle(labels: &Labels, width: usize, options: &Options, observer: &mut dyn Observer) -> Result<(Split, Settings)> {
+    can_classify(labels)?;
+    let share = options.validation.or(options.plain.then_some(0.0));
+    let split = Split::new(&labels.classes, share, options.seed);
+    if split.validation.is_empty() && share != Some(0.0) {
+        observer.notify(Event::Note("there are too few rows to hold any out, so the score is a training score"));
+    }
+    Settings::new(options, width, labels.names.len(), split.training.len()).map(|settings| (split, settings))
 }
 
 /// The items of the members that have not diverged.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rand::RngExt;
+use rayon::prelude::*;
 
 use super::Settings;
 use super::sampler::Sampler;
@@ -42,15 +43,18 @@ impl Run {
         device: &Device,
         plan: PlanChoice,
     ) -> Result<Self> {
-        let seeds =
-            (0..settings.members as u64).map(|member| noise::stream(settings.seed, Purpose::Members, member).random());
+        let seed = |member| noise::stream(settings.seed, Purpose::Members, member).random();
+        let seeds: Vec<u64> = (0..settings.members as u64).map(seed).collect();
         let (setup, rows): (_, Arc<[u32]>) = (settings.setup(), rows.into());
-        let fresh = seeds.clone().map(|seed| Member::new(settings.init.weights(&settings.network, seed))).collect();
+        let fresh = seeds.par_iter().map(|&seed| Member::new(settings.init.weights(&settings.network, seed))).collect();
         let job = Job { setup: setup.clone(), examples, state: State { step: 0, members: fresh } };
         let by_time = CALL_SECONDS / device.estimate_seconds(Work::training(&setup, 1));
         Ok(Self {
             engine: device.engine(job, plan)?,
-            members: seeds.map(|seed| (seed, Sampler::new(rows.clone(), settings.sampling, seed))).collect(),
+            members: seeds
+                .into_iter()
+                .map(|seed| (seed, Sampler::new(rows.clone(), settings.sampling, seed)))
+                .collect(),
             parked: vec![false; settings.members],
             step: 0,
             call_steps: (by_time as usize).min(CALL_PICKS / (setup.members * setup.batch)).max(1) as u64,

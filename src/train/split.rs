@@ -18,6 +18,11 @@ pub struct Split {
 }
 
 impl Split {
+    /// The rows that give the run's score: those held out, or else the others.
+    pub fn scored(&self) -> &[u32] {
+        if self.validation.is_empty() { &self.training } else { &self.validation }
+    }
+
     /// `classes` is each row's class, and `share` the part to hold out. Every class keeps a row in training.
     pub fn new(classes: &[u32], share: Option<f64>, seed: u64) -> Self {
         let rows = classes.len();

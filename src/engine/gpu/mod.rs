@@ -118,6 +118,14 @@ impl GpuEngine {
     }
 }
 
+/// Leaves in the GPU's cache the kernels that train `setup` and predict `rows` rows.
+pub(super) fn compile(gpu: &Gpu, setup: &Setup, storage: Storage, choice: PlanChoice, rows: usize) -> Result<()> {
+    let (limits, scorer) = (gpu.info().limits, setup.loss.scorer(&setup.network)?);
+    let training = Plan::new(setup, storage, limits, choice)?;
+    let prediction = Plan::for_prediction(&scorer, setup.members, rows, storage.byte_scale, limits)?;
+    gpu.compile(&[training.kernels, training.prelude, prediction.kernels].concat()).map(drop)
+}
+
 fn tables<'a>(setup: &Setup, examples: &'a Examples) -> [Table<'a>; 2] {
     [Table::inputs(&examples.inputs), Table::targets(&examples.targets, setup.network.outputs())]
 }

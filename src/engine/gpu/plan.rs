@@ -9,7 +9,7 @@ use super::{Outline, Tiling, fused, resident};
 use crate::engine::{Precision, Setup};
 use crate::error::require;
 use crate::gpu::{Kernel, Limits};
-use crate::network::{ADAM_BETA2, ADAM_EPSILON, GELU_CUBIC, GELU_SCALE, LEAK};
+use crate::network::{ADAM_BETA2, ADAM_EPSILON, GELU_CUBIC, GELU_SCALE, LEAK, Network};
 use crate::rows::{Examples, Inputs, Targets, Values};
 use crate::{Error, Result};
 
@@ -112,6 +112,17 @@ impl Plan {
         let Setup { network, batch, .. } = setup;
         let problem = || format!("the {choice} plan cannot hold {network} with batches of {batch} on this GPU");
         plan.ok_or_else(|| Error::gpu(problem(), remedy))
+    }
+
+    /// The layered plan's way forward, for up to `rows` rows a pass.
+    pub(super) fn for_prediction(
+        network: &Network,
+        members: usize,
+        rows: usize,
+        byte_scale: Option<f32>,
+        limits: Limits,
+    ) -> Result<Self> {
+        Ok(Outline::for_prediction(network, members, rows, limits)?.plan(&context! { byte_scale }))
     }
 
     /// The layered plan with the tiles of `outline`, which must have been made for `setup`.

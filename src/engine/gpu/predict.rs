@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use minijinja::context;
-
 use super::feed::{Table, upload_parameters, write_entry};
-use super::layered::Outline;
 use super::plan::{Plan, byte_scale};
 use super::program::Program;
 use crate::Result;
@@ -29,8 +26,7 @@ pub fn predict(
 
 pub(super) fn plan(gpu: &Gpu, network: &Network, members: usize, inputs: &Inputs, rows: &[u32]) -> Result<Plan> {
     inputs.validate(network, rows.iter().copied())?;
-    let outline = Outline::for_prediction(network, members, rows.len(), gpu.info().limits)?;
-    Ok(outline.plan(&context! { byte_scale => byte_scale(inputs) }))
+    Plan::for_prediction(network, members, rows.len(), byte_scale(inputs), gpu.info().limits)
 }
 
 /// Predicts with weights that are already on the device.
@@ -52,12 +48,17 @@ pub(super) fn run(
 
     let (outputs, padded) = (last.layer.outputs, 4 * last.out_quads);
     let mut results: Vec<Vec<f32>> = (0..members).map(|_| Vec::with_capacity(rows.len() * outputs)).collect();
-    for rows in rows.chunks(pass_rows) {
-        table.upload(gpu, &program.window[0], rows)?;
-        program.run(&script);
-        let values = gpu.read(&program.work, 4 * last.values..4 * last.values + members * pass_rows * padded)?()?;
-        for (result, values) in results.iter_mut().zip(values.chunks(pass_rows * padded)) {
-            values.chunks(padded).take(rows.len()).for_each(|row| result.extend_from_slice(&row[..outputs]));
+    let mut in_flight = None;
+    for rows in rows.chunks(pass_rows).map(Some).chain([None]) {
+        let start = |rows: &[u32]| -> Result<_> {
+            table.upload(gpu, &program.window[0], rows)?;
+            program.run(&script);
+            Ok((gpu.read(&program.work, 4 * last.values..4 * last.values + members * pass_rows * padded)?, rows.len()))
+        };
+        // The host copies one pass's results while the device works on the next.
+        let Some((read, count)) = std::mem::replace(&mut in_flight, rows.map(start).transpose()?) else { continue };
+        for (result, values) in results.iter_mut().zip(read()?.chunks(pass_rows * padded)) {
+            values.chunks(padded).take(count).for_each(|row| result.extend_from_slice(&row[..outputs]));
         }
     }
     Ok(results)

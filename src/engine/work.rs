@@ -1,0 +1,71 @@
+//! The size of a job, and how long it should take on each kind of device.
+//!
+//! The speeds are constants and never timings, so that a command always picks the same device. They are fitted to
+//! `perc bench` on two cores with AVX-512 and on an H100.
+
+use super::Setup;
+use crate::network::Network;
+
+/// The size of a job.
+#[derive(Clone, Copy, Debug)]
+pub struct Work {
+    steps: f64,
+    /// Multiply-adds in all.
+    products: f64,
+    /// The values that go to the device and come back.
+    values: f64,
+}
+
+pub(super) struct Speed {
+    seconds_a_step: f64,
+    products_a_second: f64,
+    seconds_a_value: f64,
+}
+
+pub(super) const CPU: Speed = Speed { seconds_a_step: 5e-7, products_a_second: 2e11, seconds_a_value: 0.0 };
+pub(super) const GPU: Speed = Speed { seconds_a_step: 8e-6, products_a_second: 6e12, seconds_a_value: 1e-9 };
+pub(super) const SOFTWARE_ADAPTER: Speed = Speed { seconds_a_step: 1e-3, products_a_second: 1e9, ..GPU };
+/// Opening a GPU, and loading kernels that its driver has compiled before.
+const GPU_START_SECONDS: f64 = 0.35;
+/// Loading and updating the weights takes as long as this many rows.
+const UPDATE_ROWS: f64 = 8.0;
+
+impl Work {
+    pub fn training(setup: &Setup, steps: u64) -> Self {
+        let step = (setup.members * setup.network.training_products()) as f64 * (setup.batch as f64 + UPDATE_ROWS);
+        Self { steps: steps as f64, products: step * steps as f64, values: 0.0 }
+    }
+
+    pub fn predicting(network: &Network, members: usize, rows: usize) -> Self {
+        let [products, values] = [members * network.parameters(), network.inputs() + members * network.outputs()];
+        Self { steps: 1.0, products: products as f64 * rows as f64, values: values as f64 * rows as f64 }
+    }
+
+    pub(super) fn seconds(self, speed: &Speed) -> f64 {
+        self.steps * speed.seconds_a_step
+            + self.products / speed.products_a_second
+            + self.values * speed.seconds_a_value
+    }
+
+    pub(super) fn gains_from_a_gpu(self) -> bool {
+        GPU_START_SECONDS + self.seconds(&GPU) < self.seconds(&CPU)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bench::Workload;
+
+    #[test]
+    fn only_a_job_that_outlasts_the_start_of_a_gpu_asks_for_one() {
+        let [online, mnist] =
+            ["online", "mnist"].map(|name| name.parse::<Workload>().unwrap().settings().unwrap().setup());
+        assert!(!Work::training(&mnist, 500).gains_from_a_gpu());
+        assert!(Work::training(&mnist, 1700).gains_from_a_gpu());
+        assert!(!Work::training(&online, 10_000_000).gains_from_a_gpu());
+        assert!(!Work::predicting(&mnist.network, 1, 10_000).gains_from_a_gpu());
+        assert!(Work::predicting(&mnist.network, 8, 100_000).gains_from_a_gpu());
+        assert!(!Work::predicting(&online.network, 1, 10_000_000).gains_from_a_gpu());
+    }
+}
