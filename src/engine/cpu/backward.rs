@@ -7,7 +7,8 @@ use super::line::{LANES, Line, transposed, vectorized};
 use super::matrix::{Layers, Matrix};
 use super::panels::{Block, PANEL, PANEL_LINES};
 use super::product::{Target, Write, multiply};
-use super::slab::{DEPTH_PANELS, MOST_ROWS, Slab, rows_term, stretches};
+use super::slab::{MOST_ROWS, Slab};
+use super::sources::{DEPTH_PANELS, Sources};
 use super::team::{Desk, Team};
 
 /// What a thread needs for slabs of `rows`: a block of sums, and the transposed weights that make it.
@@ -22,17 +23,17 @@ impl Slab {
         for (index, matrix) in layers.iter().map(|slices| &slices[0]).enumerate().skip(1).rev() {
             let (level, from, to) = (self.level, self.shape(matrix.layer.outputs), self.shape(matrix.layer.inputs));
             let (before, after) = self.deltas.split_at_mut(index);
-            let (deltas, items) = (&after[0][..], team.items_for(matrix.shape().work(from.rows)));
+            let (deltas, items) = (Sources::new(from, &after[0]), team.items_for(matrix.shape().work(from.rows)));
             team.share(to.shares([&mut before[index - 1]], items), |share, thread| {
                 let Desk { scratch, ahead, .. } = thread.desk;
                 for block in share.blocks(MOST_ROWS) {
                     let (rows, width, pitch) = (block.rows.len(), block.width(), block.pitch);
                     let (sums, turned) = scratch.split_at_mut(rows * pitch);
-                    for panels in stretches(from) {
+                    for panels in deltas.stretches() {
                         let mut terms = ArrayVec::<_, DEPTH_PANELS>::new();
                         for (panel, turned) in panels.clone().zip(turned.chunks_mut(PANEL * pitch)) {
                             vectorized!(level, simd => turn(simd, matrix, panel, &block, turned));
-                            terms.push(rows_term(from, deltas, (panel, block.rows.start), turned, pitch));
+                            terms.push(deltas.times(panel, block.rows.start, turned, pitch));
                         }
                         let target = Target { lines: sums, rows, width, pitch };
                         multiply(level, &terms, target, Write::replace_if(panels.start == 0), ahead);

@@ -8,7 +8,8 @@ use super::line::{LANES, Line, vectorized};
 use super::matrix::{Layers, Matrix};
 use super::panels::{Block, PANEL, Shape};
 use super::product::{Target, Term, Write, multiply};
-use super::slab::{DEPTH_PANELS, MOST_ROWS, Slab, rows_term, stretches};
+use super::slab::{MOST_ROWS, Slab};
+use super::sources::{DEPTH_PANELS, Gathered, Sources};
 use super::team::Team;
 use crate::engine::Pick;
 use crate::network::{Activation, Control, Placed};
@@ -34,15 +35,20 @@ impl Slab {
     pub fn forward(&mut self, team: &mut Team<'_>, layers: &Layers, pass: &Pass<'_>) {
         self.rows = pass.picks.len();
         let (level, sliced) = (self.level, !self.partials.is_empty());
+        // Only training reads the inputs twice, and only a copy can note their zeros.
+        let in_place = pass.in_place().filter(|_| self.deltas[0].is_empty() && !self.inputs[0].is_sparse());
         if sliced {
             self.sliced_layer(team, &layers[0], pass);
-        } else {
+        } else if in_place.is_none() {
             pass.gather(team, level, &layers[0][0], &mut self.inputs[0]);
         }
         for (index, slices) in layers.iter().enumerate().skip(sliced.into()) {
-            let (before, after) = self.values.split_at_mut(index);
-            let (sources, results) =
-                (before.last().unwrap_or(&self.inputs[0]), [&mut after[0][..], &mut self.deltas[index]]);
+            let (shape, (before, after)) = (self.shape(slices[0].layer.inputs), self.values.split_at_mut(index));
+            let sources = match before.last() {
+                Some(values) => Sources::new(shape, values),
+                None => in_place.unwrap_or_else(|| self.inputs[0].sources(shape)),
+            };
+            let results = [&mut after[0][..], &mut self.deltas[index]];
             pass.sums(team, level, &slices[0], sources, results, |block| pass.activate(level, &slices[0].layer, block));
             team.lap(("forward", Some(index)));
         }
@@ -55,7 +61,7 @@ impl Slab {
         if self.next_inputs.is_empty() {
             team.share(slices.iter().zip(&mut self.inputs).zip(&mut self.partials), |((slice, inputs), sums), team| {
                 pass.gather(team, level, slice, inputs);
-                pass.sums(team, level, slice, inputs, [sums, &mut []], drop);
+                pass.sums(team, level, slice, inputs.sources(pass.shape(slice.layer.inputs)), [sums, &mut []], drop);
                 team.lap(("forward", Some(0)));
             });
         }
@@ -77,20 +83,34 @@ impl Pass<'_> {
         Shape { rows: self.picks.len(), columns }
     }
 
+    /// The inputs where they are, if the rows are consecutive floats.
+    fn in_place(&self) -> Option<Sources<'_>> {
+        let first = self.picks[0].row as usize;
+        let consecutive = self.picks.iter().zip(first..).all(|(pick, row)| pick.row as usize == row);
+        consecutive.then(|| Sources::in_place(self.inputs, first..first + self.picks.len()))?
+    }
+
     /// Copies the inputs that a slice of the first layer takes.
-    pub fn gather(&self, team: &mut Team<'_>, level: Level, slice: &Matrix, into: &mut [Line]) {
+    pub fn gather(&self, team: &mut Team<'_>, level: Level, slice: &Matrix, into: &mut Gathered) {
         let (shape, first, inputs) = (self.shape(slice.inputs.len()), slice.inputs.start, self.inputs);
-        team.share(shape.shares([into], team.items_for(FETCH_WORK * shape.used_lines())), |share, thread| {
-            let columns = first + share.columns().start..first + share.columns().end;
-            thread.desk.ahead.clear();
-            self.next.iter().rev().for_each(|pick| thread.desk.ahead.want(inputs.memory(pick.row, columns.clone())));
-            for Block { rows, columns, pitch, lines: [lines], .. } in share.blocks(MOST_ROWS) {
-                let start = first + columns.start;
-                vectorized!(level, _ => for (pick, lines) in self.picks[rows].iter().zip(lines.chunks_mut(pitch)) {
-                    inputs.read(pick.row, start, &mut bytemuck::cast_slice_mut(lines)[..columns.len()]);
-                });
-            }
-        });
+        team.share(
+            shape.shares([&mut into.lines], team.items_for(FETCH_WORK * shape.used_lines())),
+            |share, thread| {
+                let columns = first + share.columns().start..first + share.columns().end;
+                thread.desk.ahead.clear();
+                self.next
+                    .iter()
+                    .rev()
+                    .for_each(|pick| thread.desk.ahead.want(inputs.memory(pick.row, columns.clone())));
+                for Block { rows, columns, pitch, lines: [lines], .. } in share.blocks(MOST_ROWS) {
+                    let start = first + columns.start;
+                    vectorized!(level, _ => for (pick, lines) in self.picks[rows].iter().zip(lines.chunks_mut(pitch)) {
+                        inputs.read(pick.row, start, &mut bytemuck::cast_slice_mut(lines)[..columns.len()]);
+                    });
+                }
+            },
+        );
+        into.note_zeros(team, level, shape);
         team.lap(("gather", None));
     }
 
@@ -100,7 +120,7 @@ impl Pass<'_> {
         team: &mut Team<'_>,
         level: Level,
         matrix: &Matrix,
-        sources: &[Line],
+        sources: Sources<'_>,
         results: [&'a mut [Line]; 2],
         finish: impl Fn(Block<'a, 2>) + Sync,
     ) {
@@ -110,10 +130,10 @@ impl Pass<'_> {
             for block in share.blocks(MOST_ROWS) {
                 let (rows, width, pitch) = (block.rows.len(), block.width(), block.pitch);
                 let weights = |input: usize| &matrix.weights()[matrix.shape().start(block.panel, input)..];
-                for panels in stretches(from) {
+                for panels in sources.stretches() {
                     let mut terms = ArrayVec::<_, { DEPTH_PANELS + 1 }>::new();
                     for panel in panels.clone() {
-                        terms.push(rows_term(from, sources, (panel, block.rows.start), weights(panel * PANEL), pitch));
+                        terms.push(sources.times(panel, block.rows.start, weights(panel * PANEL), pitch));
                     }
                     if layer.bias && panels.end == from.panels() {
                         terms.push(Term::of_bias(weights(layer.inputs), pitch, 1));

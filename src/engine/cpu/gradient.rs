@@ -2,12 +2,13 @@
 
 use fearless_simd::{Level, Simd, f32x16};
 
-use super::line::{LANES, Line, vectorized};
+use super::line::{Line, vectorized};
 use super::lookahead::Lookahead;
 use super::matrix::Matrix;
 use super::panels::{Block, PANEL, PANEL_LINES, Shape};
 use super::product::{Target, Term, Write, multiply};
 use super::slab::Slab;
+use super::sources::Sources;
 use super::team::{Desk, Team};
 use crate::network::{Control, Method, Optimizer, Placed};
 
@@ -28,14 +29,14 @@ pub struct Update {
 pub struct Factors<'a> {
     slab: &'a Slab,
     layer: Placed,
-    sources: &'a [Line],
+    sources: Sources<'a>,
     deltas: &'a [Line],
 }
 
 impl<'a> Factors<'a> {
     /// Those of `matrix`, which is one `slice` of layer number `index`.
     pub fn new(slab: &'a Slab, index: usize, slice: usize, matrix: &Matrix) -> Self {
-        Self { slab, layer: matrix.layer, sources: slab.sources(index, slice), deltas: &slab.deltas[index] }
+        Self { slab, layer: matrix.layer, sources: slab.sources(index, slice, matrix), deltas: &slab.deltas[index] }
     }
 
     /// Writes the gradient into `sums`.
@@ -69,17 +70,15 @@ impl<'a> Factors<'a> {
     /// `block` lies within one panel of inputs, and may end in the bias.
     fn multiply<const N: usize>(&self, block: &Block<'_, N>, into: &mut [Line], write: Write, ahead: &mut Lookahead) {
         let Self { slab, layer, sources, deltas } = *self;
-        let (from, to, first) = (slab.shape(layer.inputs), slab.shape(layer.outputs), block.rows.start);
-        let (width, pitch, inputs) = (block.width(), block.pitch, block.rows.end.min(layer.inputs) - first);
-        let bias = Term::of_bias(&deltas[to.start(block.panel, 0)..], pitch, slab.rows);
+        let (width, pitch, inputs) = (block.width(), block.pitch, block.rows.end.min(layer.inputs) - block.rows.start);
+        let deltas = &deltas[slab.shape(layer.outputs).start(block.panel, 0)..];
         let (weights, biases) = into.split_at_mut(inputs * pitch);
         if inputs > 0 {
-            let sources = &sources[from.start(first / PANEL, 0)..];
-            let left = &bytemuck::cast_slice(sources)[first % PANEL..];
-            let term = Term { left, row_stride: 1, depth_stride: LANES * from.pitch(), ..bias };
+            let term = sources.turned_times(block.rows.start, deltas, pitch);
             multiply(slab.level, &[term], Target { lines: weights, rows: inputs, width, pitch }, write, ahead);
         }
         if block.rows.end > layer.inputs {
+            let bias = Term::of_bias(deltas, pitch, slab.rows);
             multiply(slab.level, &[bias], Target { lines: biases, rows: 1, width, pitch }, write, ahead);
         }
     }

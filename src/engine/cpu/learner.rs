@@ -80,15 +80,15 @@ pub struct Learner {
 }
 
 impl Learner {
-    /// It will use up to `threads` threads.
-    pub fn new(level: Level, setup: &Setup, member: &Member, threads: usize) -> Self {
+    /// It will use up to `threads` threads, and skip the zeros of `sparse` inputs.
+    pub fn new(level: Level, setup: &Setup, member: &Member, threads: usize, sparse: bool) -> Self {
         let (network, cut) = (&setup.network, Cut::new(setup));
         let layers = Matrix::layers(network, cut.slices, &member.parts()[..=setup.optimizer.moments()]);
         let largest = network.layers().iter().map(|layer| Shape::of(layer).work(setup.batch)).max();
         let threads = Team::useful_threads(threads, largest.unwrap_or(0));
         let summed = if cut.slab_rows < setup.batch { &layers[..] } else { &[] };
         let stream = |_| Stream {
-            slab: Slab::new(level, &layers, cut.slab_rows).for_training(setup.batch == 1),
+            slab: Slab::new(level, &layers, cut.slab_rows, sparse && setup.batch > 1).for_training(setup.batch == 1),
             misses: Misses::new(network.outputs(), cut.slab_rows),
             gradients: summed.iter().map(|slices| slices.iter().map(|slice| slice.shape().zeros()).collect()).collect(),
             loss: 0.0,

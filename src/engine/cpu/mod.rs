@@ -16,6 +16,7 @@ mod online;
 mod panels;
 mod product;
 mod slab;
+mod sources;
 mod stopwatch;
 mod team;
 
@@ -57,11 +58,12 @@ impl CpuEngine {
     fn with_level(job: Job, level: Level) -> Result<Self> {
         job.validate()?;
         let setup = Setup { network: job.setup.loss.scorer(&job.setup.network)?, ..job.setup };
-        let threads = rayon::current_num_threads();
+        let (threads, sparse) = (rayon::current_num_threads(), sources::are_sparse(&job.examples.inputs));
         let sharers = setup.members % threads;
         let loners = setup.members - sharers;
-        let learner =
-            |(index, member)| Learner::new(level, &setup, &member, if index < loners { 1 } else { threads / sharers });
+        let learner = |(index, member)| {
+            Learner::new(level, &setup, &member, if index < loners { 1 } else { threads / sharers }, sparse)
+        };
         let learners = job.state.members.into_par_iter().enumerate().map(learner).collect();
         Ok(Self { setup, examples: job.examples, step: job.state.step, learners, loners })
     }
@@ -116,12 +118,13 @@ impl Engine for CpuEngine {
 pub(super) fn predict(network: &Network, members: &[&[f32]], inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
     inputs.validate(network, rows.iter().copied())?;
     let slab_rows = rows.len().div_ceil(rayon::current_num_threads()).clamp(1, PREDICTED_ROWS);
+    let sparse = sources::are_sparse(inputs);
     let picks: Vec<Pick> = rows.iter().map(|&row| Pick { row, weight: 0.0 }).collect();
     let predict_one = |weights: &&[f32]| {
         let (layers, mut outputs) = (Matrix::layers(network, 1, &[weights]), vec![0.0; rows.len() * network.outputs()]);
         let shares = picks.par_chunks(slab_rows).zip(outputs.par_chunks_mut(slab_rows * network.outputs()));
         shares.enumerate().for_each_init(
-            || (Slab::new(Level::new(), &layers, slab_rows), Desk::default()),
+            || (Slab::new(Level::new(), &layers, slab_rows, sparse), Desk::default()),
             |(slab, desk), (number, (own, outputs))| {
                 let next = picks.chunks(slab_rows).nth(number + 1).unwrap_or_default();
                 let pass = Pass { inputs, picks: own, next, control: Control::default(), position: 0, hidden_units: 0 };

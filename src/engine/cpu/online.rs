@@ -21,8 +21,12 @@ impl Slab {
         let buffers = self.inputs.iter_mut().zip(&mut self.next_inputs).zip(&mut self.partials);
         team.share(slices.iter_mut().zip(buffers), |(matrix, ((inputs, next_inputs), sums)), team| {
             next.gather(team, level, matrix, next_inputs);
-            let walk =
-                Walk { update, inputs: bytemuck::cast_slice(inputs), next: bytemuck::cast_slice(next_inputs), deltas };
+            let walk = Walk {
+                update,
+                inputs: bytemuck::cast_slice(&inputs.lines),
+                next: bytemuck::cast_slice(&next_inputs.lines),
+                deltas,
+            };
             vectorized!(level, simd => match update.optimizer.method {
                 Method::Sgd => walk.all_panels(simd, Method::Sgd, matrix, sums, &mut team.desk.ahead),
                 method => walk.all_panels(simd, method, matrix, sums, &mut team.desk.ahead),

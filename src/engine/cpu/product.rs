@@ -3,17 +3,56 @@
 //! Each cell is one chain of multiply-adds in the order of the terms, whichever tile or thread it falls to.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x16};
+use fearless_simd::{Level, f32x16, u64x8};
 
 use super::line::{LANES, Line, vectorized};
 use super::lookahead::Lookahead;
 use crate::network::Control;
+
+pub const TILE_ROWS: usize = 6;
+const MASK_BITS: usize = u64::BITS as usize;
+
+/// Which cells of a left factor may be other than zero.
+#[derive(Clone, Copy)]
+pub enum Lit<'a> {
+    Unknown,
+    /// A mask for each `i`, with a bit for each `s`.
+    ByRow(&'a [u64]),
+    /// A mask for each `s`, with a bit for each `i` from bit `first` on.
+    ByDepth {
+        masks: &'a [u64],
+        first: usize,
+    },
+}
+
+impl Lit<'_> {
+    /// A bit for each of `count` places from `s` on, where any of `rows` rows from `row` on is lit.
+    #[inline(always)]
+    fn places<S: Simd>(self, simd: S, row: usize, rows: usize, s: usize, count: usize) -> u64 {
+        let mut places = 0;
+        match self {
+            Self::Unknown => places = !0,
+            Self::ByRow(masks) => masks[row..row + rows].iter().for_each(|mask| places |= mask),
+            Self::ByDepth { masks, first } => {
+                let (window, (eights, rest)) = (((1 << rows) - 1) << (first + row), masks[s..s + count].as_chunks());
+                for (index, masks) in eights.iter().enumerate() {
+                    places |= (!(u64x8::load_array_ref(simd, masks) & window).simd_eq(0)).to_bitmask() << (8 * index);
+                }
+                for (index, mask) in (8 * eights.len()..).zip(rest) {
+                    places |= u64::from(mask & window != 0) << index;
+                }
+            }
+        }
+        places & (!0 >> (MASK_BITS - count))
+    }
+}
 
 /// One stretch of a product's sum: `result[i] += left[i * row_stride + s * depth_stride] * right[s * pitch]`, for each
 /// `s` below `depth`.
 #[derive(Clone, Copy)]
 pub struct Term<'a> {
     pub left: &'a [f32],
+    pub lit: Lit<'a>,
     pub row_stride: usize,
     pub depth_stride: usize,
     pub right: &'a [Line],
@@ -24,7 +63,7 @@ pub struct Term<'a> {
 impl<'a> Term<'a> {
     /// The sum of `depth` rows of `right`, since a bias's input is a constant 1.
     pub fn of_bias(right: &'a [Line], pitch: usize, depth: usize) -> Self {
-        Self { left: &[1.0], row_stride: 0, depth_stride: 0, right, pitch, depth }
+        Self { left: &[1.0], lit: Lit::Unknown, row_stride: 0, depth_stride: 0, right, pitch, depth }
     }
 }
 
@@ -63,7 +102,7 @@ impl Write {
     }
 }
 
-pub fn multiply(level: Level, terms: &[Term<'_>], mut target: Target<'_>, write: Write, ahead: &mut Lookahead) {
+pub fn multiply(level: Level, terms: &[Term<'_>], target: Target<'_>, write: Write, ahead: &mut Lookahead) {
     let Target { rows, width, pitch, .. } = target;
     assert!(rows > 0 && (1..=4).contains(&width) && (rows - 1) * pitch + width <= target.lines.len());
     for term in terms {
@@ -71,15 +110,30 @@ pub fn multiply(level: Level, terms: &[Term<'_>], mut target: Target<'_>, write:
         assert!((rows - 1) * term.row_stride + last * term.depth_stride < term.left.len());
         assert!(last * term.pitch + width <= term.right.len());
     }
+    // In one function the two loops would not keep their sums in registers.
+    match terms.first().map(|term| term.lit) {
+        None | Some(Lit::Unknown) => strips::<false>(level, terms, target, write, ahead),
+        Some(_) => strips::<true>(level, terms, target, write, ahead),
+    }
+}
+
+fn strips<const SPARSE: bool>(
+    level: Level,
+    terms: &[Term<'_>],
+    mut target: Target<'_>,
+    write: Write,
+    ahead: &mut Lookahead,
+) {
+    let width = target.width;
     vectorized!(level, simd => {
         // A tile's sums stay in registers. Only AVX-512 has room for more than six lines.
         match if lanes_of(simd) == LANES { width } else { 1 } {
-            4 => strip::<_, 4>(simd, terms, &mut target, 0, write, ahead),
-            3 => strip::<_, 3>(simd, terms, &mut target, 0, write, ahead),
-            2 => strip::<_, 2>(simd, terms, &mut target, 0, write, ahead),
+            4 => strip::<_, SPARSE, 4>(simd, terms, &mut target, 0, write, ahead),
+            3 => strip::<_, SPARSE, 3>(simd, terms, &mut target, 0, write, ahead),
+            2 => strip::<_, SPARSE, 2>(simd, terms, &mut target, 0, write, ahead),
             _ => {
                 for line in 0..width {
-                    strip::<_, 1>(simd, terms, &mut target, line, write, ahead);
+                    strip::<_, SPARSE, 1>(simd, terms, &mut target, line, write, ahead);
                 }
             }
         }
@@ -93,7 +147,7 @@ fn lanes_of<S: Simd>(_: S) -> usize {
 
 /// All rows of `WIDTH` lines of the target, from `line` on.
 #[inline(always)]
-fn strip<S: Simd, const WIDTH: usize>(
+fn strip<S: Simd, const SPARSE: bool, const WIDTH: usize>(
     simd: S,
     terms: &[Term<'_>],
     target: &mut Target<'_>,
@@ -104,10 +158,10 @@ fn strip<S: Simd, const WIDTH: usize>(
     let mut row = 0;
     while row < target.rows {
         row += match target.rows - row {
-            6 | 7 | 9.. => tile::<S, 6, WIDTH>(simd, terms, target, (row, line), write, ahead),
-            4.. => tile::<S, 4, WIDTH>(simd, terms, target, (row, line), write, ahead),
-            2.. => tile::<S, 2, WIDTH>(simd, terms, target, (row, line), write, ahead),
-            _ => tile::<S, 1, WIDTH>(simd, terms, target, (row, line), write, ahead),
+            6 | 7 | 9.. => tile::<S, SPARSE, TILE_ROWS, WIDTH>(simd, terms, target, (row, line), write, ahead),
+            4.. => tile::<S, SPARSE, 4, WIDTH>(simd, terms, target, (row, line), write, ahead),
+            2.. => tile::<S, SPARSE, 2, WIDTH>(simd, terms, target, (row, line), write, ahead),
+            _ => tile::<S, SPARSE, 1, WIDTH>(simd, terms, target, (row, line), write, ahead),
         };
     }
 }
@@ -115,7 +169,7 @@ fn strip<S: Simd, const WIDTH: usize>(
 /// Computes and writes one tile, which must lie in the target. Returns its rows.
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "loops over constants unroll, and leave the sums in registers")]
-fn tile<S: Simd, const ROWS: usize, const WIDTH: usize>(
+fn tile<S: Simd, const SPARSE: bool, const ROWS: usize, const WIDTH: usize>(
     simd: S,
     terms: &[Term<'_>],
     target: &mut Target<'_>,
@@ -126,18 +180,33 @@ fn tile<S: Simd, const ROWS: usize, const WIDTH: usize>(
     let mut sums = [[f32x16::splat(simd, 0.0); WIDTH]; ROWS];
     for term in terms {
         ahead.advance((term.depth * WIDTH / 16).min(32));
-        let mut left = term.left.as_ptr().wrapping_add(row * term.row_stride);
-        let mut right = term.right.as_ptr().wrapping_add(line);
-        for _ in 0..term.depth {
-            for i in 0..ROWS {
-                // SAFETY: `multiply` has checked the last cell of each factor. Checking every one costs a third more.
-                let factor = f32x16::splat(simd, unsafe { *left.add(i * term.row_stride) });
-                for j in 0..WIDTH {
-                    // SAFETY: as above.
-                    sums[i][j] = factor.mul_add(unsafe { &*right.add(j) }.load(simd), sums[i][j]);
+        let left = term.left.as_ptr().wrapping_add(row * term.row_stride);
+        let right = term.right.as_ptr().wrapping_add(line);
+        macro_rules! add_products {
+            ($s:expr) => {
+                let (left, right) = (left.wrapping_add($s * term.depth_stride), right.wrapping_add($s * term.pitch));
+                for i in 0..ROWS {
+                    // SAFETY: `s` is below the depth, and `multiply` has checked the last cell of each factor.
+                    let factor = f32x16::splat(simd, unsafe { *left.add(i * term.row_stride) });
+                    for j in 0..WIDTH {
+                        // SAFETY: as above.
+                        sums[i][j] = factor.mul_add(unsafe { &*right.add(j) }.load(simd), sums[i][j]);
+                    }
                 }
+            };
+        }
+        if !SPARSE {
+            for s in 0..term.depth {
+                add_products!(s);
             }
-            (left, right) = (left.wrapping_add(term.depth_stride), right.wrapping_add(term.pitch));
+            continue;
+        }
+        for first in (0..term.depth).step_by(MASK_BITS) {
+            let mut places = term.lit.places(simd, row, ROWS, first, MASK_BITS.min(term.depth - first));
+            while places != 0 {
+                add_products!(first + places.trailing_zeros() as usize);
+                places &= places - 1;
+            }
         }
     }
     // A loop would be too long to unroll by itself, and would move the sums to memory.
