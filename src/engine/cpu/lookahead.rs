@@ -40,7 +40,7 @@ impl Lookahead {
 
 /// Stable Rust has this instruction for x86 alone.
 #[inline(always)]
-fn prefetch(_address: usize) {
+pub fn prefetch(_address: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch reads nothing, whatever the address, and every x86-64 has the instruction.
     unsafe {

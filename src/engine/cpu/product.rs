@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, u64x8};
 
 use super::line::{LANES, Line, vectorized};
-use super::lookahead::Lookahead;
+use super::lookahead::{Lookahead, prefetch};
 use crate::network::Control;
 
 pub const TILE_ROWS: usize = 6;
@@ -55,6 +55,8 @@ pub struct Term<'a> {
     pub lit: Lit<'a>,
     pub row_stride: usize,
     pub depth_stride: usize,
+    /// What later tiles will read, which is fetched meanwhile: its place after `left`, and its cells for each `i`.
+    pub upcoming: (usize, usize),
     pub right: &'a [Line],
     pub pitch: usize,
     pub depth: usize,
@@ -63,7 +65,7 @@ pub struct Term<'a> {
 impl<'a> Term<'a> {
     /// The sum of `depth` rows of `right`, since a bias's input is a constant 1.
     pub fn of_bias(right: &'a [Line], pitch: usize, depth: usize) -> Self {
-        Self { left: &[1.0], lit: Lit::Unknown, row_stride: 0, depth_stride: 0, right, pitch, depth }
+        Self { left: &[1.0], lit: Lit::Unknown, row_stride: 0, depth_stride: 0, upcoming: (0, 0), right, pitch, depth }
     }
 }
 
@@ -196,7 +198,9 @@ fn tile<S: Simd, const SPARSE: bool, const ROWS: usize, const WIDTH: usize>(
             };
         }
         if !SPARSE {
+            let upcoming = term.left.as_ptr().wrapping_add(term.upcoming.0 + row * term.upcoming.1).addr();
             for s in 0..term.depth {
+                prefetch(upcoming + s * size_of::<[f32; ROWS]>());
                 add_products!(s);
             }
             continue;

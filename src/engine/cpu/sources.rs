@@ -53,7 +53,10 @@ impl<'a> Sources<'a> {
         let lit = self.lit_of(panel).map_or(Lit::Unknown, |masks| Lit::ByRow(&masks[row..]));
         let (left, depth) =
             (&self.cells[panel * self.panel_stride + row * self.row_stride..], self.shape.columns_of(panel).len());
-        Term { left, lit, row_stride: self.row_stride, depth_stride: 1, right, pitch, depth }
+        // The next tile's rows. Where they are one run, each panel fetches its part of that.
+        let part = if self.panel_stride == PANEL { panel * (TILE_ROWS - 1) * PANEL } else { 0 };
+        let upcoming = (TILE_ROWS * self.row_stride + part, self.row_stride);
+        Term { left, lit, row_stride: self.row_stride, depth_stride: 1, upcoming, right, pitch, depth }
     }
 
     /// The transpose of its columns, from `column` to the end of that panel, times `right`.
@@ -61,7 +64,9 @@ impl<'a> Sources<'a> {
         let (panel, first) = (column / PANEL, column % PANEL);
         let lit = self.lit_of(panel).map_or(Lit::Unknown, |masks| Lit::ByDepth { masks, first });
         let left = &self.cells[panel * self.panel_stride + first..];
-        Term { left, lit, row_stride: 1, depth_stride: self.row_stride, right, pitch, depth: self.shape.rows }
+        // The next panel.
+        let upcoming = (self.panel_stride - first, self.shape.rows);
+        Term { left, lit, row_stride: 1, depth_stride: self.row_stride, upcoming, right, pitch, depth: self.shape.rows }
     }
 
     fn lit_of(self, panel: usize) -> Option<&'a [u64]> {
