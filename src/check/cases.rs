@@ -27,6 +27,8 @@ pub struct Case {
     pub plans: &'static [PlanChoice],
     /// Inputs are bytes, not floats.
     bytes: bool,
+    /// Most inputs are zero.
+    sparse: bool,
     /// Targets are classes, not numbers.
     classes: bool,
     /// It has dropout and weight decay.
@@ -68,6 +70,8 @@ pub fn cases() -> Result<Vec<Case>> {
             .smoothed()
             .regularized(),
         case(17, &[(21, Tanh), (3, Identity)], HalfSquare, Momentum, 513)?.numbers().members(2),
+        // The CPU skips the zeros, in each slice of the first layer.
+        case(701, &[(21, Tanh), (3, Identity)], CrossEntropy, Momentum, 101)?.sparse().layered(),
         // Too wide for one workgroup.
         case(2, &[(1031, Sigmoid), (70, Gelu), (3, Identity)], CrossEntropy, Sgd, 6)?.layered(),
         // A batch of several passes.
@@ -90,7 +94,15 @@ fn case(inputs: usize, layers: &[(usize, Activation)], loss: Loss, method: Metho
 impl Case {
     /// A case with float inputs and class targets.
     pub fn new(setup: Setup) -> Self {
-        Self { setup, plans: &[Fused, Layered], bytes: false, classes: true, regularized: false, loudness: 1.0 }
+        Self {
+            setup,
+            plans: &[Fused, Layered],
+            bytes: false,
+            sparse: false,
+            classes: true,
+            regularized: false,
+            loudness: 1.0,
+        }
     }
 
     /// Compares `engine`, which is fresh from [`Self::job`], with the reference.
@@ -108,6 +120,10 @@ impl Case {
 
     fn bytes(self) -> Self {
         Self { bytes: true, ..self }
+    }
+
+    fn sparse(self) -> Self {
+        Self { sparse: true, ..self }
     }
 
     fn numbers(self) -> Self {
@@ -150,9 +166,13 @@ impl Case {
         let network = &self.setup.network;
         let mut random = noise::stream(0, Purpose::Examples, 0);
         let (width, cells) = (network.inputs(), 0..ROWS * network.inputs());
+        let mut float = || match self.sparse && random.random_ratio(9, 10) {
+            true => 0.0,
+            false => self.loudness * random.random_range(-1.0..1.0),
+        };
         let values = match self.bytes {
             true => Values::Bytes { bytes: cells.map(|_| random.random()).collect(), scale: 1.0 / 255.0 },
-            false => Values::Floats(cells.map(|_| self.loudness * random.random_range(-1.0..1.0)).collect()),
+            false => Values::Floats(cells.map(|_| float()).collect()),
         };
         let targets = match self.classes {
             true => Targets::Classes((0..ROWS).map(|_| random.random_range(0..network.outputs() as u32)).collect()),

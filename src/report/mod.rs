@@ -49,13 +49,24 @@ pub fn timings(timings: &[Timing]) -> String {
 }
 
 pub fn devices(adapters: &[AdapterInfo], threads: usize) -> String {
-    let mut rows =
-        vec![["device", "kind", "backend", "driver", "workgroup memory", "largest buffer"].map(String::from)];
+    let mut rows = vec![
+        ["device", "kind", "backend", "driver", "workgroup memory", "largest buffer", "mixed precision"]
+            .map(String::from),
+    ];
     rows.extend(adapters.iter().map(|AdapterInfo { name, kind, backend, driver, limits }| {
         let sizes = [format!("{} KiB", limits.workgroup_bytes >> 10), format!("{} MiB", limits.binding_bytes >> 20)];
-        [name.as_str(), &kind.to_string(), backend, driver, &sizes[0], &sizes[1]].map(String::from)
+        [
+            name.as_str(),
+            &kind.to_string(),
+            backend,
+            driver,
+            &sizes[0],
+            &sizes[1],
+            if limits.matrices.is_some() { "yes" } else { "no" },
+        ]
+        .map(String::from)
     }));
-    rows.push(["cpu", &count(threads as u64, "thread"), "", "", "", ""].map(String::from));
+    rows.push(["cpu", &count(threads as u64, "thread"), "", "", "", "", "no"].map(String::from));
     table(&rows, 4)
 }
 

@@ -36,6 +36,42 @@ fn bench_shows_the_fused_plan_beside_the_cpu() {
 }
 
 #[test]
+fn bench_takes_any_shape_and_times_its_kernels_and_prediction() {
+    let rows =
+        Sandbox::new().json("bench 9-7-3 --batch 5 --members 2 --optimizer sgd --kernels --predict --plan layered");
+    let [row] = &rows.as_array().unwrap()[..] else { panic!("{rows}") };
+    assert!(
+        row["network"] == "9-7-3" && row["batch"] == 5 && row["members"] == 2 && row["optimizer"] == "sgd",
+        "{row}"
+    );
+    let names: Vec<_> =
+        row["kernels"].as_array().unwrap().iter().map(|kernel| kernel["name"].as_str().unwrap()).collect();
+    assert_eq!(names, ["stage", "forward 1", "forward 2", "loss", "backward 2", "gradient 2", "gradient 1"]);
+    assert!(row["us_per_predicted_row"].as_f64().unwrap() > 0.0, "{row}");
+    assert!(Sandbox::new().ok("bench 9-7-3 --device cpu --kernels").stdout.contains("\n  update 1 "));
+}
+
+#[test]
+fn bench_refuses_what_it_cannot_time() {
+    let sandbox = Sandbox::new();
+    sandbox.fails(2, "bench 784", &["784-300-10", "online"]);
+    sandbox.fails(2, "bench mnist 784-0-10", &["layer 1"]);
+    sandbox.fails(2, "bench 500000-2 --batch 100000", &["the limit is"]);
+    sandbox.fails(2, "bench mnist --plan fused --precision mixed", &["needs the layered plan"]);
+    sandbox.fails(1, "bench wide --plan resident", &["resident plan cannot hold", "--plan auto"]);
+}
+
+#[test]
+fn mixed_precision_on_the_cpu_says_that_it_is_f32() {
+    let output = Sandbox::with_set().ok("train set --steps 3 --device cpu --precision mixed --json");
+    assert!(
+        output.stderr.contains("note: using f32") && output.stdout.contains(r#""precision": "f32""#),
+        "{}",
+        output.stderr
+    );
+}
+
+#[test]
 fn every_help_page_shows_examples() {
     for command in ["", "train", "eval", "predict", "check", "devices", "bench"] {
         let help = Sandbox::new().ok(&format!("{command} --help")).stdout;

@@ -88,6 +88,24 @@ fn the_number_of_threads_changes_nothing() {
     }
 }
 
+/// The CPU reads consecutive floats in place and gathers others, and a GPU takes these rows in three passes.
+#[test]
+fn a_rows_prediction_does_not_depend_on_its_neighbours() {
+    let job = Case::new(setup(&[141, 70, 3], 1, 2)).job();
+    let (network, inputs) = (&job.setup.network, &job.examples.inputs);
+    let members: Vec<&[f32]> = job.state.members.iter().map(|member| &member.weights[..]).collect();
+    let scattered: Vec<u32> = (0..17_000).map(|index| index * 7 % inputs.rows() as u32).collect();
+    for (device, tolerance) in [(Device::Cpu, 0.0), (Device::Gpu(gpu()), 1e-5)] {
+        let [in_order, got] =
+            [&inputs.every_row(), &scattered].map(|rows| device.predict(network, &members, inputs, rows).unwrap());
+        for (in_order, got) in in_order.iter().zip(got) {
+            let want = scattered.iter().flat_map(|&row| &in_order[3 * row as usize..][..3]);
+            assert_eq!(got.len(), 3 * scattered.len());
+            assert!(got.iter().zip(want).all(|(got, want)| (got - want).abs() <= tolerance), "{device}");
+        }
+    }
+}
+
 #[test]
 fn a_resident_member_outlasts_a_dispatch() {
     let case = Case::new(setup(&[5, 6, 3], 2, 2));

@@ -170,7 +170,6 @@ fn strip<S: Simd, const SPARSE: bool, const WIDTH: usize>(
 
 /// Computes and writes one tile, which must lie in the target. Returns its rows.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "loops over constants unroll, and leave the sums in registers")]
 fn tile<S: Simd, const SPARSE: bool, const ROWS: usize, const WIDTH: usize>(
     simd: S,
     terms: &[Term<'_>],
