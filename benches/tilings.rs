@@ -1,6 +1,6 @@
 //! Times other tilings than the planner's on this machine's GPU, to tune it.
 //!
-//! `cargo bench --bench tilings -- classic:1/2,256,8,4,8,64,2 wide:f32 300-100-5@32:mixed`
+//! `cargo bench --bench tilings -- classic:1/2,256,1,8,4,8,64,2 wide:f32 300-100-5@32:mixed`
 //!
 //! A workload is a name or widths, with a batch size after `@`. What follows the colon is one of:
 //! - the fields of a fused `Tiling` in order, where `a/b` tries both values. Those that do not fit are left out.
@@ -35,8 +35,9 @@ fn main() -> Result<()> {
         }
         let (setup, storage) = (&job.setup, Storage::of(&job.examples));
         for values in combinations(fields)? {
-            let [group_rows, threads, tile_inputs, tile_outputs, parts, slab, rows_each] = values[..].try_into()?;
-            let tiling = Tiling { group_rows, threads, tile_inputs, tile_outputs, parts, slab, rows_each };
+            let [group_rows, threads, first_layer, tile_inputs, tile_outputs, parts, slab, rows_each] =
+                values[..].try_into()?;
+            let tiling = Tiling { group_rows, threads, first_layer, tile_inputs, tile_outputs, parts, slab, rows_each };
             if let Some(plan) = Plan::fused(setup, storage, limits, tiling) {
                 println!("{name} {values:?}: {:.2}", time(&gpu, &job, plan)?);
             }

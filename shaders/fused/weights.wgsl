@@ -5,7 +5,8 @@
 // Grid:      tiles x MEMBERS workgroups of PARTS * TILE.x * TILE.y threads
 // Workgroup: owns a tile of one layer's weights, TILE.x input quads by TILE.y output quads. It walks the batch in
 //            slabs, and each thread sums one 4 x 4 block over its part of every slab. A tile of the first layer then
-//            multiplies its new weights by its slice of the next batch's inputs, which saves that batch a dispatch.
+//            multiplies its new weights by its slice of the next batch's inputs, which saves that batch a dispatch,
+//            unless `rows.wgsl` holds that layer too.
 #from "common/macros.wgsl" import describe
 #include "common/bindings.wgsl"
 #include "common/layers.wgsl"
@@ -89,6 +90,7 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
     let member = group.y;
     let tile = find_tile(group.x);
     let layer = tile.layer;
+    let starts_next = tile.first_layer && {{ slices }} > 0;
     // The two copies of the staged rows take turns.
     let copy = MEMBERS * ROWS * layer.in_quads;
     let sources = layer.sources + select(0, cursor.now % 2 * copy, tile.first_layer) + cell(member, 0, 0, layer.in_quads);
@@ -118,7 +120,7 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
         if first_row + SLAB < ROWS {
             fetch_sources(tile, sources + (first_row + SLAB) * layer.in_quads, t);
             fetch_deltas(tile, deltas + (first_row + SLAB) * layer.out_quads, t);
-        } else if tile.first_layer {
+        } else if starts_next {
             fetch_sources(tile, next_batch, t);
         }
         workgroupBarrier();
@@ -142,7 +144,7 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
         #endfor
         weight = update(at, parameter, gradient, control);
     }
-    if !tile.first_layer {
+    if !starts_next {
         return;
     }
 

@@ -61,10 +61,10 @@ pub fn cases() -> Result<Vec<Case>> {
         // Sums in the hundreds, where a driver's exp and tanh overflow.
         case(3, &[(33, Gelu), (33, Tanh), (4, Identity)], CrossEntropy, Momentum, 9)?.loud(),
         // The tile grows with the population, and these reach each size. The last has several blocks a thread.
-        case(41, &[(29, Tanh), (3, Identity)], CrossEntropy, Sgd, 20)?.members(5),
-        case(57, &[(45, Sigmoid), (3, Identity)], CrossEntropy, Momentum, 2)?.bytes().members(7),
-        case(61, &[(61, Gelu), (3, Identity)], Square, Sgd, 35)?.members(8),
-        case(61, &[(61, Tanh), (3, Sigmoid)], Logistic, Nesterov, 131)?.members(12),
+        case(69, &[(17, Tanh), (3, Identity)], CrossEntropy, Sgd, 20)?.members(5),
+        case(67, &[(29, Sigmoid), (3, Identity)], CrossEntropy, Momentum, 2)?.bytes().members(7),
+        case(65, &[(61, Gelu), (3, Identity)], Square, Sgd, 35)?.members(8),
+        case(73, &[(61, Tanh), (3, Sigmoid)], Logistic, Nesterov, 131)?.members(12),
         case(771, &[(250, Gelu), (126, Tanh), (10, Identity)], CrossEntropy, Adam, 125)?
             .bytes()
             .smoothed()

@@ -61,8 +61,9 @@ impl Grid {
 pub struct Crew {
     pub rows: usize,
     pub threads: usize,
-    /// How many moments each weight has, if the workgroup holds and updates every layer. Otherwise it holds the layers
-    /// after the first, and only reads them.
+    /// The first of the layers that it holds: 0 or 1.
+    pub first_layer: usize,
+    /// How many moments each weight has, if the workgroup updates the layers. It must then hold them all.
     pub moments: Option<usize>,
 }
 
@@ -78,16 +79,17 @@ pub struct Chain {
 
 impl Chain {
     /// `None` if the layers do not fit.
-    pub fn new(layout: &Layout, Crew { rows, threads, moments }: Crew, limits: Limits) -> Option<Self> {
+    pub fn new(layout: &Layout, Crew { rows, threads, first_layer, moments }: Crew, limits: Limits) -> Option<Self> {
         let (updates, widest) = (moments.is_some(), layout.layers.iter().map(|layer| layer.out_quads).max()?);
         // An update needs every layer's inputs and deltas. Without one, the layers take turns in one place.
         let all: usize = layout.layers.iter().map(|layer| layer.in_quads + layer.out_quads).sum();
-        let signal_quads = rows * if updates { all } else { widest };
+        let inputs = if first_layer == 0 { layout.layers[0].in_quads } else { 0 };
+        let signal_quads = rows * if updates { all } else { widest.max(inputs) };
         let loss_quads = rows * (layout.output_layer().out_quads + layout.sharers / 2);
         let room = (limits.workgroup_bytes / QUAD_BYTES).checked_sub(signal_quads + loss_quads)?;
         let registers = (GROUP_REGISTERS / threads).min(THREAD_REGISTERS).saturating_sub(SPARE_REGISTERS);
         let budget = registers / 16 / (1 + moments.unwrap_or(0));
-        if rows * widest > threads || layout.layers.len() > budget + usize::from(!updates) {
+        if rows * widest > threads || layout.layers.len() > budget + first_layer {
             return None;
         }
 
@@ -100,8 +102,7 @@ impl Chain {
                     .filter(|grid| grid.along_inputs * grid.along_outputs <= threads && rows * grid.row_scratch <= room)
                     .min_by_key(rank)
             };
-            let chain: Option<Vec<_>> =
-                layout.layers.iter().enumerate().skip((!updates).into()).map(best_grid).collect();
+            let chain: Option<Vec<_>> = layout.layers.iter().enumerate().skip(first_layer).map(best_grid).collect();
             chain.filter(|chain| chain.iter().map(Grid::blocks).sum::<usize>() <= budget)
         };
         let mut chain =

@@ -22,7 +22,7 @@ pub(super) fn plan(setup: &Setup, limits: Limits, constants: &Value) -> Option<P
     }
     let with_threads = |threads: usize| {
         let sweeps = (setup.batch * layout.layers[0].in_quads).div_ceil(threads);
-        let crew = Crew { rows: setup.batch, threads, moments: Some(setup.optimizer.moments()) };
+        let crew = Crew { rows: setup.batch, threads, first_layer: 0, moments: Some(setup.optimizer.moments()) };
         Some((Chain::new(&layout, crew, limits).filter(|_| sweeps <= MOST_SWEEPS)?, sweeps))
     };
     // Barriers are cheaper among few threads, so more are taken only where they shorten each thread's work.

@@ -8,6 +8,7 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 
 pub use self::tiling::Tiling;
+use self::tiling::stagers;
 pub(super) use self::tiling::tilings;
 use super::chain::{Chain, Crew};
 use super::cost::{DISPATCH, LATENCY, PROCESSORS, PRODUCTS};
@@ -21,8 +22,6 @@ use crate::network::Network;
 const MOST_ROWS: usize = 4096;
 /// The most slices of the first layer's inputs. One thread holds a partial sum from each.
 const MOST_SLICES: usize = 64;
-/// The quads of the next batch that a staging thread copies.
-const STAGED_EACH: usize = 2;
 
 /// About how long a step takes. On an H100 large jobs reach a fifth of the peak rate, and small ones wait for memory.
 pub(super) fn cycles(setup: &Setup) -> usize {
@@ -44,16 +43,23 @@ pub(super) fn plan(
         return None;
     }
     let layout = Layout::new(network, setup.members, setup.batch.next_multiple_of(tiling.slab), 2, true);
-    let chain = Chain::new(&layout, Crew { rows: tiling.group_rows, threads: tiling.threads, moments: None }, limits)?;
+    let chain = Chain::new(
+        &layout,
+        Crew { rows: tiling.group_rows, threads: tiling.threads, first_layer: tiling.first_layer, moments: None },
+        limits,
+    )?;
     let first = &layout.layers[0];
-    let slices = (first.in_quads + 1).div_ceil(tiling.tile_inputs);
+    if tiling.first_layer == 0 && tiling.group_rows * first.in_quads > tiling.threads {
+        return None;
+    }
+    let slices = tiling.first_layer * (first.in_quads + 1).div_ceil(tiling.tile_inputs);
     let work_quads = layout.kept + slices * layout.members * layout.rows * first.out_quads;
     if slices > MOST_SLICES || work_quads.max(layout.weight_quads()) * QUAD_BYTES > limits.binding_bytes {
         return None;
     }
 
     let owners = setup.batch.div_ceil(tiling.group_rows);
-    let stagers = (layout.rows * first.in_quads).div_ceil(STAGED_EACH * tiling.threads);
+    let stagers = stagers(layout.rows, network, tiling.threads);
     let mut first_tiles = vec![0];
     for layer in network.layers() {
         first_tiles.push(first_tiles[first_tiles.len() - 1] + tiling.tiles(layer));
