@@ -86,11 +86,11 @@ fn job(workload: &Workload) -> Result<Job> {
 /// The median of five passes, after one to warm up.
 fn time(gpu: &Arc<Gpu>, job: &Job, plan: Plan) -> Result<f64> {
     let (setup, rows) = (&job.setup, job.examples.inputs.rows());
-    let mut scattered = (0..).map(|draw: usize| (draw * 7919 % rows) as u32);
     let count = (STEPS * 256 / (setup.members * setup.batch).max(256)).max(1);
     let steps = Steps::new(setup, count, |step, member, picks| {
         let weight = (picks.len() as f32).recip();
-        picks.iter_mut().zip(&mut scattered).for_each(|(pick, row)| *pick = Pick { row, weight });
+        let scattered = ((member * count + step) * picks.len()..).map(|draw| (draw * 7919 % rows) as u32);
+        picks.iter_mut().zip(scattered).for_each(|(pick, row)| *pick = Pick { row, weight });
         Control::new(setup.optimizer, member as u64, step as u64, 1e-3)
     });
     let mut engine = GpuEngine::with_plan(gpu.clone(), job.clone(), plan)?;

@@ -36,6 +36,7 @@ fn a_call_allocates_for_its_threads_and_not_for_its_steps() {
         let steps = case.steps(0..STEPS as u64);
         let allocations = pool.install(|| {
             let mut engine = Device::Cpu.engine(case.job(), PlanChoice::Auto).unwrap();
+            engine.train(&case.steps(0..1)).unwrap();
             let before = ALLOCATIONS.load(Ordering::Relaxed);
             engine.train(&steps).unwrap();
             ALLOCATIONS.load(Ordering::Relaxed) - before

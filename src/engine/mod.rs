@@ -11,6 +11,7 @@ mod work;
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 pub use device::{Device, DeviceChoice, Devices};
@@ -25,6 +26,8 @@ use crate::rows::{Examples, Inputs};
 pub const MAX_MEMBERS: usize = 4096;
 /// The most rows of one step, counted over all members.
 pub const MAX_PICKS: usize = 1 << 28;
+/// The fewest picks that are worth another thread.
+const THREAD_PICKS: usize = 1 << 16;
 
 /// The numbers that a step's products are taken in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, strum::Display, strum::EnumString, strum::VariantNames)]
@@ -140,19 +143,36 @@ pub struct Pick {
 pub struct Steps {
     members: usize,
     batch: usize,
-    /// `[step][member]`
+    /// `[member][step]`
     controls: Vec<Control>,
-    /// `[step][member][batch]`
+    /// `[member][step][batch]`
     picks: Vec<Pick>,
 }
 
 impl Steps {
-    /// Asks `instruct(step, member, picks)` for each step and member in turn. Picks that it leaves alone are padding.
-    pub fn new(setup: &Setup, count: usize, mut instruct: impl FnMut(usize, usize, &mut [Pick]) -> Control) -> Self {
+    /// Asks `instruct(step, member, picks)` for each member and step. Picks that it leaves alone are padding.
+    pub fn new(setup: &Setup, count: usize, instruct: impl Fn(usize, usize, &mut [Pick]) -> Control + Sync) -> Self {
+        Self::with_samplers(setup, count, &mut vec![(); setup.members], |step, member, (), picks| {
+            instruct(step, member, picks)
+        })
+    }
+
+    /// As [`Self::new`], where each member draws its steps in order from a sampler of its own.
+    pub(crate) fn with_samplers<T: Send>(
+        setup: &Setup,
+        count: usize,
+        samplers: &mut [T],
+        instruct: impl Fn(usize, usize, &mut T, &mut [Pick]) -> Control + Sync,
+    ) -> Self {
         let Setup { members, batch, .. } = *setup;
-        let mut picks = vec![Pick::default(); count * members * batch];
-        let batches = picks.chunks_mut(batch).enumerate();
-        let controls = batches.map(|(index, picks)| instruct(index / members, index % members, picks)).collect();
+        let (mut controls, mut picks) =
+            (vec![Control::default(); members * count], bytemuck::zeroed_vec(members * count * batch));
+        let lists = controls.par_chunks_mut(count.max(1)).zip(picks.par_chunks_mut(count.max(1) * batch));
+        lists.zip(samplers).enumerate().for_each(|(member, ((controls, picks), sampler))| {
+            for (step, (control, picks)) in controls.iter_mut().zip(picks.chunks_mut(batch)).enumerate() {
+                *control = instruct(step, member, sampler, picks);
+            }
+        });
         Self { members, batch, controls, picks }
     }
 
@@ -162,13 +182,14 @@ impl Steps {
 
     /// What `member` does in the step at position `step` of this list.
     pub fn get(&self, step: usize, member: usize) -> (&Control, &[Pick]) {
-        let index = step * self.members + member;
+        let index = member * self.count() + step;
         (&self.controls[index], &self.picks[index * self.batch..][..self.batch])
     }
 
     fn validate(&self, setup: &Setup, examples: &Examples) -> Result<()> {
         require!((self.members, self.batch) == (setup.members, setup.batch), "the steps are for another setup");
-        examples.inputs.validate(&setup.network, self.picks.iter().map(|pick| pick.row))
+        let rows = |picks: &[Pick]| examples.inputs.validate(&setup.network, picks.iter().map(|pick| pick.row));
+        self.picks.par_chunks(THREAD_PICKS).try_for_each(rows)
     }
 }
 

@@ -16,8 +16,9 @@ use crate::rows::Examples;
 
 /// About how long a call to the engine should take, which is how often progress is told and cancelling is noticed.
 const CALL_SECONDS: f64 = 0.05;
-/// The most picks in a call, which bounds the memory of its instructions.
-const CALL_PICKS: usize = 1 << 16;
+/// The most picks in a call, of one member and of all. They bound the memory of its instructions.
+const MEMBER_PICKS: usize = 1 << 16;
+const CALL_PICKS: usize = 1 << 20;
 
 /// A population on its way through training.
 pub(crate) struct Run {
@@ -57,7 +58,8 @@ impl Run {
                 .collect(),
             parked: vec![false; settings.members],
             step: 0,
-            call_steps: (by_time as usize).min(CALL_PICKS / (setup.members * setup.batch)).max(1) as u64,
+            call_steps: (by_time as usize).min(MEMBER_PICKS.min(CALL_PICKS / setup.members) / setup.batch).max(1)
+                as u64,
             settings: settings.clone(),
             setup,
         })
@@ -72,12 +74,17 @@ impl Run {
     /// The instructions for the next `count` steps, which then count as started.
     pub fn next_steps(&mut self, count: u64) -> Steps {
         let Settings { optimizer, schedule, decay, dropout, steps: total, .. } = self.settings;
-        let steps = Steps::new(&self.setup, count as usize, |offset, member, picks| {
-            let (step, (seed, sampler)) = (self.step + offset as u64, &mut self.members[member]);
-            sampler.fill(step, picks);
-            let rate = if self.parked[member] { 0.0 } else { schedule.rate_at(step, total) };
-            Control { decay: decay as f32, dropout: dropout as f32, ..Control::new(optimizer, *seed, step, rate) }
-        });
+        let steps = Steps::with_samplers(
+            &self.setup,
+            count as usize,
+            &mut self.members,
+            |offset, member, (seed, sampler), picks| {
+                let step = self.step + offset as u64;
+                sampler.fill(step, picks);
+                let rate = if self.parked[member] { 0.0 } else { schedule.rate_at(step, total) };
+                Control { decay: decay as f32, dropout: dropout as f32, ..Control::new(optimizer, *seed, step, rate) }
+            },
+        );
         self.step += count;
         steps
     }

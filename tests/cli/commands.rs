@@ -37,8 +37,8 @@ fn bench_shows_the_fused_plan_beside_the_cpu() {
 
 #[test]
 fn bench_takes_any_shape_and_times_its_kernels_and_prediction() {
-    let rows =
-        Sandbox::new().json("bench 9-7-3 --batch 5 --members 2 --optimizer sgd --kernels --predict --plan layered");
+    let rows = Sandbox::new()
+        .json("bench 9-7-3 --batch 5 --members 2 --optimizer sgd --kernels --predict --plan layered --device gpu");
     let [row] = &rows.as_array().unwrap()[..] else { panic!("{rows}") };
     assert!(
         row["network"] == "9-7-3" && row["batch"] == 5 && row["members"] == 2 && row["optimizer"] == "sgd",
@@ -58,7 +58,7 @@ fn bench_refuses_what_it_cannot_time() {
     sandbox.fails(2, "bench mnist 784-0-10", &["layer 1"]);
     sandbox.fails(2, "bench 500000-2 --batch 100000", &["the limit is"]);
     sandbox.fails(2, "bench mnist --plan fused --precision mixed", &["needs the layered plan"]);
-    sandbox.fails(1, "bench wide --plan resident", &["resident plan cannot hold", "--plan auto"]);
+    sandbox.fails(1, "bench wide --plan resident --device gpu", &["resident plan cannot hold", "--plan auto"]);
 }
 
 #[test]

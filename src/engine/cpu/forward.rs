@@ -93,23 +93,17 @@ impl Pass<'_> {
     /// Copies the inputs that a slice of the first layer takes.
     pub fn gather(&self, team: &mut Team<'_>, level: Level, slice: &Matrix, into: &mut Gathered) {
         let (shape, first, inputs) = (self.shape(slice.inputs.len()), slice.inputs.start, self.inputs);
-        team.share(
-            shape.shares([&mut into.lines], team.items_for(FETCH_WORK * shape.used_lines())),
-            |share, thread| {
-                let columns = first + share.columns().start..first + share.columns().end;
-                thread.desk.ahead.clear();
-                self.next
-                    .iter()
-                    .rev()
-                    .for_each(|pick| thread.desk.ahead.want(inputs.memory(pick.row, columns.clone())));
-                for Block { rows, columns, pitch, lines: [lines], .. } in share.blocks(MOST_ROWS) {
-                    let start = first + columns.start;
-                    vectorized!(level, _ => for (pick, lines) in self.picks[rows].iter().zip(lines.chunks_mut(pitch)) {
-                        inputs.read(pick.row, start, &mut bytemuck::cast_slice_mut(lines)[..columns.len()]);
-                    });
-                }
-            },
-        );
+        let items = team.items_for(FETCH_WORK * shape.used_lines());
+        team.share(shape.shares([&mut into.lines], items), |share, thread| {
+            let columns = first + share.columns().start..first + share.columns().end;
+            thread.desk.ahead.want(self.next.iter().map(|pick| inputs.memory(pick.row, columns.clone())));
+            for Block { rows, columns, pitch, lines: [lines], .. } in share.blocks(MOST_ROWS) {
+                let start = first + columns.start;
+                vectorized!(level, _ => for (pick, lines) in self.picks[rows].iter().zip(lines.chunks_mut(pitch)) {
+                    inputs.read(pick.row, start, &mut bytemuck::cast_slice_mut(lines)[..columns.len()]);
+                });
+            }
+        });
         into.note_zeros(team, level, shape);
         team.lap(("gather", None));
     }

@@ -11,14 +11,11 @@ const CACHE_LINE: usize = 64;
 pub struct Lookahead(Vec<Range<usize>>);
 
 impl Lookahead {
-    pub fn clear(&mut self) {
+    /// Wants these runs of memory, in this order, and no longer any others.
+    pub fn want<'a>(&mut self, runs: impl DoubleEndedIterator<Item = &'a [u8]>) {
+        let addresses = runs.rev().map(<[u8]>::as_ptr_range);
         self.0.clear();
-    }
-
-    /// Puts `memory` before all that was wanted earlier.
-    pub fn want<T>(&mut self, memory: &[T]) {
-        let Range { start, end } = memory.as_ptr_range();
-        self.0.push(start.addr() / CACHE_LINE * CACHE_LINE..end.addr());
+        self.0.extend(addresses.map(|Range { start, end }| start.addr() / CACHE_LINE * CACHE_LINE..end.addr()));
     }
 
     /// Starts to fetch up to `lines` cache lines.

@@ -5,9 +5,9 @@
 //! decide who computes it, so their number never changes a result.
 
 mod backward;
+mod cut;
 mod forward;
 mod gradient;
-mod learner;
 mod line;
 mod lookahead;
 mod loss;
@@ -19,18 +19,22 @@ mod slab;
 mod sources;
 mod stopwatch;
 mod team;
+mod workspace;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use fearless_simd::Level;
 use rayon::prelude::*;
 
+use self::cut::Cut;
 use self::forward::Pass;
-use self::learner::Learner;
-use self::matrix::Matrix;
+use self::matrix::{Layers, Matrix};
+use self::panels::Shape;
 use self::slab::Slab;
+use self::stopwatch::Stopwatch;
 use self::team::{Desk, Team};
+use self::workspace::Workspace;
 use super::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps};
 use crate::Result;
 use crate::network::{Control, Network};
@@ -45,9 +49,10 @@ pub struct CpuEngine {
     setup: Setup,
     examples: Arc<Examples>,
     step: u64,
-    learners: Vec<Learner>,
-    /// How many of the learners work alone: a multiple of the threads. The rest then share the threads out.
-    loners: usize,
+    level: Level,
+    sparse: bool,
+    members: Vec<Layers>,
+    idle_workspaces: Mutex<Vec<Workspace>>,
 }
 
 impl CpuEngine {
@@ -58,14 +63,42 @@ impl CpuEngine {
     fn with_level(job: Job, level: Level) -> Result<Self> {
         job.validate()?;
         let setup = Setup { network: job.setup.loss.scorer(&job.setup.network)?, ..job.setup };
-        let (threads, sparse) = (rayon::current_num_threads(), sources::are_sparse(&job.examples.inputs));
-        let sharers = setup.members % threads;
-        let loners = setup.members - sharers;
-        let learner = |(index, member)| {
-            Learner::new(level, &setup, &member, if index < loners { 1 } else { threads / sharers }, sparse)
+        let (slices, moments) = (Cut::new(&setup).slices, setup.optimizer.moments());
+        let layers = |member: Member| Matrix::layers(&setup.network, slices, &member.parts()[..=moments]);
+        let members = job.state.members.into_par_iter().map(layers).collect();
+        let (examples, step, sparse) =
+            (job.examples.clone(), job.state.step, sources::are_sparse(&job.examples.inputs));
+        Ok(Self { setup, examples, step, level, sparse, members, idle_workspaces: Mutex::default() })
+    }
+
+    /// Returns each member's loss, and the times of its phases if it is `timed`.
+    fn take(&mut self, steps: &Steps, timed: bool) -> Result<Vec<(f64, Option<Stopwatch>)>> {
+        let Self { setup, examples, level, sparse, members, .. } = self;
+        steps.validate(setup, examples)?;
+        let idle = || self.idle_workspaces.lock().unwrap_or_else(PoisonError::into_inner);
+        let train = |threads: usize, member: (usize, &mut Layers)| {
+            let spare = idle().pop();
+            let mut workspace = spare.unwrap_or_else(|| Workspace::new(*level, setup, member.1, *sparse));
+            let outcome = Team::gather(threads, workspace.scratch_lines, |team| {
+                team.desk.stopwatch = timed.then(Stopwatch::start);
+                (workspace.train(team, setup, examples, steps, member), team.desk.stopwatch.take())
+            });
+            idle().push(workspace);
+            outcome
         };
-        let learners = job.state.members.into_par_iter().enumerate().map(learner).collect();
-        Ok(Self { setup, examples: job.examples, step: job.state.step, learners, loners })
+
+        // As long as there is a member for every thread, each works alone. The last few share the threads out.
+        let (threads, layers) = (rayon::current_num_threads(), setup.network.layers());
+        let (sharers, work) =
+            (setup.members % threads, layers.iter().map(|layer| Shape::of(layer).work(setup.batch)).max());
+        let team = Team::useful_threads(threads / sharers.max(1), work.unwrap_or(0));
+        let mut outcomes = Vec::with_capacity(setup.members);
+        for (numbers, threads) in [(0..setup.members - sharers, 1), (setup.members - sharers..setup.members, team)] {
+            let group = numbers.clone().into_par_iter().zip(&mut members[numbers]).with_max_len(1);
+            outcomes.par_extend(group.map(|member| train(threads, member)));
+        }
+        self.step += steps.count() as u64;
+        Ok(outcomes)
     }
 }
 
@@ -75,42 +108,26 @@ impl Engine for CpuEngine {
     }
 
     fn train(&mut self, steps: &Steps) -> Result<Losses> {
-        let Self { setup, examples, learners, loners, .. } = self;
-        steps.validate(setup, examples)?;
-        let mut losses = Vec::with_capacity(setup.members);
-        for learners in <[_; 2]>::from(learners.split_at_mut(*loners)) {
-            let first = losses.len();
-            let train = |(index, learner): (usize, &mut Learner)| learner.train(setup, examples, steps, first + index);
-            losses.par_extend(learners.par_iter_mut().with_max_len(1).enumerate().map(train));
-        }
-        self.step += steps.count() as u64;
-        Ok(Losses::ready(losses))
+        Ok(Losses::ready(self.take(steps, false)?.into_iter().map(|(loss, _)| loss).collect()))
     }
 
     fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
         let network = &self.setup.network;
-        let members: Vec<_> =
-            self.learners.iter().map(|learner| Matrix::flatten(network, &learner.layers, 0)).collect();
+        let members: Vec<_> = self.members.iter().map(|layers| Matrix::flatten(network, layers, 0)).collect();
         predict(network, &members.iter().map(Vec::as_slice).collect::<Vec<_>>(), inputs, rows)
     }
 
     fn profile(&mut self, steps: &Steps) -> Result<Vec<KernelTime>> {
-        // The first member starts at once, and the others do as it does.
         let start = Instant::now();
-        self.learners[0].timed = true;
-        self.train(steps)?;
-        Ok(self.learners[0]
-            .stopwatch
-            .take()
-            .map(|watch| watch.split(start.elapsed().as_secs_f64()))
-            .unwrap_or_default())
+        let (_, first_member) = self.take(steps, true)?.swap_remove(0);
+        Ok(first_member.map(|watch| watch.split(start.elapsed().as_secs_f64())).unwrap_or_default())
     }
 
     fn state(&mut self) -> Result<State> {
-        let member = |learner: &Learner| {
-            Member::from_parts([0, 1, 2].map(|part| Matrix::flatten(&self.setup.network, &learner.layers, part)))
+        let member = |layers: &Layers| {
+            Member::from_parts([0, 1, 2].map(|part| Matrix::flatten(&self.setup.network, layers, part)))
         };
-        Ok(State { step: self.step, members: self.learners.par_iter().map(member).collect() })
+        Ok(State { step: self.step, members: self.members.par_iter().map(member).collect() })
     }
 }
 

@@ -64,7 +64,7 @@ impl<'a> Team<'a> {
     }
 
     /// Calls `lead` with a team of up to `threads`, each with `scratch` lines.
-    pub fn gather(threads: usize, scratch: usize, lead: impl FnOnce(&mut Team<'_>)) {
+    pub fn gather<T>(threads: usize, scratch: usize, lead: impl FnOnce(&mut Team<'_>) -> T) -> T {
         let mailboxes: Vec<Apart<Mailbox>> = (1..threads.min(MOST_THREADS)).map(|_| Apart::default()).collect();
         let desk = || Desk { scratch: Line::zeros(scratch), ..Desk::default() };
         rayon::in_place_scope(|scope| {
@@ -72,8 +72,8 @@ impl<'a> Team<'a> {
             for Apart(mailbox) in &mailboxes {
                 scope.spawn(|_| mailbox.serve(&mut desk()));
             }
-            lead(&mut Team { desk: &mut desk(), helpers: &mailboxes });
-        });
+            lead(&mut Team { desk: &mut desk(), helpers: &mailboxes })
+        })
     }
 
     /// Marks the end of a phase, if this thread is being timed.

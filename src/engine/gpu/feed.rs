@@ -24,28 +24,22 @@ struct Header {
 /// A header's size, counted in picks.
 pub const HEADER_PICKS: usize = size_of::<Header>() / size_of::<Pick>();
 
-/// Adds one member's part of a pass to `script`, padded to `rows` picks.
-pub fn write_entry(
-    script: &mut Vec<Pick>,
-    control: Control,
-    first_row: usize,
-    picks: impl Iterator<Item = Pick>,
-    rows: usize,
-) {
-    let start = script.len() + HEADER_PICKS;
-    script.resize(start, Pick::default());
-    script.extend(picks);
-    let header = Header { control, first_row: first_row as u32, loss_scale: loss_scale(&script[start..]) };
-    script[start - HEADER_PICKS..start].copy_from_slice(bytemuck::cast_slice(&[header]));
+/// Writes one member's part of a pass: a header, `picks`, and padding to the end of `entry`.
+pub fn write_entry(entry: &mut [Pick], control: Control, first_row: usize, picks: impl ExactSizeIterator<Item = Pick>) {
+    let (header, rows) = entry.split_at_mut(HEADER_PICKS);
+    let (rows, padding) = rows.split_at_mut(picks.len());
+    rows.iter_mut().zip(picks).for_each(|(row, pick)| *row = pick);
     // Padding repeats a row of the pass, since another could overflow, and infinity times zero is NaN.
-    script.resize(start + rows, Pick { weight: 0.0, ..script[script.len() - 1] });
+    padding.fill(Pick { weight: 0.0, ..rows[0] });
+    let fields = Header { control, first_row: first_row as u32, loss_scale: loss_scale(rows) };
+    header.copy_from_slice(bytemuck::cast_slice(&[fields]));
 }
 
 /// What mixed precision multiplies a pass's deltas by: the power of 2 that makes its heaviest row weigh about 256.
 /// That row's own deltas then keep all the digits of f16 from 2e-7 to 128, whatever the size of the batch.
 fn loss_scale(picks: &[Pick]) -> f32 {
-    let heaviest = picks.iter().fold(1e-20_f32, |heaviest, pick| heaviest.max(pick.weight));
-    256.0 / f32::from_bits(heaviest.to_bits() & f32::INFINITY.to_bits())
+    let exponent = |weight: f32| weight.to_bits() & f32::INFINITY.to_bits();
+    256.0 / f32::from_bits(picks.iter().fold(exponent(1e-20), |largest, pick| largest.max(exponent(pick.weight))))
 }
 
 /// A buffer with each member's flat parameters, padded.

@@ -13,13 +13,15 @@ mod resident;
 
 use std::sync::Arc;
 
-use self::feed::{Table, upload_parameters, write_entry};
+use rayon::prelude::*;
+
+use self::feed::{HEADER_PICKS, Table, upload_parameters, write_entry};
 pub use self::fused::Tiling;
 pub use self::layered::{Outline, Product, Task, Tile};
 pub use self::plan::{Plan, PlanChoice, Storage};
 pub(super) use self::predict::predict;
 use self::program::Program;
-use super::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps};
+use super::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps, THREAD_PICKS};
 use crate::Result;
 use crate::gpu::{Buffer, Gpu, Kernel};
 use crate::network::Control;
@@ -91,24 +93,25 @@ impl GpuEngine {
     /// Submits some passes, each given as its step and the first row of the batch that it takes.
     fn run_passes(&self, steps: &Steps, passes: &[(usize, usize)]) -> Result<()> {
         let Plan { layout, pass_rows, .. } = &self.program.plan;
-        let mut script = Vec::with_capacity(passes.len() * Program::pass_picks(layout));
-        let mut window_rows = Vec::new();
-        for &(step, first_row) in passes {
-            let end = self.setup.batch.min(first_row + pass_rows);
-            for member in 0..self.setup.members {
-                let (&control, picks) = steps.get(step, member);
-                let control = if end == self.setup.batch { control } else { Control { rate: 0.0, ..control } };
-                let placed = picks[first_row..end].iter().map(|&pick| {
-                    if !self.streaming {
-                        return pick;
-                    }
-                    window_rows.push(pick.row);
-                    Pick { row: window_rows.len() as u32 - 1, ..pick }
-                });
-                write_entry(&mut script, control, first_row, placed, layout.rows);
-            }
-        }
-        if self.streaming {
+        let (Setup { members, batch, .. }, streaming) = (&self.setup, self.streaming);
+        // The control, the first row and the picks of each of the script's entries.
+        let instructions = |entry: usize| {
+            let (step, first_row) = passes[entry / members];
+            let (end, (&control, picks)) = ((first_row + pass_rows).min(*batch), steps.get(step, entry % members));
+            (if end == *batch { control } else { Control { rate: 0.0, ..control } }, first_row, &picks[first_row..end])
+        };
+        let mut script = bytemuck::zeroed_vec(passes.len() * Program::pass_picks(layout));
+        let entries = script.par_chunks_mut(HEADER_PICKS + layout.rows).with_min_len(THREAD_PICKS / layout.rows);
+        entries.enumerate().for_each(|(number, entry)| {
+            let (control, first_row, picks) = instructions(number);
+            let placed = |(index, &pick): (usize, &Pick)| {
+                if streaming { Pick { row: (number * pass_rows + index) as u32, ..pick } } else { pick }
+            };
+            write_entry(entry, control, first_row, picks.iter().enumerate().map(placed));
+        });
+        if streaming {
+            let rows = |entry| instructions(entry).2.iter().cycle().take(*pass_rows).map(|pick| pick.row);
+            let window_rows: Vec<u32> = (0..passes.len() * members).flat_map(rows).collect();
             // Otherwise the host would run ahead, and stage every window of the call at once.
             self.program.gpu.flush()?;
             self.fill_window(&window_rows)?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::feed::{Table, upload_parameters, write_entry};
+use super::feed::{HEADER_PICKS, Table, upload_parameters, write_entry};
 use super::plan::{Plan, byte_scale};
 use super::program::Program;
 use crate::Result;
@@ -40,10 +40,9 @@ pub(super) fn run(
     let (table, pass_rows, unused) = (Table::inputs(inputs), plan.pass_rows, gpu.buffer(0)?);
     let program = Program::new(gpu.clone(), plan, [weights, &unused, &unused], [pass_rows * table.padded_bytes, 0], 1)?;
     let (members, last) = (program.plan.layout.members, program.plan.layout.output_layer());
-    let mut script = Vec::new();
-    for _ in 0..members {
-        let picks = (0..pass_rows as u32).map(|row| Pick { row, weight: 0.0 });
-        write_entry(&mut script, Control::default(), 0, picks, pass_rows);
+    let mut script = vec![Pick::default(); Program::pass_picks(&program.plan.layout)];
+    for entry in script.chunks_mut(HEADER_PICKS + pass_rows) {
+        write_entry(entry, Control::default(), 0, (0..pass_rows as u32).map(|row| Pick { row, weight: 0.0 }));
     }
 
     let (outputs, padded) = (last.layer.outputs, 4 * last.out_quads);
