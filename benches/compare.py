@@ -5,6 +5,7 @@ It needs a release build, and the packages in benches/requirements.txt. Nothing 
 
 import argparse
 import json
+import math
 import os
 import random
 import statistics
@@ -38,6 +39,8 @@ class Bench:
 
     def own(self, *arguments: str) -> Timing:
         timing: Timing = json.loads(output([str(self.perc), "bench", "--json", "--device", self.device, *arguments]))[0]
+        if "mixed" in arguments and timing["precision"] != "mixed":
+            timing["us_per_step"] = math.nan
         return timing
 
     def peer(self, name: str, timing: Timing, microseconds: float) -> float:
@@ -46,9 +49,7 @@ class Bench:
         steps = max(steps // CHUNK * CHUNK, CHUNK if self.device == "gpu" or microseconds < PASS_MICROSECONDS else 1)
         # A BLAS that is told which processor it has may be told wrong.
         environment = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
-        if self.device == "cpu":
-            environment |= {"JAX_PLATFORMS": "cpu", "CUDA_VISIBLE_DEVICES": ""}
-        command = [sys.executable, str(HERE / "peers.py"), name, json.dumps(timing), str(steps)]
+        command = [sys.executable, str(HERE / "peers.py"), name, json.dumps(timing), str(steps), self.device]
         return float(output(command, environment))
 
     def medians(self, measure: Callable[[], dict[str, float]]) -> dict[str, float]:
@@ -65,7 +66,7 @@ def output(command: list[str], environment: dict[str, str] | None = None) -> str
 
 
 def figure(microseconds: float | None) -> str:
-    if microseconds is None:
+    if microseconds is None or math.isnan(microseconds):
         return ""
     return f"{microseconds:,.0f}" if microseconds >= 100 else f"{microseconds:#.3g}"
 
@@ -166,6 +167,9 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=40, help="of the random shapes")
     parser.add_argument("--perc", type=Path, default=HERE.parent / "target/release/perc")
     options = parser.parse_args()
+    best = json.loads(output([str(options.perc), "devices", "--json"]))[0]
+    if options.device == "gpu" and (best["kind"] in ("software", "cpu") or options.table == "prediction"):
+        sys.exit("--device gpu needs a real GPU, and serves the tables of steps and shapes")
     bench = Bench(options.perc, options.device, options.rounds)
     if options.table == "shapes":
         compare_shapes(bench, options.seed, options.count)

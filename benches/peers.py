@@ -1,6 +1,6 @@
 """Times one workload in one peer, and prints the microseconds. `compare.py` runs it, a process for each figure.
 
-usage: peers.py PEER WORKLOAD STEPS
+usage: peers.py PEER WORKLOAD STEPS cpu|gpu
 
 WORKLOAD is one element of what `perc bench --json` prints. Every peer gets its best case: 60,000 rows resident on the
 device, a shuffled gather, a fused optimizer, no metrics and no compiling. The figure is the median of five passes.
@@ -35,6 +35,8 @@ class Workload:
     optimizer: str
     activation: str
     steps: int
+    # cpu or cuda. A peer that cannot use it fails.
+    device: str
 
     def examples(self) -> tuple[np.ndarray, np.ndarray]:
         inputs = np.random.default_rng(0).random((ROWS, self.widths[0]), dtype=np.float32)
@@ -50,6 +52,7 @@ def jax_steps(work: Workload, precision: str) -> Pass:
     import jax.numpy as jnp
     import optax
 
+    jax.config.update("jax_platforms", work.device)
     jax.config.update("jax_default_matmul_precision", "highest" if precision == "f32" else "default")
     dtype = jnp.bfloat16 if precision == "bf16" else jnp.float32
     activation = getattr(jax.nn, work.activation)
@@ -94,7 +97,7 @@ def torch_steps(work: Workload) -> Pass:
     import torch
     from torch import nn
 
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = work.device
     torch.backends.cuda.matmul.allow_tf32 = True
     inputs, labels, order = (torch.as_tensor(array, device=device) for array in (*work.examples(), work.order()))
     activation = {"relu": nn.ReLU, "sigmoid": nn.Sigmoid}[work.activation]
@@ -189,7 +192,8 @@ def microseconds(run: Pass, repeats: int) -> float:
 def main() -> None:
     peer, fields, steps = sys.argv[1], json.loads(sys.argv[2]), int(sys.argv[3])
     widths = [int(width) for width in fields["network"].split("-")]
-    work = Workload(widths, fields["batch"], fields["members"], fields["optimizer"], fields["activation"], steps)
+    batch, members, optimizer, activation = (fields[name] for name in ("batch", "members", "optimizer", "activation"))
+    work = Workload(widths, batch, members, optimizer, activation, steps, "cuda" if sys.argv[4] == "gpu" else "cpu")
     if peer == "onnxruntime":
         # It takes the rows at once or in parts that stay in cache, whichever is faster.
         sizes = (PREDICTED_ROWS, 500)

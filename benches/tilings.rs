@@ -93,7 +93,8 @@ fn time(gpu: &Arc<Gpu>, job: &Job, plan: Plan) -> Result<f64> {
         picks.iter_mut().zip(scattered).for_each(|(pick, row)| *pick = Pick { row, weight });
         Control::new(setup.optimizer, member as u64, step as u64, 1e-3)
     });
-    let mut engine = GpuEngine::with_plan(gpu.clone(), job.clone(), plan)?;
+    // SAFETY: every plan here is made for its job, from tilings that the planner has found to fit.
+    let mut engine = unsafe { GpuEngine::with_trusted_plan(gpu.clone(), job.clone(), plan) }?;
     let mut pass = |_| -> Result<f64> {
         let start = Instant::now();
         // Waiting only at the end keeps the queue full, as training does.

@@ -18,8 +18,9 @@ use crate::{Observer, Result};
 const PASSES: usize = 5;
 /// A pass lasts at least this long, unless one step takes longer.
 const PASS_SECONDS: f64 = 0.1;
-/// The rows of a timed prediction.
+/// The rows of a timed prediction, unless they would have more scores than this.
 const PREDICTED_ROWS: usize = 10_000;
+const MOST_SCORES: usize = 1 << 26;
 
 /// How to take the steps, and what to time besides them.
 #[derive(Clone, Copy, Debug, Default)]
@@ -81,7 +82,8 @@ pub fn time(
 
     let mut us_per_predicted_row = None;
     if request.prediction {
-        let (state, rows) = (run.engine.state()?, &rows[..rows.len().min(PREDICTED_ROWS)]);
+        let count = (MOST_SCORES / settings.members / settings.network.outputs()).clamp(1, PREDICTED_ROWS);
+        let (state, rows) = (run.engine.state()?, &rows[..rows.len().min(count)]);
         let members: Vec<&[f32]> = state.members.iter().map(|member| &member.weights[..]).collect();
         let predict = |_| observer.proceed().and(device.predict(&settings.network, &members, &examples.inputs, rows));
         let (us, _) = median_time(|calls| (0..calls).map(predict).try_for_each(|scores| scores.map(drop)))?;

@@ -29,7 +29,7 @@ pub struct Bench {
     /// Also time each kernel of a step
     #[arg(long)]
     kernels: bool,
-    /// Also time prediction, on 10,000 rows
+    /// Also time prediction, on up to 10,000 rows
     #[arg(long)]
     predict: bool,
 
@@ -85,7 +85,7 @@ impl Bench {
         let request = Request { plan: self.plan, precision, kernels: self.kernels, prediction: self.predict };
         let cpu = matches!(self.device, DeviceChoice::Auto | DeviceChoice::Cpu).then_some(Device::Cpu);
 
-        let mut timings = Vec::new();
+        let (mut timings, mut failure) = (Vec::new(), None);
         for workload in &workloads {
             let (step, examples) = (Work::training(&workload.settings()?.setup(), 1), Arc::new(workload.examples()));
             let too_slow = |gpu: &&Device| {
@@ -93,9 +93,16 @@ impl Bench {
             };
             for device in gpu.iter().filter(|gpu| !too_slow(gpu)).chain(&cpu) {
                 console.tell(&format!("timing {} on {device}", workload.name));
-                timings.push(bench::time(workload, examples.clone(), device, request, console)?);
+                match bench::time(workload, examples.clone(), device, request, console) {
+                    // The other workloads' times are still worth having.
+                    Err(error @ perc::Error::Gpu { .. }) => failure = failure.or(Some(error)),
+                    timing => timings.push(timing?),
+                }
             }
         }
-        console.result(&timings, &report::timings(&timings))
+        if !timings.is_empty() {
+            console.result(&timings, &report::timings(&timings))?;
+        }
+        failure.map_or(Ok(()), |error| Err(error.into()))
     }
 }

@@ -28,6 +28,15 @@ pub(crate) struct Pipeline {
     grid: [u32; 3],
 }
 
+/// Who vouches that some kernels stay within their buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Origin {
+    /// The planner made them for the job that they run on, and nothing has changed them.
+    Planner,
+    /// Nobody, so wgpu checks every index as they run.
+    Unknown,
+}
+
 /// An open GPU.
 pub struct Gpu {
     info: AdapterInfo,
@@ -36,7 +45,7 @@ pub struct Gpu {
     bindings_layout: wgpu::BindGroupLayout,
     pipeline_layout: wgpu::PipelineLayout,
     /// Pipelines by their source.
-    compiled: Mutex<HashMap<String, wgpu::ComputePipeline>>,
+    compiled: Mutex<HashMap<(String, Origin), wgpu::ComputePipeline>>,
     /// The first thing that went wrong. wgpu reports it by callback, and would otherwise panic.
     fault: Arc<OnceLock<String>>,
 }
@@ -51,7 +60,7 @@ impl Gpu {
         if info.limits.matrices.is_some() {
             descriptor.required_features |= Matrices::FEATURES;
             // SAFETY: wgpu asks for this consent because it does not check that a cooperative matrix lies within its
-            // array. The kernels load and store whole tiles of workgroup memory, at constant places.
+            // array. The kernels load and store whole tiles of workgroup memory, in one of four fixed quarters.
             descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
         }
         let opened = pollster::block_on(adapter.request_device(&descriptor));
@@ -126,23 +135,24 @@ impl Gpu {
     }
 
     /// Compiles kernels side by side, each source once.
-    pub(crate) fn compile(&self, kernels: &[Kernel]) -> Result<Vec<Pipeline>> {
+    pub(crate) fn compile(&self, kernels: &[Kernel], origin: Origin) -> Result<Vec<Pipeline>> {
         let cache = || self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         let pipeline = |kernel: &Kernel| {
-            let cached = cache().get(&kernel.source).cloned();
-            let compiled = cached.map_or_else(|| self.compile_one(kernel), Ok)?;
-            cache().insert(kernel.source.clone(), compiled.clone());
+            let key = (kernel.source.clone(), origin);
+            let cached = cache().get(&key).cloned();
+            let compiled = cached.map_or_else(|| self.compile_one(kernel, origin), Ok)?;
+            cache().insert(key, compiled.clone());
             Ok(Pipeline { compiled, grid: kernel.grid.map(|groups| groups as u32) })
         };
         let pipelines = kernels.par_iter().map(pipeline).collect::<Result<_>>()?;
         self.healthy().map(|()| pipelines)
     }
 
-    fn compile_one(&self, kernel: &Kernel) -> Result<wgpu::ComputePipeline> {
+    fn compile_one(&self, kernel: &Kernel, origin: Origin) -> Result<wgpu::ComputePipeline> {
         let (label, source) = (Some(kernel.name), wgpu::ShaderSource::Wgsl(kernel.source.as_str().into()));
-        let checks = wgpu::ShaderRuntimeChecks::all(cfg!(debug_assertions));
-        // SAFETY: every index follows from the plan's shapes, or is a row that the host has validated, and every loop
-        // is counted. The checks cost a tenth of an f32 product's time, and two thirds of a cooperative one's.
+        let checks = wgpu::ShaderRuntimeChecks::all(origin == Origin::Unknown);
+        // SAFETY: in the planner's kernels every index follows from the job's shapes, or is a row that the host has
+        // validated, and every loop is counted. The checks cost a tenth of an f32 product's time.
         let module =
             unsafe { self.device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, checks) };
         let messages = pollster::block_on(module.get_compilation_info()).messages;

@@ -6,5 +6,5 @@ mod shaders;
 
 pub use adapter::{Adapter, AdapterInfo, AdapterKind, Limits, Matrices};
 pub use context::Gpu;
-pub(crate) use context::{Bindings, Buffer, Pipeline};
+pub(crate) use context::{Bindings, Buffer, Origin, Pipeline};
 pub use shaders::{Kernel, MOST_GROUPS};

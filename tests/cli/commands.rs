@@ -59,6 +59,8 @@ fn bench_refuses_what_it_cannot_time() {
     sandbox.fails(2, "bench 500000-2 --batch 100000", &["the limit is"]);
     sandbox.fails(2, "bench mnist --plan fused --precision mixed", &["needs the layered plan"]);
     sandbox.fails(1, "bench wide --plan resident --device gpu", &["resident plan cannot hold", "--plan auto"]);
+    let partly = sandbox.run("bench 5-3 900-900-3 --batch 4 --plan resident --device gpu");
+    assert!(partly.code == 1 && partly.stdout.contains("\n5-3 ") && partly.stderr.contains("cannot hold 900-900-3"));
 }
 
 #[test]

@@ -70,8 +70,10 @@ fn the_number_of_threads_changes_nothing() {
     // Shares of panels, slices of the first layer, streams with threads to spare, and one row.
     let shapes =
         [(&[130, 300, 200][..], 90, 1), (&[700, 100, 5], 100, 2), (&[40, 70, 70, 5], 300, 1), (&[900, 200, 3], 1, 1)];
-    for (widths, batch, members) in shapes {
-        let case = Case::new(setup(widths, batch, members));
+    let sparse = cases().unwrap().into_iter().find(|case| case.to_string().starts_with("1 x 701-")).unwrap();
+    for case in
+        shapes.map(|(widths, batch, members)| Case::new(setup(widths, batch, members))).into_iter().chain([sparse])
+    {
         let with_threads = |threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| {

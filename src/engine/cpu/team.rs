@@ -195,10 +195,17 @@ mod tests {
     }
 
     #[test]
-    fn a_panic_on_any_thread_reaches_the_caller() {
-        for bad in 0..4 {
-            let lead = |team: &mut Team<'_>| team.share(0..4, |item, _| assert_ne!(item, bad));
-            assert!(std::panic::catch_unwind(|| Team::gather(crowd(), 0, lead)).is_err());
+    fn a_panic_on_either_thread_reaches_the_caller() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+        for bad in 0..2 {
+            // Neither item ends before the other has begun, so the helper must take one.
+            let both = std::sync::Barrier::new(2);
+            let work = |item: usize, _: &mut Team<'_>| {
+                both.wait();
+                assert_ne!(item, bad);
+            };
+            let run = || pool.install(|| Team::gather(2, 0, |team| team.share(0..2, work)));
+            assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).is_err());
         }
     }
 }

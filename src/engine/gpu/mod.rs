@@ -23,7 +23,7 @@ pub(super) use self::predict::predict;
 use self::program::Program;
 use super::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps, THREAD_PICKS};
 use crate::Result;
-use crate::gpu::{Buffer, Gpu, Kernel};
+use crate::gpu::{Buffer, Gpu, Kernel, Origin};
 use crate::network::Control;
 use crate::rows::{Examples, Inputs};
 
@@ -48,11 +48,23 @@ pub struct GpuEngine {
 impl GpuEngine {
     pub fn new(gpu: Arc<Gpu>, job: Job, choice: PlanChoice) -> Result<Self> {
         let plan = Plan::new(&job.setup, Storage::of(&job.examples), gpu.info().limits, choice)?;
-        Self::with_plan(gpu, job, plan)
+        Self::build(gpu, job, plan, Origin::Planner)
     }
 
-    /// `plan` must have been made for this job's setup and storage, within this GPU's limits.
+    /// Runs a plan of the caller's, with wgpu's checks on. It should have been made for this job and GPU.
     pub fn with_plan(gpu: Arc<Gpu>, job: Job, plan: Plan) -> Result<Self> {
+        Self::build(gpu, job, plan, Origin::Unknown)
+    }
+
+    /// As [`Self::with_plan`], at the speed of [`Self::new`].
+    ///
+    /// # Safety
+    /// The plan must have been made for this job's setup and storage, and its kernels left as they were.
+    pub unsafe fn with_trusted_plan(gpu: Arc<Gpu>, job: Job, plan: Plan) -> Result<Self> {
+        Self::build(gpu, job, plan, Origin::Planner)
+    }
+
+    fn build(gpu: Arc<Gpu>, job: Job, plan: Plan, origin: Origin) -> Result<Self> {
         job.validate()?;
         let Job { setup, examples, state: State { step, members } } = job;
         let upload = |part: usize| match part <= setup.optimizer.moments() {
@@ -73,7 +85,7 @@ impl GpuEngine {
             window_rows = script_passes * pass_rows;
         }
         let window_bytes = tables.map(|table| window_rows * table.padded_bytes);
-        let program = Program::new(gpu, plan, state.each_ref(), window_bytes, script_passes)?;
+        let program = Program::new(gpu, (plan, origin), state.each_ref(), window_bytes, script_passes)?;
 
         let engine = Self { setup, examples, step, state, program, streaming, script_passes };
         if !streaming {
@@ -126,7 +138,7 @@ pub(super) fn compile(gpu: &Gpu, setup: &Setup, storage: Storage, choice: PlanCh
     let (limits, scorer) = (gpu.info().limits, setup.loss.scorer(&setup.network)?);
     let training = Plan::new(setup, storage, limits, choice)?;
     let prediction = Plan::for_prediction(&scorer, setup.members, rows, storage.byte_scale, limits)?;
-    gpu.compile(&[training.kernels, training.prelude, prediction.kernels].concat()).map(drop)
+    gpu.compile(&[training.kernels, training.prelude, prediction.kernels].concat(), Origin::Planner).map(drop)
 }
 
 fn tables<'a>(setup: &Setup, examples: &'a Examples) -> [Table<'a>; 2] {

@@ -7,7 +7,7 @@ use super::plan::{Plan, byte_scale};
 use super::program::Program;
 use crate::Result;
 use crate::engine::Pick;
-use crate::gpu::{Buffer, Gpu};
+use crate::gpu::{Buffer, Gpu, Origin};
 use crate::network::{Control, Network};
 use crate::rows::Inputs;
 
@@ -38,7 +38,13 @@ pub(super) fn run(
     rows: &[u32],
 ) -> Result<Vec<Vec<f32>>> {
     let (table, pass_rows, unused) = (Table::inputs(inputs), plan.pass_rows, gpu.buffer(0)?);
-    let program = Program::new(gpu.clone(), plan, [weights, &unused, &unused], [pass_rows * table.padded_bytes, 0], 1)?;
+    let program = Program::new(
+        gpu.clone(),
+        (plan, Origin::Planner),
+        [weights, &unused, &unused],
+        [pass_rows * table.padded_bytes, 0],
+        1,
+    )?;
     let (members, last) = (program.plan.layout.members, program.plan.layout.output_layer());
     let mut script = vec![Pick::default(); Program::pass_picks(&program.plan.layout)];
     for entry in script.chunks_mut(HEADER_PICKS + pass_rows) {

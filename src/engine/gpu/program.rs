@@ -8,7 +8,7 @@ use super::layout::{Layout, QUAD_BYTES};
 use super::plan::{Pace, Plan};
 use crate::Result;
 use crate::engine::Pick;
-use crate::gpu::{Bindings, Buffer, Gpu, Pipeline};
+use crate::gpu::{Bindings, Buffer, Gpu, Origin, Pipeline};
 
 /// A submit costs about as much as ten dispatches, so it should hold many more.
 const SUBMIT_DISPATCHES: usize = 128;
@@ -35,12 +35,12 @@ impl Program {
     /// `state` is the weights and the two moments. The script has room for `passes` passes.
     pub fn new(
         gpu: Arc<Gpu>,
-        plan: Plan,
+        (plan, origin): (Plan, Origin),
         state: [&Buffer; 3],
         window_bytes: [usize; 2],
         passes: usize,
     ) -> Result<Self> {
-        let pipelines = gpu.compile(&plan.kernels)?;
+        let pipelines = gpu.compile(&plan.kernels, origin)?;
         let work = gpu.buffer(plan.work_quads * QUAD_BYTES)?;
         let tally = gpu.buffer(plan.layout.members * plan.tallies * size_of::<f32>())?;
         let window = [gpu.buffer(window_bytes[0])?, gpu.buffer(window_bytes[1])?];
@@ -49,7 +49,7 @@ impl Program {
         let bindings =
             gpu.bind([state[0], state[1], state[2], &work, &tally, &window[0], &window[1], &script, &halves]);
         if !plan.prelude.is_empty() {
-            gpu.run(&bindings, &gpu.compile(&plan.prelude)?, &[[0, 0]]);
+            gpu.run(&bindings, &gpu.compile(&plan.prelude, origin)?, &[[0, 0]]);
         }
         Ok(Self { gpu, plan, work, tally, window, script, pipelines, bindings })
     }
