@@ -47,8 +47,8 @@ impl Model {
         let (scorer, rows) = (self.loss.scorer(&self.network)?, inputs.every_row());
         let members: Vec<&[f32]> = self.members.iter().map(Vec::as_slice).collect();
         let work = Work::predicting(&scorer, members.len(), rows.len());
-        // The CPU is the usual place to predict, so its choice needs no note.
         let devices = Devices::new(device.clone(), Precision::F32);
+        // The CPU is the usual place to predict, so its choice needs no note.
         let (_, scores) = devices.start(work, &mut (), |device| device.predict(&scorer, &members, &inputs, &rows))?;
         Predictions::new(self.loss, self.classes.len(), &scores).finite(&source, &rows)
     }

@@ -56,7 +56,7 @@ impl Slab {
 fn turn<S: Simd>(simd: S, matrix: &Matrix, panel: usize, block: &Block<'_, 1>, into: &mut [Line]) {
     let shape = matrix.shape();
     for (in_line, input) in block.columns.clone().step_by(LANES).enumerate() {
-        for out_line in 0..shape.columns_of(panel).len().div_ceil(LANES) {
+        for out_line in 0..shape.width_of(panel) {
             let square = &matrix.weights()[shape.start(panel, input) + out_line..];
             let square = transposed(simd, square, shape.pitch(), matrix.layer.inputs - input);
             for lane in 0..LANES {

@@ -40,7 +40,8 @@ impl<'a> Factors<'a> {
     }
 
     /// Writes the gradient into `sums`.
-    pub fn sum(&self, team: &mut Team<'_>, shape: Shape, sums: &mut [Line], write: Write) {
+    pub fn sum(&self, team: &mut Team<'_>, sums: &mut [Line], write: Write) {
+        let shape = Shape::of(&self.layer);
         team.share(shape.shares([sums], team.items_for(shape.work(self.slab.rows))), |share, thread| {
             for mut block in share.blocks(PANEL) {
                 let lines = std::mem::take(&mut block.lines[0]);

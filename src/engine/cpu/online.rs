@@ -58,7 +58,7 @@ impl Walk<'_> {
     ) {
         for panel in 0..matrix.shape().panels() {
             let sums = &mut sums[panel * PANEL_LINES..];
-            match matrix.shape().columns_of(panel).len().div_ceil(LANES) {
+            match matrix.shape().width_of(panel) {
                 1 => self.one_panel::<S, 1>(simd, method, matrix, panel, sums, ahead),
                 2 => self.one_panel::<S, 2>(simd, method, matrix, panel, sums, ahead),
                 3 => self.one_panel::<S, 3>(simd, method, matrix, panel, sums, ahead),

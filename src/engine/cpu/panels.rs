@@ -39,6 +39,11 @@ impl Shape {
         panel * PANEL..self.columns.min((panel + 1) * PANEL)
     }
 
+    /// The lines that hold values in a row of one panel.
+    pub fn width_of(self, panel: usize) -> usize {
+        self.columns_of(panel).len().div_ceil(LANES)
+    }
+
     /// The index of a row's first line in a panel.
     pub fn start(self, panel: usize, row: usize) -> usize {
         (panel * self.rows + row) * self.pitch()
@@ -92,7 +97,7 @@ impl Shape {
         (1..count + 1).map(move |number| {
             let (used, panel_lines) = (self.used_lines() * number / count, self.start(1, 0));
             let panel = (used / panel_lines).min(self.panels() - 1);
-            let end = (panel, (used - panel * panel_lines) / self.columns_of(panel).len().div_ceil(LANES));
+            let end = (panel, (used - panel * panel_lines) / self.width_of(panel));
             let start = std::mem::replace(&mut next, end);
             let lines = split_off(&mut matrices, self.start(end.0, end.1) - self.start(start.0, start.1));
             Share { shape: self, panel: start.0, row: start.1, lines }

@@ -103,7 +103,7 @@ impl Workspace {
                 slab.backward(team, layers);
                 for (index, (slices, sums)) in layers.iter().zip(&mut *gradients).enumerate().rev() {
                     team.share(slices.iter().zip(sums).enumerate(), |(slice, (matrix, sums)), team| {
-                        Factors::new(slab, index, slice, matrix).sum(team, matrix.shape(), sums, write);
+                        Factors::new(slab, index, slice, matrix).sum(team, sums, write);
                     });
                     team.lap(("gradient", Some(index)));
                 }

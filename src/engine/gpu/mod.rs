@@ -85,7 +85,7 @@ impl GpuEngine {
             window_rows = script_passes * pass_rows;
         }
         let window_bytes = tables.map(|table| window_rows * table.padded_bytes);
-        let program = Program::new(gpu, (plan, origin), state.each_ref(), window_bytes, script_passes)?;
+        let program = Program::new(gpu, plan, origin, state.each_ref(), window_bytes, script_passes)?;
 
         let engine = Self { setup, examples, step, state, program, streaming, script_passes };
         if !streaming {

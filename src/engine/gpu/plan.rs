@@ -97,21 +97,24 @@ impl Plan {
         choice.allows(setup.precision)?;
         let mixed = setup.precision == Precision::Mixed;
         require!(!mixed || limits.matrices.is_some(), "mixed precision needs cooperative matrices");
-        let (plan, remedy) = match choice {
-            PlanChoice::Resident => (resident(), "It takes small networks and batches. Pass --plan auto."),
-            PlanChoice::Fused => (fused(), "Pass --plan layered, which serves any shape."),
-            PlanChoice::Auto | PlanChoice::Layered => {
+        let refusal = |remedy: &str| {
+            let Setup { network, batch, .. } = setup;
+            Error::gpu(format!("the {choice} plan cannot hold {network} with batches of {batch} on this GPU"), remedy)
+        };
+        let layered = |outline| Self::layered(setup, storage, outline);
+        match choice {
+            PlanChoice::Resident => {
+                resident().ok_or_else(|| refusal("It takes small networks and batches. Pass --plan auto."))
+            }
+            PlanChoice::Fused => fused().ok_or_else(|| refusal("Pass --plan layered, which serves any shape.")),
+            PlanChoice::Auto if !mixed => {
                 let outline = Outline::for_training(setup, limits)?;
                 // The fused estimate rests on more timings, so it gets the benefit of the doubt.
                 let may_fuse = 4 * fused::cycles(setup) <= 5 * outline.cycles();
-                let other =
-                    (choice == PlanChoice::Auto && !mixed).then(|| resident().or_else(|| may_fuse.then(fused)?));
-                return Ok(other.flatten().unwrap_or_else(|| Self::layered(setup, storage, outline)));
+                Ok(resident().or_else(|| may_fuse.then(fused)?).unwrap_or_else(|| layered(outline)))
             }
-        };
-        let Setup { network, batch, .. } = setup;
-        let problem = || format!("the {choice} plan cannot hold {network} with batches of {batch} on this GPU");
-        plan.ok_or_else(|| Error::gpu(problem(), remedy))
+            PlanChoice::Auto | PlanChoice::Layered => Outline::for_training(setup, limits).map(layered),
+        }
     }
 
     /// The layered plan's way forward, for up to `rows` rows a pass.

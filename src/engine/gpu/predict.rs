@@ -38,13 +38,8 @@ pub(super) fn run(
     rows: &[u32],
 ) -> Result<Vec<Vec<f32>>> {
     let (table, pass_rows, unused) = (Table::inputs(inputs), plan.pass_rows, gpu.buffer(0)?);
-    let program = Program::new(
-        gpu.clone(),
-        (plan, Origin::Planner),
-        [weights, &unused, &unused],
-        [pass_rows * table.padded_bytes, 0],
-        1,
-    )?;
+    let window_bytes = [pass_rows * table.padded_bytes, 0];
+    let program = Program::new(gpu.clone(), plan, Origin::Planner, [weights, &unused, &unused], window_bytes, 1)?;
     let (members, last) = (program.plan.layout.members, program.plan.layout.output_layer());
     let mut script = vec![Pick::default(); Program::pass_picks(&program.plan.layout)];
     for entry in script.chunks_mut(HEADER_PICKS + pass_rows) {

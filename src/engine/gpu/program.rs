@@ -35,7 +35,8 @@ impl Program {
     /// `state` is the weights and the two moments. The script has room for `passes` passes.
     pub fn new(
         gpu: Arc<Gpu>,
-        (plan, origin): (Plan, Origin),
+        plan: Plan,
+        origin: Origin,
         state: [&Buffer; 3],
         window_bytes: [usize; 2],
         passes: usize,
@@ -71,16 +72,12 @@ impl Program {
     /// The seconds that each kernel takes alone, its dispatch included, for the first `passes` of the last script.
     pub fn time_kernels(&self, passes: usize) -> Result<Vec<f64>> {
         let time = |pipeline: &[Pipeline]| {
-            self.wait()?;
+            self.gpu.flush()?;
             let start = Instant::now();
             (0..TIMED_REPEATS).for_each(|_| self.submit(pipeline, passes as u32));
-            self.wait().map(|()| start.elapsed().as_secs_f64() / f64::from(TIMED_REPEATS))
+            self.gpu.flush().map(|()| start.elapsed().as_secs_f64() / f64::from(TIMED_REPEATS))
         };
         self.pipelines.chunks(1).map(time).collect()
-    }
-
-    fn wait(&self) -> Result<()> {
-        self.gpu.read(&self.tally, 0..1)?().map(drop)
     }
 
     fn submit(&self, pipelines: &[Pipeline], passes: u32) {
