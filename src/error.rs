@@ -12,8 +12,9 @@ pub enum Error {
     Io { path: PathBuf, action: &'static str, cause: std::io::Error },
 
     /// A file or folder does not hold what it should.
-    #[error("{}: {problem}\n  {remedy}", path.display())]
-    File { path: PathBuf, problem: String, remedy: String },
+    /// `place` is empty, or a line or a column after a comma.
+    #[error("{}{place}: {problem}\n  {remedy}", path.display())]
+    File { path: PathBuf, place: String, problem: String, remedy: String },
 
     /// Settings that contradict each other or lie outside their range.
     #[error("{0}")]
@@ -41,7 +42,11 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn file(path: &Path, problem: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self::File { path: path.into(), problem: problem.into(), remedy: remedy.into() }
+        Self::File { path: path.into(), place: String::new(), problem: problem.into(), remedy: remedy.into() }
+    }
+
+    pub(crate) fn at(path: &Path, place: &str, problem: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::File { path: path.into(), place: format!(", {place}"), problem: problem.into(), remedy: remedy.into() }
     }
 
     pub(crate) fn gpu(problem: impl Into<String>, remedy: impl Into<String>) -> Self {

@@ -6,11 +6,12 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use crate::Result;
+use crate::encode::Task;
 use crate::error::require;
 use crate::network::noise::{self, Purpose};
 use crate::network::{Activation, Method};
 use crate::rows::{Examples, Inputs, Targets, Values};
-use crate::train::{Batch, Options, Settings};
+use crate::train::{Batch, Options, Problem, Settings};
 
 const ROWS: usize = 60_000;
 /// Wide inputs get fewer rows, to stay within this many values.
@@ -76,7 +77,13 @@ impl Workload {
             members: Some(self.members),
             ..Options::default()
         };
-        let settings = Settings::new(&options, self.widths[0], self.widths[last], self.rows())?;
+        let problem = Problem {
+            task: Task::Classification,
+            inputs: self.widths[0],
+            outputs: self.widths[last],
+            rows: self.rows(),
+        };
+        let settings = Settings::new(&options, problem)?;
         let values = self.batch * self.widths[0];
         require!(values <= MOST_VALUES, "a batch of {} has {values} values, and the limit is {MOST_VALUES}", self.name);
         Ok(settings)

@@ -5,6 +5,8 @@ mod check;
 mod console;
 mod devices;
 mod eval;
+mod flags;
+mod inspect;
 mod predict;
 mod train;
 
@@ -22,9 +24,11 @@ use self::console::Console;
 const EXAMPLES: &str = "\
 Examples:
   perc train digits                       a small built-in set, which needs no download
-  perc train mnist                        downloads MNIST once, and writes mnist.safetensors
-  perc eval mnist.safetensors mnist       accuracy on its test part
-  perc predict mnist.safetensors new-images-idx3-ubyte > answers.csv
+  perc train houses.csv --target price    any table; writes houses.safetensors
+  perc train photos/                      a folder of pictures for each class
+  perc inspect houses.csv                 how each column is read
+  perc eval houses.safetensors sold.csv
+  perc predict houses.safetensors new.csv > answers.csv
 
 `perc COMMAND --help` has more.";
 
@@ -45,6 +49,7 @@ enum Command {
     Train(Box<train::Train>),
     Eval(eval::Eval),
     Predict(predict::Predict),
+    Inspect(Box<inspect::Inspect>),
     Check(check::Check),
     Devices(devices::Devices),
     Bench(bench::Bench),
@@ -57,6 +62,7 @@ pub fn main() -> ExitCode {
         Command::Train(command) => command.run(&mut console),
         Command::Eval(command) => command.run(&mut console),
         Command::Predict(command) => command.run(&mut console),
+        Command::Inspect(command) => command.run(&mut console),
         Command::Check(command) => command.run(&mut console),
         Command::Devices(command) => command.run(&mut console),
         Command::Bench(command) => command.run(&mut console),

@@ -1,86 +1,114 @@
 //! `perc predict`
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
+use perc::Observer;
 use perc::data::{Source, Store};
-use perc::engine::DeviceChoice;
-use perc::model::{Model, Predictions};
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use perc::encode::{Choices, Hints, Intake};
+use perc::engine::{DeviceChoice, Devices, Precision};
+use perc::model::Model;
+use perc::report::{AnswerColumns, AnswerWriter};
 
 use super::Console;
+use super::flags::{FileFlags, IntakeFlags};
+
+/// Output is held back up to this size, so that a failure in any but a large job leaves no half of an answer.
+const HELD_BYTES: usize = 4 << 20;
+/// About how many outputs are worked out at a time.
+const OUTPUTS_AT_ONCE: usize = 1 << 19;
 
 const EXAMPLES: &str = "\
-The output is CSV with a row for each picture, in order: `prediction`, then `p_<label>` for each class.
+The output is CSV with a row for each input row, in order: `prediction`, then `p_<label>` for each class.
 
 Examples:
-  perc predict mnist.safetensors mnist > answers.csv
-  perc predict mnist.safetensors monday-images.idx tuesday-images.idx --json";
+  perc predict houses.safetensors new.csv > answers.csv
+  perc predict titanic.safetensors test.csv --keep PassengerId --as Survived
+  perc predict mnist.safetensors test.csv --row-number ImageId --as Label
+  perc predict mnist.safetensors scans/ --keep file";
 
-/// Answer for new rows, with the chance of each class
+/// Answer for new rows or pictures
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Predict {
     /// A file that `perc train` wrote
     model: PathBuf,
-    /// IDX files, folders of them, or built-in names. The test part is used, where there is one
+    /// Files, folders, - for standard input, or built-in names. The test part is used, where there is one
     #[arg(required = true)]
     data: Vec<PathBuf>,
+    /// A column of answers to pass over, in a table of pixels that is laid out unlike training
+    #[arg(long, value_name = "COLUMN")]
+    target: Vec<String>,
     /// auto, gpu, cpu, or part of a name that `perc devices` lists
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
+
+    /// Copy a column to the output. Pictures have the column `file`
+    #[arg(long, value_name = "COLUMN", help_heading = "Output")]
+    keep: Vec<String>,
+    /// Start with a column of this name that counts the rows from 1
+    #[arg(long, value_name = "NAME", help_heading = "Output")]
+    row_number: Option<String>,
+    /// Write the prediction under this name, without the chances. Repeat it for several targets
+    #[arg(long = "as", value_name = "NAME", help_heading = "Output")]
+    names: Vec<String>,
+    #[command(flatten)]
+    intake: IntakeFlags,
+    #[command(flatten)]
+    files: FileFlags,
 }
 
 impl Predict {
     pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
-        let (model, store) = (Model::load(&self.model)?, Store::from_env());
-        // Nothing is printed until every file has been read, so a failure leaves no half of an answer.
-        let predict = |data: &PathBuf| {
-            model.predict(Source::locate(data, &store, console)?.pictures_to_predict()?, &self.device, console)
-        };
-        let parts: Vec<Predictions> = self.data.iter().map(predict).collect::<Result<_, _>>()?;
-        let write = if console.json { write_json } else { write_csv };
-        console.output(|out| write(out, model.classes(), &parts))
-    }
-}
-
-fn columns(classes: &[String]) -> Vec<String> {
-    std::iter::once("prediction".into()).chain(classes.iter().map(|class| format!("p_{class}"))).collect()
-}
-
-/// Each row's label and chances. Networks work in f32, so more digits would say nothing.
-fn rows<'a>(classes: &'a [String], parts: &'a [Predictions]) -> impl Iterator<Item = (&'a str, Vec<f32>)> {
-    let rows = parts.iter().flat_map(Predictions::rows);
-    rows.map(|(best, chances)| (classes[best].as_str(), chances.map(|chance| chance as f32).collect()))
-}
-
-fn write_csv(out: &mut dyn Write, classes: &[String], parts: &[Predictions]) -> io::Result<()> {
-    let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(out);
-    let mut rows = rows(classes, parts);
-    let written = writer.write_record(columns(classes)).and_then(|()| rows.try_for_each(|row| writer.serialize(row)));
-    // The csv crate's own conversion would hide a closed pipe.
-    written.map_err(|error| match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    })?;
-    writer.flush()
-}
-
-/// An array with an object for each row, whose keys are the CSV's columns.
-fn write_json(out: &mut dyn Write, classes: &[String], parts: &[Predictions]) -> io::Result<()> {
-    struct Object<'a>(&'a [String], (&'a str, Vec<f32>));
-
-    impl Serialize for Object<'_> {
-        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            let Self(columns, (label, chances)) = self;
-            let mut object = serializer.serialize_map(None)?;
-            object.serialize_entry(&columns[0], label)?;
-            columns[1..].iter().zip(chances).try_for_each(|(column, chance)| object.serialize_entry(column, chance))?;
-            object.end()
+        let mut output = Output { held: Vec::new(), started: false };
+        let outcome = self.answer(&mut output, console);
+        if outcome.as_ref().is_err_and(|error| output.started && error.is::<perc::Error>()) {
+            console.tell("note: the output so far is incomplete, or not to be trusted");
         }
+        outcome
     }
 
-    let columns = columns(classes);
-    serde_json::Serializer::new(&mut *out).collect_seq(rows(classes, parts).map(|row| Object(&columns, row)))?;
-    writeln!(out)
+    fn answer(self, output: &mut Output, console: &mut Console) -> anyhow::Result<()> {
+        let (model, store, options) = (Model::load(&self.model)?, Store::from_env(), self.files.read_options());
+        let (encoder, devices) = (model.encoder(), Devices::new(self.device, Precision::F32));
+        let choices = Choices { targets: self.target, ..self.intake.choices(self.files.choices()) };
+        let hints = Hints { verbatim: self.keep.clone(), ..encoder.hints() };
+        let columns = AnswerColumns { row_number: self.row_number, kept: self.keep, names: self.names };
+        let mut writer = AnswerWriter::new(&encoder.outputs, &columns, console.json)?;
+        let step = (OUTPUTS_AT_ONCE / encoder.outputs.width()).max(256);
+        for group in Source::groups(&self.data) {
+            let (source, mut intake) =
+                (Source::locate_group(group, &store, &options, console)?, Intake::new(encoder, &choices));
+            for data in source.batches(&hints)? {
+                anyhow::ensure!(!console.cancelled(), perc::Error::Cancelled);
+                let mut data = data?;
+                let (path, inputs) = (data.source().to_path_buf(), intake.inputs(&mut data, console)?);
+                for rows in inputs.every_row().chunks(step) {
+                    let predictions = model.predict(&path, &inputs, rows, &devices)?;
+                    output.write(writer.write(&data.table, rows[0] as usize, &predictions)?, console)?;
+                }
+            }
+            intake.finish(console)?;
+            if source.is_album() && group[0].is_dir() && columns.kept.is_empty() {
+                console.tell("note: the rows are in order of file name. --keep file adds the names.");
+            }
+        }
+        output.started = true;
+        output.write(vec![writer.end().into()], console)
+    }
+}
+
+struct Output {
+    held: Vec<Vec<u8>>,
+    started: bool,
+}
+
+impl Output {
+    fn write(&mut self, texts: Vec<Vec<u8>>, console: &mut Console) -> anyhow::Result<()> {
+        self.held.extend(texts);
+        self.started |= self.held.iter().map(Vec::len).sum::<usize>() > HELD_BYTES;
+        if !self.started {
+            return Ok(());
+        }
+        console.output(|out| self.held.drain(..).try_for_each(|text| out.write_all(&text)))
+    }
 }

@@ -7,18 +7,20 @@ use clap::builder::BoolishValueParser;
 use perc::data::{Source, Store};
 use perc::engine::gpu::PlanChoice;
 use perc::engine::{DeviceChoice, Precision};
-use perc::model::Destination;
+use perc::files::Destination;
 use perc::network::{Activation, Init, Loss, Method, StepRule};
-use perc::report;
 use perc::train::{Batch, Options, Sampling, Training};
+use perc::{report, wording};
 
+use super::flags::{FileFlags, IntakeFlags, StudyFlags};
 use super::{Console, named};
 
 const EXAMPLES: &str = "\
 Examples:
   perc train digits
   perc train mnist --epochs 4 --output quick.safetensors
-  perc train my-idx-folder --hidden 512,256 --dropout 0.2 --members 4
+  perc train houses.csv --target price --ignore street
+  perc train photos/ --size 32 --hidden 512,256 --dropout 0.2 --members 4
   perc train mnist --plain --hidden 30 --activation sigmoid --output-activation sigmoid \\
       --loss half-square --batch 1 --sampling replacement --rate 0.3 --epochs 5
 
@@ -30,15 +32,22 @@ Environment:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
 pub struct Train {
-    /// An IDX file, a folder of them, or one of digits, mnist and fashion-mnist
+    /// A table, a folder of pictures, arrays, - for standard input, or one of digits, mnist and fashion-mnist
     data: PathBuf,
 
     /// Rows to score at the end [default: DATA's own test part]
     #[arg(long, value_name = "DATA", help_heading = "Data")]
     test: Option<PathBuf>,
-    /// The share of the rows to hold out, or `none` [default: 0.1, up to 5,000 rows]
+    /// The share of the rows to hold out, or `none` [default: DATA's own validation part, or 0.1, up to 5,000 rows]
     #[arg(long, value_name = "SHARE", value_parser = share, help_heading = "Data")]
     validation: Option<f64>,
+
+    #[command(flatten)]
+    study: StudyFlags,
+    #[command(flatten)]
+    files: FileFlags,
+    #[command(flatten)]
+    intake: IntakeFlags,
 
     /// The widths of the hidden layers, or `none` [default: 256,128]
     #[arg(long, value_name = "WIDTHS", value_parser = widths, help_heading = "Network")]
@@ -65,7 +74,7 @@ pub struct Train {
     /// The textbook's defaults: SGD at a constant rate on all rows, with no smoothing, dropout or decay
     #[arg(long, help_heading = "Training")]
     plain: bool,
-    /// [default: cross-entropy]
+    /// [default: cross-entropy for classes, square for numbers]
     #[arg(long, value_name = "NAME", value_parser = named::<Loss>(), ignore_case = true, help_heading = "Training")]
     loss: Option<Loss>,
     /// The share of each label that is spread over all classes [default: 0.1 for cross-entropy]
@@ -150,31 +159,29 @@ impl Train {
     pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
         let (start, store, options) = (Instant::now(), Store::from_env(), self.options());
         options.validate()?;
-        let source = Source::locate(&self.data, &store, console)?;
-        let test_source = self.test.map(|test| Source::locate(&test, &store, console)).transpose()?;
+        let mut locate = |data: &PathBuf| Source::locate(data, &store, &self.files.read_options(), console);
+        let mut source = locate(&self.data)?;
+        if let Some(test) = &self.test {
+            source = source.with_test(locate(test)?);
+        }
         let output = self.output.unwrap_or_else(|| format!("{}.safetensors", source.name()).into());
-        let destination = Destination::new(&output, source.files().chain(test_source.iter().flat_map(Source::files)))?;
+        let destination = Destination::new(&output, "--output", source.files())?;
 
-        let read_test =
-            || test_source.as_ref().map_or_else(|| source.test_part(), |test| test.part_to_score().map(Some));
-        let read = || {
-            let (part, test) = rayon::join(|| source.training_part(), read_test);
-            Ok((part?, test?))
-        };
-        let training = Training::from_reader(source.preview(), read, &options, console)?;
+        let training = Training::new(&source, &options, console)?;
         let settings = training.settings();
-        let (steps, device) = (report::count(settings.steps, "step"), training.device());
+        let (steps, device) = (wording::count(settings.steps as usize, "step"), training.device());
         console
             .tell(&format!("training {} for {steps} at rate {} on {device}", settings.network, settings.schedule.rate));
         let trained = training.run(console)?;
-        let previous = destination.save(&trained.model)?;
+        let previous = destination.save(&trained.model.to_bytes())?;
 
         let seconds = start.elapsed().as_secs_f64();
         let json = serde_json::json!({
             "device": trained.device,
             "plan": trained.plan,
-            "rows": trained.rows,
-            "classes": trained.model.classes(),
+            "rows": trained.schema.rows,
+            "data": report::schema_json(&trained.schema, &[]),
+            "classes": trained.model.encoder().outputs.classes(),
             "settings": trained.settings,
             "seconds": seconds,
             "training": trained.training,
@@ -187,6 +194,7 @@ impl Train {
 
     fn options(&self) -> Options {
         Options {
+            data: self.study.choices(self.intake.choices(self.files.choices())),
             plain: self.plain,
             hidden: self.hidden.clone().map(|widths| widths.0),
             activations: self.activation.clone(),

@@ -6,22 +6,24 @@ use std::path::Path;
 use flate2::read::GzDecoder;
 
 use crate::Result;
-use crate::encode::{Cells, Labels, Part, Pictures};
+use crate::encode::table::Lines;
+use crate::encode::{Array, Cell, Cells, Data, Pictures, Table};
 
 pub const NAME: &str = "digits";
 const SIDE: usize = 8;
 
 /// Each line of the file is a picture's pixels and then its label.
-pub fn read() -> Result<Part> {
+pub fn read() -> Result<Data> {
     let mut text = String::new();
     let packed = include_bytes!("../../data/digits.csv.gz");
     GzDecoder::new(&packed[..]).read_to_string(&mut text).expect("the embedded file is gzipped text");
-    let (mut pixels, mut labels) = (Vec::new(), Vec::new());
+    let (mut pixels, mut labels) = (Vec::new(), Vec::<u8>::new());
     for line in text.lines() {
         pixels.extend(line.split(',').map(|cell| cell.parse::<u8>().expect("the embedded file holds bytes")));
         labels.extend(pixels.pop());
     }
-    let source = Path::new(NAME);
-    let pictures = Pictures { source: source.into(), shape: vec![SIDE, SIDE], pixels: Cells::Bytes(pixels) };
-    Part::new(pictures, Labels::from_numbers(source, Cells::Bytes(labels)))
+    let mut table = Table::new(Path::new(NAME), "built in", [].into_iter());
+    table.push(Vec::new(), &Lines::run(1, labels.len()));
+    table.add_target("label", |row| Cell::Number(labels[row].into()));
+    Ok(Data::new(table, Some(Pictures::Array(Array::new(NAME.into(), vec![SIDE, SIDE], Cells::Bytes(pixels))?))))
 }

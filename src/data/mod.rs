@@ -1,53 +1,106 @@
-//! Finds what the user calls DATA, and reads it into pictures and labels.
+//! Finds what the user calls DATA, and reads it into tables and pictures.
 
+mod arrays;
 mod digits;
 mod download;
-mod idx;
-mod idx_names;
+mod format;
+mod grid;
+mod input;
+mod limits;
+mod options;
+mod pairs;
+mod parquet;
+mod pictures;
+mod place;
+mod text;
+mod xlsx;
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::panic::AssertUnwindSafe;
+use std::path::{Path, PathBuf};
 
-pub use download::Store;
-
-use self::idx_names::Pair;
-use crate::encode::{Part, Pictures, Preview};
+pub use self::download::Store;
+use self::options::Request;
+pub use self::options::{Encoding, ReadOptions, Separator};
+use self::pictures::Album;
+use self::place::Place;
+use crate::encode::{Data, DataSet, Hints, Part, Preview};
 use crate::{Error, Observer, Result};
 
+/// A part's rows, a batch at a time. Text and Parquet come in many batches, and other formats in one.
+pub type Batches<'a> = Box<dyn Iterator<Item = Result<Data>> + 'a>;
+
 /// A data set that has been found, but not yet read.
-#[derive(Debug)]
 pub struct Source {
     name: String,
-    training: Place,
-    test: Option<Place>,
-}
-
-#[derive(Debug)]
-enum Place {
-    Digits,
-    Idx(Pair),
+    options: ReadOptions,
+    parts: BTreeMap<Part, Place>,
+    /// Whether the test part came from [`Self::with_test`].
+    test_is_given: bool,
 }
 
 impl Source {
-    /// `data` is a file, a folder or a built-in name; a path that exists wins. A missing built-in set is downloaded.
-    pub fn locate(data: &Path, store: &Store, observer: &mut dyn Observer) -> Result<Self> {
-        if data.try_exists().map_err(Error::io("open it", data))? {
-            return Self::at(data, name_of(data));
+    /// `data` is a file, a folder, `-` for standard input, or a built-in name; a path that exists wins.
+    ///
+    /// A missing built-in set is downloaded.
+    pub fn locate(data: &Path, store: &Store, options: &ReadOptions, observer: &mut dyn Observer) -> Result<Self> {
+        if data == Path::new(input::STDIN) || data.try_exists().map_err(Error::io("open it", data))? {
+            return Self::new(data, name_of(data), place::find(data, options)?, options);
         }
         let name = data.to_string_lossy().to_lowercase().replace('_', "-");
         if name == digits::NAME {
-            return Ok(Self { name, training: Place::Digits, test: None });
+            return Self::new(data, name, vec![(Part::Training, Place::Digits)], options);
         }
         let Some(remote) = download::REMOTES.iter().find(|remote| remote.name == name) else {
-            let remedy = "Give an IDX file, a folder of them, or one of digits, mnist and fashion-mnist.";
+            let remedy = "Give a table, a folder of pictures, or one of digits, mnist and fashion-mnist.";
             return Err(Error::file(data, "no such file, folder or built-in data set", remedy));
         };
-        Self::at(&store.fetch(remote, observer)?, name)
+        Self::new(data, name, place::find(&store.fetch(remote, observer)?, options)?, options)
     }
 
-    fn at(path: &Path, name: String) -> Result<Self> {
-        let (training, test) =
-            if path.is_dir() { idx_names::in_folder(path)? } else { (idx_names::around(path)?, None) };
-        Ok(Self { name, training: Place::Idx(training), test: test.map(Place::Idx) })
+    /// One for each path, except that a run of picture files is one together. Each is opened in its turn.
+    pub fn groups(paths: &[PathBuf]) -> impl Iterator<Item = &[PathBuf]> {
+        paths.chunk_by(|one, next| [one, next].iter().all(|path| pictures::is_named_so(path) && path.is_file()))
+    }
+
+    /// As [`Self::locate`], for one of [`Self::groups`].
+    pub fn locate_group(
+        group: &[PathBuf],
+        store: &Store,
+        options: &ReadOptions,
+        observer: &mut dyn Observer,
+    ) -> Result<Self> {
+        match group {
+            [only] => Self::locate(only, store, options, observer),
+            _ => Self::new(
+                &group[0],
+                name_of(&group[0]),
+                vec![(Part::Training, Place::Pictures(Album::of_files(group.into())))],
+                options,
+            ),
+        }
+    }
+
+    fn new(path: &Path, name: String, found: Vec<(Part, Place)>, options: &ReadOptions) -> Result<Self> {
+        let (count, mut parts) = (found.len(), found.into_iter().collect::<BTreeMap<_, _>>());
+        if parts.len() < count {
+            return Err(Error::file(
+                path,
+                "holds several training, validation or test parts",
+                "Give the one that you mean, and a test part with --test.",
+            ));
+        }
+        // A lone part is training data, whatever its files are called.
+        if let Some((_, first)) = parts.pop_first() {
+            parts.insert(Part::Training, first);
+        }
+        Ok(Self { name, options: options.clone(), parts, test_is_given: false })
+    }
+
+    /// With what a model would be scored on in `other` as its test part.
+    pub fn with_test(mut self, mut other: Self) -> Self {
+        self.parts.extend(other.parts.pop_last().map(|(_, place)| (Part::Test, place)));
+        Self { test_is_given: true, ..self }
     }
 
     /// A name for files that are made from it.
@@ -57,55 +110,73 @@ impl Source {
 
     /// Every file that it reads.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        let pairs = [Some(&self.training), self.test.as_ref()].into_iter().filter_map(|place| match place {
-            Some(Place::Idx(pair)) => Some(pair),
-            _ => None,
-        });
-        pairs.flat_map(|pair| [Some(pair.pictures.as_path()), pair.labels.as_deref()]).flatten()
+        self.parts.values().flat_map(Place::files)
     }
 
-    /// Its training part. A lone part is training data, whatever its files are called.
-    pub fn training_part(&self) -> Result<Part> {
-        self.training.part()
+    pub fn parts(&self) -> impl Iterator<Item = Part> {
+        self.parts.keys().copied()
     }
 
-    /// What can be told of its training part before the pictures are read, if anything can.
-    pub fn preview(&self) -> Option<Preview> {
-        let Place::Idx(Pair { pictures, labels: Some(labels) }) = &self.training else { return None };
-        // A pipe can be read only once.
-        (pictures.is_file() && labels.is_file()).then(|| idx::preview(pictures, labels).ok())?
+    /// Whether its rows are the pictures in a folder, whose order the user cannot see.
+    pub fn is_album(&self) -> bool {
+        matches!(self.to_score(), Place::Pictures(_))
     }
 
-    /// Its own test part, if it has one.
-    pub fn test_part(&self) -> Result<Option<Part>> {
-        self.test.as_ref().map(Place::part).transpose()
+    /// What a model is scored on: the test part, or else the validation part, or else the only one.
+    pub fn part_to_score(&self, hints: &Hints) -> Result<Data> {
+        self.read_whole(self.to_score(), hints)
     }
 
-    /// What a model is scored on: the test part, or else the only part.
-    pub fn part_to_score(&self) -> Result<Part> {
-        self.to_score().part()
-    }
-
-    /// The pictures of [`Self::part_to_score`], which need no labels.
-    pub fn pictures_to_predict(&self) -> Result<Pictures> {
-        match self.to_score() {
-            Place::Digits => Ok(digits::read()?.pictures),
-            Place::Idx(pair) => idx::read_pictures(&pair.pictures),
-        }
+    /// The rows of [`Self::part_to_score`], without ever holding them all.
+    pub fn batches<'a>(&'a self, hints: &'a Hints) -> Result<Batches<'a>> {
+        self.to_score().batches(Request { options: &self.options, hints, whole: false })
     }
 
     fn to_score(&self) -> &Place {
-        self.test.as_ref().unwrap_or(&self.training)
+        self.parts.values().next_back().expect("a source has a part")
+    }
+
+    fn read_whole(&self, place: &Place, hints: &Hints) -> Result<Data> {
+        let mut batches = place.batches(Request { options: &self.options, hints, whole: true })?;
+        let mut data = batches.next().expect("a reader gives rows or an error")?;
+        for next in batches {
+            let next = next?;
+            if !next.table.names().eq(data.table.names()) || next.pictures.is_some() != data.pictures.is_some() {
+                let problem = format!("has other columns than {}", data.table.source.display());
+                return Err(Error::file(
+                    &next.table.source,
+                    problem,
+                    "Keep the files of one table in a folder of their own.",
+                ));
+            }
+            data.append(next);
+        }
+        Ok(data)
     }
 }
 
-impl Place {
-    fn part(&self) -> Result<Part> {
-        let Self::Idx(Pair { pictures: path, labels }) = self else { return digits::read() };
-        let pictures = idx::read_pictures(path)?;
-        let labels = labels.as_ref().ok_or_else(|| idx_names::unpaired(path, "labels"))?;
-        Part::new(pictures, idx::read_labels(labels)?)
+impl DataSet for Source {
+    fn read(&self, part: Part, hints: &Hints) -> Result<Option<Data>> {
+        self.parts.get(&part).map(|place| self.read_whole(place, hints)).transpose()
     }
+
+    fn insists_on(&self, part: Part) -> bool {
+        part == Part::Test && self.test_is_given
+    }
+
+    fn has(&self, part: Part) -> bool {
+        self.parts.contains_key(&part)
+    }
+
+    fn preview(&self) -> Option<Preview> {
+        if let Place::Arrays(pair) = &self.parts[&Part::Training] { arrays::preview(pair) } else { None }
+    }
+}
+
+/// Runs a decoder from another crate. Some of them panic on a damaged file, which is the file's fault.
+fn guarded<T>(path: &Path, decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(AssertUnwindSafe(decode))
+        .unwrap_or_else(|_| Err(input::damaged(path, "its decoder gave up")))
 }
 
 fn name_of(path: &Path) -> String {
@@ -117,5 +188,5 @@ fn name_of(path: &Path) -> String {
         named
     };
     let name = if path.is_dir() { unpacked.file_name() } else { unpacked.file_stem() };
-    name.map_or("model".into(), |name| name.to_string_lossy().into())
+    name.filter(|&name| name != input::STDIN).map_or("model".into(), |name| name.to_string_lossy().into())
 }

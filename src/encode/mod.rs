@@ -1,98 +1,111 @@
 //! Data as a reader gives it, and the fitted [`Encoder`] that turns it into a network's inputs.
+//!
+//! Readers decide nothing about a cell's meaning. A [`Study`] of the training part decides each column's type and use,
+//! the [`Encoder`] is fitted to that, and an [`Intake`] applies it to new rows.
 
+mod cells;
+mod choices;
 mod encoder;
-mod labels;
+mod pictures;
+mod schema;
+pub(crate) mod spelling;
+pub(crate) mod table;
 
-use std::path::PathBuf;
+use std::path::Path;
 
-pub use encoder::Encoder;
-pub use labels::Labels;
+pub use self::cells::Cells;
+pub use self::choices::{Choices, Colour, Form, MissingValues, Size, Task};
+pub use self::encoder::{Amount, Answers, Encoder, Feature, Inputs as InputCode, Intake, Outputs, Pixels};
+pub(crate) use self::pictures::levels_of;
+pub use self::pictures::{Array, Geometry, Picture, PictureFile, Pictures};
+pub use self::schema::{Kind, Profile, Reason, Role, Schema, Study};
+pub use self::spelling::{DateOrder, Mark};
+pub use self::table::{Cell, Column, Table};
+use crate::{Event, Observer, Result};
 
-use crate::{Error, Result};
-
-/// Numbers in the smallest form that holds them.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Cells {
-    Bytes(Vec<u8>),
-    /// Finite, and not all whole numbers from 0 to 255.
-    Numbers(Vec<f64>),
+/// Some rows as they were read: their columns, and a picture each if the format holds pictures.
+pub struct Data {
+    pub table: Table,
+    pub pictures: Option<Pictures>,
+    /// What the reader has to tell.
+    pub(crate) notes: Vec<String>,
 }
 
-impl Cells {
-    /// Keeps numbers as bytes where they fit, so the same pixels give the same model whatever type they were saved as.
-    pub fn compact(numbers: impl Iterator<Item = f64> + Clone) -> Self {
-        let bytes = numbers.clone().map(|number| (f64::from(number as u8) == number).then_some(number as u8));
-        bytes.collect::<Option<_>>().map_or_else(|| Self::Numbers(numbers.collect()), Self::Bytes)
+impl Data {
+    pub(crate) fn new(table: Table, pictures: Option<Pictures>) -> Self {
+        Self { table, pictures, notes: Vec::new() }
     }
 
-    fn count(&self) -> usize {
-        match self {
-            Self::Bytes(bytes) => bytes.len(),
-            Self::Numbers(numbers) => numbers.len(),
+    /// The file or folder that holds the inputs.
+    pub fn source(&self) -> &Path {
+        match &self.pictures {
+            Some(Pictures::Array(array)) => &array.source,
+            _ => &self.table.source,
         }
     }
-}
 
-/// Pictures of one shape.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Pictures {
-    /// Where they came from, for messages.
-    pub source: PathBuf,
-    /// One picture's size along each axis, such as `[28, 28]`.
-    pub shape: Vec<usize>,
-    pub pixels: Cells,
-}
-
-impl Pictures {
-    /// The values in one picture.
-    pub fn width(&self) -> usize {
-        self.shape.iter().product()
+    /// Adds the next rows of the same file.
+    pub(crate) fn append(&mut self, next: Self) {
+        self.table.append(next.table);
+        self.notes.extend(next.notes);
+        if let (Some(Pictures::Files(files)), Some(Pictures::Files(more))) = (&mut self.pictures, next.pictures) {
+            files.extend(more);
+        }
     }
 
-    pub fn rows(&self) -> usize {
-        self.pixels.count() / self.width().max(1)
+    fn retain(&mut self, keep: &[bool]) {
+        self.table.retain(keep);
+        self.pictures.iter_mut().for_each(|pictures| pictures.retain(keep));
+    }
+
+    fn tell(&mut self, observer: &mut dyn Observer) {
+        self.notes.drain(..).for_each(|note| observer.notify(Event::Note(&note)));
     }
 }
 
-/// What is known of a [`Part`] before its pictures are read. Nothing has checked it.
+/// The parts that a data set may come in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Part {
+    Training,
+    Validation,
+    Test,
+}
+
+/// A data set that can be read part by part.
+pub trait DataSet {
+    /// All the rows of a part, if there is such a part. There is always a training part.
+    fn read(&self, part: Part, hints: &Hints) -> Result<Option<Data>>;
+
+    fn has(&self, part: Part) -> bool;
+
+    /// Whether the user named this part, so that it is an error if it cannot be scored.
+    fn insists_on(&self, _part: Part) -> bool {
+        false
+    }
+
+    /// What can be told of the training part at once.
+    fn preview(&self) -> Option<Preview> {
+        None
+    }
+}
+
+/// What the caller knows of a file before it is read.
+#[derive(Clone, Debug, Default)]
+pub struct Hints {
+    /// Names that its header may have.
+    pub names: Vec<String>,
+    /// Whether `names` are all the columns that a model was trained on.
+    pub trained: bool,
+    /// Columns whose numbers must keep their spelling.
+    pub verbatim: Vec<String>,
+}
+
+/// The size of a set of labelled pictures, before they are read. Nothing has checked it.
 pub struct Preview {
+    pub(crate) rows: usize,
     pub(crate) width: usize,
+    pub(crate) classes: usize,
     /// Whether each pixel is a byte.
     pub(crate) bytes: bool,
-    pub(crate) labels: Labels,
-}
-
-/// Pictures with a label each: the training or the test part of a data set.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Part {
-    pub(crate) pictures: Pictures,
-    pub(crate) labels: Labels,
-}
-
-impl Part {
-    pub fn new(pictures: Pictures, labels: Labels) -> Result<Self> {
-        let (rows, count) = (pictures.rows(), labels.classes.len());
-        if rows != count {
-            let problem = format!("holds {count} labels, but {} holds {rows} pictures", pictures.source.display());
-            return Err(Error::file(
-                &labels.source,
-                problem,
-                "The two are not a pair. Take both from the same data set.",
-            ));
-        }
-        Ok(Self { pictures, labels })
-    }
-
-    pub fn pictures(&self) -> &Pictures {
-        &self.pictures
-    }
-
-    pub fn labels(&self) -> &Labels {
-        &self.labels
-    }
-}
-
-/// A shape as people write it: `28 x 28`.
-pub(crate) fn describe_shape(shape: &[usize]) -> String {
-    shape.iter().map(usize::to_string).collect::<Vec<_>>().join(" x ")
 }

@@ -1,17 +1,19 @@
 //! The model file. `docs/model-file.md` describes it.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use super::Model;
+use super::{Model, migrations};
 use crate::encode::Encoder;
 use crate::network::{Loss, Network, Placed};
 use crate::{Error, Result};
 
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 /// The only metadata entry. Several would be written in an order that changes from run to run.
 const KEY: &str = "perc";
 
@@ -22,7 +24,6 @@ struct Metadata {
     loss: Loss,
     members: usize,
     encoder: Encoder,
-    classes: Vec<String>,
     settings: serde_json::Value,
 }
 
@@ -76,11 +77,18 @@ impl Model {
             loss: self.loss,
             members: self.members.len(),
             encoder: self.encoder.clone(),
-            classes: self.classes.clone(),
             settings: self.settings.clone(),
         };
         let entry = (KEY.into(), serde_json::json!(metadata).to_string());
         safetensors::serialize(views, Some([entry].into())).expect("a network's limits keep the header small")
+    }
+
+    /// Whether a file is named or starts as a model does.
+    pub fn seems_to_be_in(path: &Path) -> bool {
+        let mut start = [0; 10];
+        // A pipe can be read only once.
+        let is_read = path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+        (is_read && start.ends_with(b"\0\0\0\0{\"")) || path.extension().is_some_and(|end| end == "safetensors")
     }
 
     pub fn load(path: &Path) -> Result<Self> {
@@ -95,11 +103,12 @@ impl Model {
             .map_err(|_| foreign("it is not a safetensors file, or not a whole one".into()))?;
         let entry = header.metadata().as_ref().and_then(|entries| entries.get(KEY));
         let entry = entry.ok_or_else(|| foreign("another program wrote it".into()))?;
-        let entry: serde_json::Value = serde_json::from_str(entry).map_err(|cause| foreign(cause.to_string()))?;
+        let mut entry: serde_json::Value = serde_json::from_str(entry).map_err(|cause| foreign(cause.to_string()))?;
         if let Some(format) = entry["format"].as_u64().filter(|&format| format > FORMAT) {
             let problem = format!("has format {format}, and this perc reads formats up to {FORMAT}");
             return Err(Error::file(path, problem, "Update perc."));
         }
+        migrations::upgrade(&mut entry);
         let model = serde_json::from_value(entry)
             .map_err(|cause| cause.to_string())
             .and_then(|entry| Self::assemble(entry, &bytes));
@@ -107,13 +116,11 @@ impl Model {
     }
 
     fn assemble(metadata: Metadata, bytes: &[u8]) -> std::result::Result<Self, String> {
-        let Metadata { network, loss, members, encoder, classes, settings, .. } = metadata;
-        let pixels = encoder.shape.iter().try_fold(1_usize, |pixels, &size| pixels.checked_mul(size));
+        let Metadata { network, loss, members, encoder, settings, .. } = metadata;
         // Checking the size first means that no claim of the metadata is allocated unless the file backs it.
         let consistent = (1..=bytes.len() / 4 / network.parameters()).contains(&members)
-            && classes.len() == network.outputs()
-            && pixels == Some(network.inputs())
-            && encoder.span > 0.0
+            && (encoder.width(), encoder.outputs.width()) == (network.inputs(), network.outputs())
+            && encoder.is_sound()
             && loss.scorer(&network).is_ok();
         if !consistent {
             return Err("its metadata contradicts itself".into());
@@ -135,6 +142,6 @@ impl Model {
             if finite { Ok(weights) } else { Err(format!("member {member} has a weight that is not a number")) }
         };
         let members = (0..members).map(read_member).collect::<std::result::Result<_, String>>()?;
-        Ok(Self { network, loss, encoder, classes, settings, members })
+        Ok(Self { network, loss, encoder, settings, members })
     }
 }

@@ -1,25 +1,27 @@
 //! A trained model: all that prediction needs.
 
-mod destination;
 mod file;
+mod metrics;
+mod migrations;
 mod predictions;
 
-pub use destination::Destination;
-pub(crate) use predictions::class_shares;
-pub use predictions::{Metrics, Predictions};
+use std::path::Path;
 
-use crate::encode::{Encoder, Labels, Part, Pictures};
-use crate::engine::{DeviceChoice, Devices, Precision, Work};
+pub use self::metrics::{Fit, Metrics, Score};
+pub use self::predictions::Predictions;
+pub(crate) use self::predictions::class_shares;
+use crate::encode::{Choices, Data, Encoder, Intake};
+use crate::engine::{Devices, Work};
 use crate::network::{Loss, Network};
-use crate::{Error, Event, Observer, Result};
+use crate::rows::Inputs;
+use crate::{Error, Observer, Result};
 
-/// Networks of one shape whose estimates are averaged, with the scaling of their inputs and the names of their outputs.
+/// Networks of one shape whose estimates are averaged, and the encoder of their inputs and outputs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub(crate) network: Network,
     pub(crate) loss: Loss,
     pub(crate) encoder: Encoder,
-    pub(crate) classes: Vec<String>,
     /// The settings that shaped the weights, for the record.
     pub(crate) settings: serde_json::Value,
     /// Each member's flat parameters.
@@ -31,48 +33,40 @@ impl Model {
         &self.network
     }
 
-    /// The label of each output.
-    pub fn classes(&self) -> &[String] {
-        &self.classes
+    pub fn encoder(&self) -> &Encoder {
+        &self.encoder
     }
 
-    pub fn predict(
-        &self,
-        pictures: Pictures,
-        device: &DeviceChoice,
-        observer: &mut dyn Observer,
-    ) -> Result<Predictions> {
-        let source = pictures.source.clone();
-        let inputs = self.encoder.encode_unseen(pictures, observer)?;
-        let (scorer, rows) = (self.loss.scorer(&self.network)?, inputs.every_row());
+    /// Answers for some `rows` of inputs, which an [`Intake`] made from `source`.
+    pub fn predict(&self, source: &Path, inputs: &Inputs, rows: &[u32], devices: &Devices) -> Result<Predictions> {
+        let scorer = self.loss.scorer(&self.network)?;
         let members: Vec<&[f32]> = self.members.iter().map(Vec::as_slice).collect();
         let work = Work::predicting(&scorer, members.len(), rows.len());
-        let devices = Devices::new(device.clone(), Precision::F32);
         // The CPU is the usual place to predict, so its choice needs no note.
-        let (_, scores) = devices.start(work, &mut (), |device| device.predict(&scorer, &members, &inputs, &rows))?;
-        Predictions::new(self.loss, self.classes.len(), &scores).finite(&source, &rows)
+        let (_, scores) = devices.start(work, &mut (), |device| device.predict(&scorer, &members, inputs, rows))?;
+        finite(Predictions::new(self.loss, self.network.outputs(), &scores), source, rows)
     }
 
-    pub fn evaluate(&self, part: Part, device: &DeviceChoice, observer: &mut dyn Observer) -> Result<Metrics> {
-        let predictions = self.predict(part.pictures, device, observer)?;
-        Ok(predictions.metrics(&answers(&part.labels, &self.classes, observer)?))
+    pub fn evaluate(
+        &self,
+        mut data: Data,
+        choices: &Choices,
+        devices: &Devices,
+        observer: &mut dyn Observer,
+    ) -> Result<Metrics> {
+        let source = data.source().to_path_buf();
+        let (inputs, answers) = Intake::new(&self.encoder, choices).examples(&mut data, observer)?;
+        Ok(Metrics::new(
+            &self.predict(&source, &inputs, &inputs.every_row(), devices)?,
+            &answers,
+            &self.encoder.outputs,
+        ))
     }
 }
 
-/// Each row's right output among `classes`. It is `None`, with a note, for a label that training never saw.
-pub(crate) fn answers(labels: &Labels, classes: &[String], observer: &mut dyn Observer) -> Result<Vec<Option<u32>>> {
-    let answers = labels.among(classes);
-    let Some(first) = answers.iter().position(Option::is_none) else { return Ok(answers) };
-    let (unknown, example) = (answers.iter().filter(|answer| answer.is_none()).count(), labels.name_of(first));
-    if unknown == answers.len() {
-        let problem = format!("none of its labels, such as {example}, is one of the model's, such as {}", classes[0]);
-        return Err(Error::file(&labels.source, problem, "Label these rows as the training rows are labelled."));
-    }
-    observer.notify(Event::Note(&format!(
-        "{}: {unknown} of {} rows have a label that training never saw, such as {example}. They count as wrong, and \
-         the loss leaves them out.",
-        labels.source.display(),
-        answers.len(),
-    )));
-    Ok(answers)
+/// Fails if one of these `rows` of `source` made the network overflow.
+pub(crate) fn finite(predictions: Predictions, source: &Path, rows: &[u32]) -> Result<Predictions> {
+    let Some(row) = predictions.overflow() else { return Ok(predictions) };
+    let problem = format!("row {} makes the network overflow", rows[row] + 1);
+    Err(Error::file(source, problem, "Scale its values as those of training are scaled."))
 }

@@ -136,6 +136,12 @@ impl Network {
         self.output_layer().range().end
     }
 
+    /// `(m + n) log2(m + n)` for m edges and n nodes, inputs included: the order of the VC dimension of threshold units.
+    pub fn vc_figure(&self) -> f64 {
+        let size = self.inputs() + self.layers().iter().map(|layer| (layer.inputs + 1) * layer.outputs).sum::<usize>();
+        size as f64 * (size as f64).log2()
+    }
+
     /// The multiply-adds that train on one row: forward, back to the first layer's outputs, and the gradient.
     pub fn training_products(&self) -> usize {
         3 * self.parameters() - self.layers[0].range().len()

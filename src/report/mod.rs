@@ -1,37 +1,62 @@
 //! Results as text for people. Everything here is a pure function.
 
+mod answers;
+mod contact_sheet;
+mod data;
+mod model;
 mod training;
 
 use std::fmt::Display;
+use std::path::Path;
 
+use unicode_width::UnicodeWidthStr;
+
+pub use self::answers::{AnswerColumns, AnswerWriter};
+pub use self::contact_sheet::{contact_rows, contact_sheet};
+pub use self::data::{schema, schema_json};
+pub use self::model::{model, model_json};
+pub use self::training::summary;
 use crate::bench::Timing;
 use crate::check::Outcome;
 use crate::gpu::AdapterInfo;
-use crate::model::Metrics;
-pub use training::summary;
+use crate::model::{Fit, Metrics, Score};
+use crate::wording::{count, figure, printable};
 
 /// Rows of cells in aligned columns. The columns from `first_number` on are aligned to the right.
 fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]], first_number: usize) -> String {
     let widths: [usize; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
     let line = |row: &[String; COLUMNS]| {
         let cells = row.iter().zip(widths).enumerate();
-        let pad = |(column, (cell, width))| {
-            if column < first_number { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
+        let pad = |(column, (cell, width)): (usize, (&String, usize))| {
+            let padding = " ".repeat(width - cell.width());
+            if column < first_number { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
         };
         cells.map(pad).collect::<Vec<_>>().join("  ").trim_end().to_string() + "\n"
     };
     rows.iter().map(line).collect()
 }
 
-/// A count with its thousands marked, and its noun: `1 row`, `60,000 rows`.
-pub fn count(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
+/// A line for the score, and one for each target if there are several.
+fn metrics(Metrics { rows, loss, score }: &Metrics) -> Vec<String> {
+    let rest = format!("loss {loss:.4}, on {}", count(*rows, "row"));
+    let r2 = |r2: f64| if r2.is_nan() { "undefined".into() } else { format!("{r2:.4}") };
+    let fit = |fit: &Fit| format!("R2 {}, RMSE {}", r2(fit.r2), figure(fit.rmse));
+    match score {
+        Score::Classes { accuracy } => vec![format!("accuracy {:.2}%, {rest}", 100.0 * accuracy)],
+        Score::Numbers { targets, .. } if targets.len() == 1 => vec![format!("{}, {rest}", fit(&targets[0]))],
+        Score::Numbers { r2: mean, targets, .. } => {
+            let each = targets.iter().map(|target| format!("{}: {}", printable(&target.name), fit(target)));
+            std::iter::once(format!("mean R2 {}, {rest}", r2(*mean))).chain(each).collect()
+        }
+    }
 }
 
-pub fn metrics(metrics: &Metrics) -> String {
-    let Metrics { rows, loss, accuracy } = *metrics;
-    format!("accuracy {:.2}%, loss {loss:.4}, on {}", 100.0 * accuracy, count(rows as u64, "row"))
+/// The score on the rows of `source`.
+pub fn evaluation(score: &Metrics, source: &Path) -> String {
+    let mut lines = metrics(score);
+    lines[0] += &format!(" of {}", source.display());
+    lines.join("\n") + "\n"
 }
 
 pub fn timings(timings: &[Timing]) -> String {
@@ -66,7 +91,7 @@ pub fn devices(adapters: &[AdapterInfo], threads: usize) -> String {
         ]
         .map(String::from)
     }));
-    rows.push(["cpu", &count(threads as u64, "thread"), "", "", "", "", "no"].map(String::from));
+    rows.push(["cpu", &count(threads, "thread"), "", "", "", "", "no"].map(String::from));
     table(&rows, 4)
 }
 

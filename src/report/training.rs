@@ -2,28 +2,30 @@
 
 use std::path::Path;
 
-use super::{count, metrics, table};
-use crate::encode::describe_shape;
+use super::{data, metrics, table};
 use crate::engine::Precision;
 use crate::network::{Init, Method, Schedule, StepRule};
 use crate::train::{Sampling, Settings, Trained};
+use crate::wording::count;
 
 /// What was trained, how, where and how well. `previous` is where the model that `output` replaced went.
 pub fn summary(trained: &Trained, seconds: f64, output: &Path, previous: Option<&Path>) -> String {
-    let Trained { model, settings, device, plan, source, rows, .. } = trained;
-    let (pictures, shape) = (count(*rows as u64, "picture"), describe_shape(&model.encoder.shape));
+    let Trained { settings, device, plan, schema, .. } = trained;
     let mixed = settings.precision == Precision::Mixed;
-    let mut lines = vec![
-        ("data", format!("{}: {pictures} of {shape}, {} classes", source.display(), model.classes.len())),
+    let mut lines = data::overview(schema);
+    lines.extend([
         ("device", list(device.clone(), [(device != plan, format!("{plan} plan")), (mixed, "mixed precision".into())])),
         ("network", network(settings)),
         ("objective", objective(settings)),
         ("optimizer", optimizer(settings)),
         ("steps", steps(settings)),
         ("time", format!("{seconds:.2} s")),
-    ];
-    let scores = [("training score", trained.training), ("validation", trained.validation), ("test", trained.test)];
-    lines.extend(scores.into_iter().filter_map(|(name, score)| Some((name, metrics(&score?)))));
+    ]);
+    for (name, score) in
+        [("training score", &trained.training), ("validation", &trained.validation), ("test", &trained.test)]
+    {
+        lines.extend(std::iter::once(name).chain(std::iter::repeat("")).zip(score.iter().flat_map(metrics)));
+    }
     let kept = previous.map(|previous| format!(" (the one before is now {})", previous.display()));
     lines.push(("model", format!("{}{}", output.display(), kept.unwrap_or_default())));
     table(&lines.into_iter().map(|(name, text)| [name.into(), text]).collect::<Vec<_>>(), 2)
@@ -41,7 +43,7 @@ fn network(Settings { network, init, members, .. }: &Settings) -> String {
         .map(|layer| format!("{}{}", layer.activation, if layer.bias { "" } else { " without bias" }));
     let layers = layers.collect::<Vec<_>>().join(", ");
     list(
-        format!("{network} ({layers}), {}", count(network.parameters() as u64, "parameter")),
+        format!("{network} ({layers}), {}", count(network.parameters(), "parameter")),
         [(*init != Init::Auto, format!("init {init}")), (*members > 1, format!("{members} members"))],
     )
 }
@@ -73,6 +75,6 @@ fn steps(settings: &Settings) -> String {
     };
     let epochs = (100.0 * settings.epochs()).round() / 100.0;
     let plural = if epochs == 1.0 { "" } else { "s" };
-    let (steps, batch) = (indicatif::HumanCount(settings.steps), count(settings.batch as u64, "row"));
+    let (steps, batch) = (indicatif::HumanCount(settings.steps), count(settings.batch, "row"));
     format!("{steps} of {batch}, {drawn}: {epochs} epoch{plural}, seed {}", settings.seed)
 }

@@ -7,11 +7,14 @@
 
 use super::Settings;
 use super::settings::two_digits;
+use crate::encode::Answers;
 use crate::model::Predictions;
 use crate::network::{Init, Loss};
 
 /// Losses are averaged over at least this many rows, so that a few hard or easy ones decide nothing.
 const STRETCH_ROWS: f64 = 256.0;
+/// How many extreme targets may chance to fall into one stretch.
+const EXTREME_ROWS: f64 = 4.0;
 /// A loss this many times the first has leapt.
 const LEAP: f64 = 2.0;
 /// A loss below a guess's by this share of the first has been somewhere that it can relapse from.
@@ -24,16 +27,28 @@ const USEFUL: f64 = 0.1;
 /// The losses that a member's is measured against.
 #[derive(Clone, Copy, Debug)]
 pub struct Bounds {
-    /// Of always answering with each class's share of the training rows.
+    /// Of always answering with each class's share of the training rows, or with their mean.
     guess: f64,
     /// Of always being right, which is not zero if labels are smoothed.
     perfect: f64,
+    /// How far the most extreme targets can move a stretch's loss, though nothing is wrong.
+    swing: f64,
 }
 
 impl Bounds {
-    pub fn new(loss: Loss, smoothing: f64, classes: usize, answers: &[Option<u32>]) -> Self {
-        let constant = |answers| Predictions::loss_of_guess(loss, smoothing, classes, answers);
-        Self { guess: constant(answers), perfect: constant(&[Some(0)]) }
+    pub fn new(loss: Loss, smoothing: f64, outputs: usize, answers: &Answers) -> Self {
+        if let Answers::Classes(classes) = answers {
+            let constant = |classes| Predictions::loss_of_guess(loss, smoothing, outputs, classes);
+            return Self { guess: constant(classes), perfect: constant(&[Some(0)]), swing: 0.0 };
+        }
+        let [means, mut targets, mut gradient] = [(); 3].map(|()| vec![0.0; outputs]);
+        let (mut sum, mut worst) = (0.0, 0.0_f64);
+        for row in 0..answers.rows() {
+            answers.read(row, 0.0, &mut targets);
+            let own = loss.evaluate(&means, &targets, &mut gradient);
+            (sum, worst) = (sum + own, worst.max(own));
+        }
+        Self { guess: sum / answers.rows() as f64, perfect: 0.0, swing: EXTREME_ROWS * worst / STRETCH_ROWS }
     }
 }
 
@@ -87,13 +102,13 @@ impl Watch {
     }
 
     fn end_stretch(&mut self, step: u64, loss: f64) {
-        let (guess, first) = (self.bounds.guess, self.first.unwrap_or(loss));
+        let (Bounds { guess, swing, .. }, first) = (self.bounds, self.first.unwrap_or(loss));
         let start = first.max(guess);
         self.lowest = self.lowest.min(loss);
-        if loss > LEAP * start {
+        if loss > LEAP * (start + swing) {
             let peak = if loss < 1e4 { format!("{loss:.2}") } else { format!("{loss:.0e}") };
             self.upset.get_or_insert((step, format!("the loss leapt from {first:.2} to {peak}")));
-        } else if self.lowest < guess - PROGRESS * start && self.is_useless(loss) {
+        } else if self.lowest < guess - PROGRESS * start - swing && self.is_useless(loss) {
             self.upset.get_or_insert((step, format!("the loss fell to {:.2} but rose again", self.lowest)));
         }
     }
@@ -111,7 +126,7 @@ impl Watch {
     }
 
     fn is_useless(&self, loss: f64) -> bool {
-        let Bounds { guess, perfect } = self.bounds;
+        let Bounds { guess, perfect, .. } = self.bounds;
         loss.is_nan() || loss > guess - USEFUL * (guess - perfect)
     }
 }
@@ -133,7 +148,7 @@ pub fn remedy(settings: &Settings) -> String {
 mod tests {
     use super::*;
 
-    const BALANCED: Bounds = Bounds { guess: 2.3, perfect: 0.5 };
+    const BALANCED: Bounds = Bounds { guess: 2.3, perfect: 0.5, swing: 0.0 };
 
     /// The step of divergence, for a run whose steps of `rows` rows have these losses. The last is the final one.
     fn diverged_by(bounds: Bounds, rows: f64, losses: &[f64]) -> Option<u64> {
@@ -164,7 +179,7 @@ mod tests {
     #[test]
     fn a_rare_class_leaves_little_to_gain_and_gaining_it_counts() {
         let answers: Vec<_> = (0..1000).map(|row| Some(u32::from(row == 0))).collect();
-        let bounds = Bounds::new(Loss::CrossEntropy, 0.1, 2, &answers);
+        let bounds = Bounds::new(Loss::CrossEntropy, 0.1, 2, &Answers::Classes(answers));
         // The entropies of (0.9491, 0.0509) and of (0.95, 0.05).
         assert!((bounds.guess - 0.201_157).abs() < 1e-5 && (bounds.perfect - 0.198_515).abs() < 1e-5, "{bounds:?}");
         assert_eq!(diverged_by(bounds, 256.0, &[0.7, 30.0, 0.1996]), None);

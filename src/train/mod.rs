@@ -1,27 +1,26 @@
-//! From labelled pictures to a model: the split, the settings, the steps and the scores.
+//! From a data set to a model: the split, the settings, the steps and the scores.
 
 mod divergence;
 mod head_start;
 mod options;
+mod prepared;
 mod run;
 mod sampler;
 mod settings;
 mod split;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use self::divergence::{Bounds, Watch};
 pub use self::options::{Batch, Options};
+use self::prepared::{Held, Prepared};
 pub(crate) use self::run::Run;
 pub use self::sampler::Sampling;
-pub use self::settings::Settings;
-use self::split::Split;
-use crate::encode::{Encoder, Labels, Part, Preview};
+pub use self::settings::{Problem, Settings};
+use crate::encode::{Answers, DataSet, Schema};
 use crate::engine::{Device, Devices, Work};
-use crate::model::{self, Metrics, Model, Predictions};
-use crate::network::MAX_OUTPUTS;
-use crate::rows::{Examples, Inputs, Targets};
+use crate::model::{self, Metrics, Model, Predictions, Score};
+use crate::rows::Inputs;
 use crate::{Error, Event, Observer, Result};
 
 /// How many training rows show what the last update did.
@@ -32,19 +31,7 @@ pub struct Training {
     settings: Settings,
     device: Device,
     run: Run,
-    encoder: Encoder,
-    /// Where the pictures came from.
-    source: PathBuf,
-    labels: Labels,
-    examples: Arc<Examples>,
-    split: Split,
-    test: Option<TestPart>,
-}
-
-struct TestPart {
-    source: PathBuf,
-    inputs: Inputs,
-    answers: Vec<Option<u32>>,
+    data: Prepared,
 }
 
 /// A finished run.
@@ -53,66 +40,32 @@ pub struct Trained {
     pub settings: Settings,
     pub device: String,
     pub plan: &'static str,
-    /// Where the training pictures came from.
-    pub source: PathBuf,
-    /// The rows of the training part, validation included.
-    pub rows: usize,
-    /// The score on the rows that it trained on, given only where none were held out.
+    /// What the training part held, validation included.
+    pub schema: Schema,
+    /// The score on the rows that it trained on, given only where there is no other part to validate on.
     pub training: Option<Metrics>,
     pub validation: Option<Metrics>,
     pub test: Option<Metrics>,
 }
 
 impl Training {
-    /// The `test` rows are scored at the end, and touch nothing else.
-    pub fn new(part: Part, test: Option<Part>, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
-        Self::from_reader(None, || Ok((part, test)), options, observer)
-    }
-
-    /// As [`Self::new`], with the parts that `read` gives. Given a preview of them, it starts the device meanwhile.
-    pub fn from_reader(
-        preview: Option<Preview>,
-        read: impl FnOnce() -> Result<(Part, Option<Part>)>,
-        options: &Options,
-        observer: &mut dyn Observer,
-    ) -> Result<Self> {
+    /// Reads the data, and starts the device meanwhile if it can. The test rows are scored, and touch nothing else.
+    pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
         options.validate()?;
         let devices = Devices::new(options.device.for_plan(options.plan)?, options.precision);
-        std::thread::scope(|scope| {
+        let (preview, share) = (set.preview(), prepared::validation_share(set, options));
+        let data = std::thread::scope(|scope| {
             // Whatever fails there will fail again here, in its proper order.
-            let head_start = scope.spawn(|| preview.map(|preview| head_start::prepare(&preview, options, &devices)));
-            let (part, test) = read()?;
-            Self::assemble(part, test, options, observer, || {
-                drop(head_start.join());
-                &devices
-            })
-        })
-    }
-
-    /// `devices` waits until they are ready.
-    fn assemble<'a>(
-        Part { pictures, labels }: Part,
-        test: Option<Part>,
-        options: &Options,
-        observer: &mut dyn Observer,
-        devices: impl FnOnce() -> &'a Devices,
-    ) -> Result<Self> {
-        let (split, settings) = settle(&labels, pictures.width(), options, observer)?;
-        let (encoder, source) = (Encoder::fit(&pictures, &split.training, observer)?, pictures.source.clone());
-        let examples =
-            Arc::new(Examples { inputs: encoder.encode(pictures)?, targets: Targets::Classes(labels.classes.clone()) });
-        let prepare = |test: Part| -> Result<TestPart> {
-            let source = test.pictures.source.clone();
-            let inputs = encoder.encode_unseen(test.pictures, observer)?;
-            Ok(TestPart { source, inputs, answers: model::answers(&test.labels, &labels.names, observer)? })
-        };
-        let test = test.map(prepare).transpose()?;
-
+            scope.spawn(|| preview.map(|preview| head_start::prepare(&preview, share, options, &devices)));
+            Prepared::new(set, options, observer)
+        })?;
+        let settings = Settings::new(options, data.problem())?;
         let work = Work::training(&settings.setup(), settings.steps);
-        let start = |device: &Device| Run::new(&settings, examples.clone(), &split.training, device, options.plan);
-        let (device, run) = devices().start(work, observer, start)?;
+        let start =
+            |device: &Device| Run::new(&settings, data.examples.clone(), &data.split.training, device, options.plan);
+        let (device, run) = devices.start(work, observer, start)?;
         let settings = Settings { precision: device.precision(options.precision, observer), ..settings };
-        Ok(Self { settings, device, run, encoder, source, labels, examples, split, test })
+        Ok(Self { settings, device, run, data })
     }
 
     pub fn settings(&self) -> &Settings {
@@ -137,43 +90,34 @@ impl Training {
             }
         }
 
-        let Self { settings, device, mut run, encoder, source, labels, examples, split, test } = self;
-        let (loss, classes) = (settings.loss, labels.names.len());
-        let mut predict = |source: &Path, inputs: &Inputs, rows: &[u32]| {
-            Predictions::new(loss, classes, &survivors(run.engine.predict(inputs, rows)?, &watches))
-                .finite(source, rows)
+        let Self { settings, device, mut run, data } = self;
+        let Prepared { schema, encoder, examples, answers, split, validation, test } = data;
+        let (loss, outputs) = (settings.loss, settings.network.outputs());
+        let mut score = |source: &Path, inputs: &Inputs, rows: &[u32], answers: &Answers| -> Result<Metrics> {
+            let predictions = Predictions::new(loss, outputs, &survivors(run.engine.predict(inputs, rows)?, &watches));
+            Ok(Metrics::new(&model::finite(predictions, source, rows)?, answers, &encoder.outputs))
         };
-        let validates = !split.validation.is_empty();
-        let rows = split.scored();
-        let answers = answers_of(&labels, rows);
-        let own = predict(&source, &examples.inputs, rows)?.metrics(&answers);
-        if model::class_shares(classes, &answers).into_iter().any(|share| own.accuracy <= share) {
-            observer.notify(Event::Note(
-                "the model is no more accurate than always answering the commonest class. Try another --rate, or more \
-                 --epochs.",
-            ));
+        let validates = validation.is_some() || !split.validation.is_empty();
+        let (own, answers) = if let Some(Held { source, inputs, answers }) = validation {
+            (score(&source, &inputs, &inputs.every_row(), &answers)?, answers)
+        } else {
+            let answers = answers.of_rows(split.scored());
+            (score(&schema.source, &examples.inputs, split.scored(), &answers)?, answers)
+        };
+        if let Some(guess) = no_better_than(&own, &answers, outputs) {
+            observer.notify(Event::Note(&format!("the model is no {guess}. Try another --rate, or more --epochs.")));
         }
-        let score_test = |test: TestPart| -> Result<Metrics> {
-            Ok(predict(&test.source, &test.inputs, &test.inputs.every_row())?.metrics(&test.answers))
-        };
-        let test = test.map(score_test).transpose()?;
+        let test =
+            test.map(|test| score(&test.source, &test.inputs, &test.inputs.every_row(), &test.answers)).transpose()?;
 
-        let members = survivors(weights, &watches);
+        let (network, members) = (settings.network.clone(), survivors(weights, &watches));
         Ok(Trained {
-            source,
-            rows: labels.classes.len(),
-            model: Model {
-                network: settings.network.clone(),
-                loss,
-                encoder,
-                classes: labels.names,
-                settings: settings.record(),
-                members,
-            },
+            schema,
+            model: Model { network, loss, encoder, settings: settings.record(), members },
             settings,
             device: device.to_string(),
             plan: run.engine.plan(),
-            training: (!validates).then_some(own),
+            training: (!validates).then(|| own.clone()),
             validation: validates.then_some(own),
             test,
         })
@@ -181,8 +125,9 @@ impl Training {
 
     fn take_steps(&mut self, observer: &mut dyn Observer) -> Result<Vec<Watch>> {
         let Settings { loss, smoothing, batch, steps: total, members, .. } = self.settings;
-        let answers = answers_of(&self.labels, &self.split.training);
-        let mut watches = vec![Watch::new(Bounds::new(loss, smoothing, self.labels.names.len(), &answers)); members];
+        let answers = self.data.answers.of_rows(&self.data.split.training);
+        let mut watches =
+            vec![Watch::new(Bounds::new(loss, smoothing, self.settings.network.outputs(), &answers)); members];
         let mut in_flight = None;
         loop {
             observer.proceed()?;
@@ -207,20 +152,21 @@ impl Training {
 
     /// Decides which members have diverged, from their final weights.
     fn judge(&mut self, members: &[Vec<f32>], watches: &mut [Watch]) -> Result<()> {
-        let (Settings { network, loss, smoothing, steps, .. }, training) = (&self.settings, &self.split.training);
+        let (Settings { network, loss, smoothing, steps, .. }, training) = (&self.settings, &self.data.split.training);
         let mean_loss = |scores: Vec<f32>, rows: &[u32]| {
-            Predictions::new(*loss, network.outputs(), &[scores]).mean_loss(&answers_of(&self.labels, rows), *smoothing)
+            Predictions::new(*loss, network.outputs(), &[scores])
+                .mean_loss(&self.data.answers.of_rows(rows), *smoothing)
         };
         let sample: Vec<u32> = training.iter().copied().step_by(training.len().div_ceil(SAMPLE_ROWS)).collect();
         let members: Vec<&[f32]> = members.iter().map(Vec::as_slice).collect();
-        let scores = Device::Cpu.predict(&loss.scorer(network)?, &members, &self.examples.inputs, &sample)?;
+        let scores = Device::Cpu.predict(&loss.scorer(network)?, &members, &self.data.examples.inputs, &sample)?;
         for ((watch, weights), scores) in watches.iter_mut().zip(members).zip(scores) {
             let finite = weights.iter().chain(&scores).all(|value| value.is_finite());
             watch.observe_scores(&self.settings, &scores);
             watch.observe_end(*steps, if finite { mean_loss(scores, &sample) } else { f64::NAN });
         }
         if watches.iter().any(Watch::is_in_doubt) {
-            let scores = self.run.engine.predict(&self.examples.inputs, training)?;
+            let scores = self.run.engine.predict(&self.data.examples.inputs, training)?;
             watches.iter_mut().zip(scores).for_each(|(watch, scores)| watch.conclude(mean_loss(scores, training)));
         }
         self.any_survivor(watches)
@@ -235,40 +181,17 @@ impl Training {
     }
 }
 
-/// Splits the rows, and fills in the settings for rows of `width` values.
-fn settle(labels: &Labels, width: usize, options: &Options, observer: &mut dyn Observer) -> Result<(Split, Settings)> {
-    can_classify(labels)?;
-    let share = options.validation.or(options.plain.then_some(0.0));
-    let split = Split::new(&labels.classes, share, options.seed);
-    if split.validation.is_empty() && share != Some(0.0) {
-        observer.notify(Event::Note("there are too few rows to hold any out, so the score is a training score"));
-    }
-    Settings::new(options, width, labels.names.len(), split.training.len()).map(|settings| (split, settings))
-}
-
 /// The items of the members that have not diverged.
 fn survivors<T>(items: Vec<T>, watches: &[Watch]) -> Vec<T> {
     items.into_iter().zip(watches).filter(|(_, watch)| watch.failure.is_none()).map(|(item, _)| item).collect()
 }
 
-fn answers_of(labels: &Labels, rows: &[u32]) -> Vec<Option<u32>> {
-    rows.iter().map(|&row| Some(labels.classes[row as usize])).collect()
-}
-
-fn can_classify(labels: &Labels) -> Result<()> {
-    let (classes, rows) = (labels.names.len(), labels.classes.len());
-    let (problem, remedy) = if classes < 2 {
-        let label = labels.names.concat();
-        (
-            format!("every row has the label {label}, so there is only one class"),
-            "Training needs rows of two classes or more.",
-        )
-    } else if rows >= split::FEWEST_ROWS && classes > rows * 9 / 10 {
-        (format!("its {rows} rows have {classes} different labels"), "Labels name classes, so rows must share them.")
-    } else if classes > MAX_OUTPUTS {
-        (format!("has {classes} classes, and the limit is {MAX_OUTPUTS}"), "Merge or leave out the rarest classes.")
-    } else {
-        return Ok(());
-    };
-    Err(Error::file(&labels.source, problem, remedy))
+/// The guess that a score does not beat, if there is one.
+fn no_better_than(metrics: &Metrics, answers: &Answers, outputs: usize) -> Option<&'static str> {
+    match metrics.score {
+        Score::Classes { accuracy } => (model::class_shares(outputs, answers.classes()).into_iter())
+            .any(|share| accuracy <= share)
+            .then_some("more accurate than always answering the commonest class"),
+        Score::Numbers { r2, .. } => (r2 <= 0.0).then_some("closer than always answering the mean"),
+    }
 }

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use super::Sampling;
 use crate::Result;
+use crate::encode::Choices;
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{DeviceChoice, Precision};
 use crate::error::require;
@@ -31,6 +32,7 @@ impl FromStr for Batch {
 /// The flags of `perc train`, which `docs/training.md` explains. `None` and an empty list mean the default.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    pub data: Choices,
     /// The textbook's defaults: SGD at a constant rate on all rows, with no smoothing, dropout or decay.
     pub plain: bool,
     pub hidden: Option<Vec<usize>>,

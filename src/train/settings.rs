@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{Batch, Options, Sampling};
 use crate::Result;
+use crate::encode::Task;
 use crate::engine::{Precision, Setup};
 use crate::error::require;
 use crate::network::{Activation, Init, Layer, Loss, Method, Network, Optimizer, Schedule, StepRule};
@@ -13,6 +14,16 @@ const BATCH: usize = 128;
 const EPOCHS: u64 = 30;
 /// A small data set gets more epochs, to reach this many steps.
 const FEWEST_STEPS: u64 = 1000;
+
+/// What a network is to learn from, and to answer.
+#[derive(Clone, Copy, Debug)]
+pub struct Problem {
+    pub task: Task,
+    pub inputs: usize,
+    pub outputs: usize,
+    /// The rows that batches are drawn from.
+    pub rows: usize,
+}
 
 /// All that shapes a model's weights, besides the data and the device.
 #[derive(Clone, Debug, Serialize)]
@@ -36,12 +47,21 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn new(options: &Options, inputs: usize, classes: usize, training_rows: usize) -> Result<Self> {
+    pub fn new(options: &Options, problem: Problem) -> Result<Self> {
         options.validate()?;
+        let (classifies, training_rows) = (problem.task == Task::Classification, problem.rows);
         // What `--plain` turns off.
         let extra = |default: f64| if options.plain { 0.0 } else { default };
-        let loss = options.loss.unwrap_or(Loss::CrossEntropy);
-        let network = network(options, loss, inputs, classes)?;
+        let loss = options.loss.unwrap_or(if classifies { Loss::CrossEntropy } else { Loss::Square });
+        require!(
+            classifies || !matches!(loss, Loss::CrossEntropy | Loss::Logistic),
+            "--loss {loss} is for classes, and the target is a number. Give square, half-square or absolute, or --task classification."
+        );
+        require!(
+            classifies || options.smoothing.unwrap_or(0.0) == 0.0,
+            "--smoothing is for classes, and the target is a number"
+        );
+        let network = network(options, loss, problem)?;
         let method = options.method.unwrap_or(if options.plain { Method::Sgd } else { Method::Adam });
         require!(
             method != Method::Sgd || options.momentum.is_none(),
@@ -109,7 +129,7 @@ impl Settings {
     }
 }
 
-fn network(options: &Options, loss: Loss, inputs: usize, classes: usize) -> Result<Network> {
+fn network(options: &Options, loss: Loss, Problem { task, inputs, outputs, .. }: Problem) -> Result<Network> {
     let hidden = options.hidden.as_deref().unwrap_or(&HIDDEN);
     require!(
         !hidden.is_empty() || options.activations.is_empty(),
@@ -120,7 +140,9 @@ fn network(options: &Options, loss: Loss, inputs: usize, classes: usize) -> Resu
     let sigmoid_output = match loss {
         Loss::CrossEntropy => false,
         Loss::Logistic => true,
-        Loss::Square | Loss::HalfSquare | Loss::Absolute => activations.last() == Some(&Activation::Sigmoid),
+        Loss::Square | Loss::HalfSquare | Loss::Absolute => {
+            task == Task::Classification && activations.last() == Some(&Activation::Sigmoid)
+        }
     };
     activations.push(options.output_activation.unwrap_or(if sigmoid_output {
         Activation::Sigmoid
@@ -128,7 +150,7 @@ fn network(options: &Options, loss: Loss, inputs: usize, classes: usize) -> Resu
         Activation::Identity
     }));
     let biases = for_each_layer("bias", &options.biases, true, activations.len(), "layer, the output included")?;
-    let widths = hidden.iter().copied().chain([classes]);
+    let widths = hidden.iter().copied().chain([outputs]);
     let layers =
         widths.zip(activations).zip(biases).map(|((outputs, activation), bias)| Layer { outputs, activation, bias });
     Network::new(inputs, &layers.collect::<Vec<_>>())
@@ -187,14 +209,18 @@ pub(super) fn two_digits(rate: f64) -> f64 {
 mod tests {
     use super::*;
 
+    fn classes(inputs: usize, outputs: usize, rows: usize) -> Problem {
+        Problem { task: Task::Classification, inputs, outputs, rows }
+    }
+
     #[test]
     fn plain_is_the_textbook_and_flags_still_win() {
-        let plain = Settings::new(&Options { plain: true, ..Options::default() }, 784, 10, 60_000).unwrap();
+        let plain = Settings::new(&Options { plain: true, ..Options::default() }, classes(784, 10, 60_000)).unwrap();
         assert_eq!((plain.optimizer.method, plain.schedule.rule), (Method::Sgd, StepRule::Constant));
         assert_eq!([plain.smoothing, plain.decay, plain.dropout], [0.0; 3]);
 
         let options = Options { plain: true, method: Some(Method::Adam), dropout: Some(0.5), ..Options::default() };
-        let flagged = Settings::new(&options, 784, 10, 60_000).unwrap();
+        let flagged = Settings::new(&options, classes(784, 10, 60_000)).unwrap();
         assert_eq!((flagged.optimizer.method, flagged.dropout, flagged.decay), (Method::Adam, 0.5, 0.0));
     }
 
@@ -207,7 +233,7 @@ mod tests {
             biases: vec![true, false, true],
             ..Options::default()
         };
-        let network = Settings::new(&options, 6, 3, 100).unwrap().network;
+        let network = Settings::new(&options, classes(6, 3, 100)).unwrap().network;
         let layers: Vec<_> =
             network.layers().iter().map(|layer| (layer.outputs, layer.activation, layer.bias)).collect();
         assert_eq!(layers, [(5, Activation::Tanh, true), (4, Activation::Gelu, false), (3, Activation::Sigmoid, true)]);
@@ -215,7 +241,7 @@ mod tests {
 
     #[test]
     fn a_small_set_gets_more_epochs_and_a_batch_that_it_can_fill() {
-        let [small, large] = [50, 60_000].map(|rows| Settings::new(&Options::default(), 4, 2, rows).unwrap());
+        let [small, large] = [50, 60_000].map(|rows| Settings::new(&Options::default(), classes(4, 2, rows)).unwrap());
         assert_eq!((small.batch, small.steps), (50, FEWEST_STEPS));
         assert_eq!((large.batch, large.epochs()), (BATCH, EPOCHS as f64));
     }

@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 use crate::network::noise::{self, Purpose};
 
 /// With fewer rows, a validation score would be noise and every row is needed.
-pub const FEWEST_ROWS: usize = 20;
+const FEWEST_ROWS: usize = 20;
 const SHARE: f64 = 0.1;
 /// The default share stops at this many rows, which already measure an accuracy to within about a point.
 const MOST_ROWS: usize = 5000;
@@ -26,9 +26,7 @@ impl Split {
     /// `classes` is each row's class, and `share` the part to hold out. Every class keeps a row in training.
     pub fn new(classes: &[u32], share: Option<f64>, seed: u64) -> Self {
         let rows = classes.len();
-        let share = share.unwrap_or(SHARE.min(MOST_ROWS as f64 / rows as f64));
-        let wanted =
-            if rows < FEWEST_ROWS || share == 0.0 { 0 } else { ((share * rows as f64).round() as usize).max(1) };
+        let wanted = held_out(rows, share);
 
         let mut order: Vec<u32> = (0..rows as u32).collect();
         order.shuffle(&mut noise::stream(seed, Purpose::Split, 0));
@@ -46,6 +44,12 @@ impl Split {
         let (validation, training) = (0..rows as u32).partition(|&row| held_out[row as usize]);
         Self { training, validation }
     }
+}
+
+/// How many of so many rows should be held out.
+pub fn held_out(rows: usize, share: Option<f64>) -> usize {
+    let share = share.unwrap_or(SHARE.min(MOST_ROWS as f64 / rows as f64));
+    if rows < FEWEST_ROWS || share == 0.0 { 0 } else { ((share * rows as f64).round() as usize).max(1) }
 }
 
 #[cfg(test)]

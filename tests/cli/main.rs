@@ -1,7 +1,7 @@
 //! The real binary, run in a scratch folder as a user would run it.
 
 mod commands;
-mod files;
+mod idx;
 mod models;
 mod sandbox;
 mod training;

@@ -134,9 +134,9 @@ fn a_broken_or_foreign_model_file_is_explained() {
         (b"text".into(), "not a perc model"),
         (safetensors::serialize(SafeTensors::deserialize(&bytes).unwrap().tensors(), None).unwrap(), "another program"),
         ([&bytes[..bytes.len() - 4], &f32::NAN.to_le_bytes()].concat(), "not a number"),
-        (edited(|entry| entry["format"] = 2.into()), "Update perc"),
+        (edited(|entry| entry["format"] = 3.into()), "Update perc"),
         (edited(|entry| entry["members"] = u64::MAX.into()), "damaged"),
-        (edited(|entry| entry["classes"] = serde_json::json!(["3"])), "damaged"),
+        (edited(|entry| entry["encoder"]["outputs"]["classes"]["names"] = serde_json::json!(["3"])), "damaged"),
         (edited(|entry| entry["network"]["layers"][0]["outputs"] = 7.into()), "damaged"),
     ];
     for (contents, cause) in faults {

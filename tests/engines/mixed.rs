@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use perc::check::{Case, cases};
-use perc::data::{Source, Store};
+use perc::data::{ReadOptions, Source, Store};
 use perc::engine::gpu::{GpuEngine, PlanChoice};
 use perc::engine::{Device, DeviceChoice, Engine, Job, Pick, Precision, Steps};
 use perc::gpu::{Gpu, Limits};
@@ -98,13 +98,13 @@ fn a_moved_state_carries_on_exactly() {
 #[ignore = "needs cooperative matrices"]
 fn it_learns_the_digits_as_well_as_f32() {
     let [exact, mixed] = [Precision::F32, Precision::Mixed].map(|precision| {
-        let digits = Source::locate("digits".as_ref(), &Store::from_env(), &mut ()).unwrap().training_part().unwrap();
+        let digits = Source::locate("digits".as_ref(), &Store::from_env(), &ReadOptions::default(), &mut ()).unwrap();
         let (hidden, epochs, device) = (Some(vec![48, 32]), Some(20), DeviceChoice::Gpu);
         let options = Options { hidden, epochs, device, precision, ..Options::default() };
-        let trained = Training::new(digits, None, &options, &mut ()).unwrap().run(&mut ()).unwrap();
+        let trained = Training::new(&digits, &options, &mut ()).unwrap().run(&mut ()).unwrap();
         assert_eq!(trained.settings.precision, precision);
         trained.validation.unwrap()
     });
     assert!(mixed.loss != exact.loss && (mixed.loss / exact.loss - 1.0).abs() < 0.02, "{mixed:?}, {exact:?}");
-    assert!(mixed.accuracy > 0.9, "{mixed:?}");
+    assert!(mixed.accuracy() > Some(0.9), "{mixed:?}");
 }

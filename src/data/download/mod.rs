@@ -11,7 +11,8 @@ use std::time::Duration;
 use flate2::read::MultiGzDecoder;
 use sha2::{Digest, Sha256};
 
-use super::{idx, idx_names};
+use super::format::Format;
+use super::pairs;
 use crate::files::Draft;
 use crate::{Error, Event, Observer, Result};
 
@@ -98,7 +99,7 @@ impl Store {
         std::fs::create_dir_all(&folder).map_err(Error::io("create it", &folder))?;
         for file in remote.files {
             // The user may have put it there.
-            if idx_names::has(&folder, file.name)? {
+            if pairs::has(&folder, file.name)? {
                 continue;
             }
             let mut causes = Vec::new();
@@ -136,7 +137,10 @@ impl Store {
             observer.proceed().map_err(io::Error::other)?;
         }
         if !packed.starts_with(&[0x1f, 0x8b]) {
-            return Err(io::Error::other(format!("the answer is {}, not a gzip file", idx::identify(&packed).0)));
+            return Err(io::Error::other(format!(
+                "the answer is {}, not a gzip file",
+                Format::of(&packed[..packed.len().min(1024)]).describe().0
+            )));
         }
         let mut contents = Vec::new();
         MultiGzDecoder::new(&packed[..]).take(file.bytes + 1).read_to_end(&mut contents)?;

@@ -104,7 +104,7 @@ fn a_broken_file_gives_one_error_that_names_it_and_the_cause() {
         (IMAGES, packed[..packed.len() / 2].into(), "cut short"),
         (IMAGES, corrupt, "damaged"),
         (IMAGES, idx(8, &[4_000_000_000, 28, 28], &[0; 900]), "claims 4000000000 rows, but it holds 1"),
-        (IMAGES, idx(0x0e, &[u32::MAX as usize; 4], &[0; 9]), "claims pictures of"),
+        (IMAGES, idx(0x0e, &[u32::MAX as usize; 4], &[0; 9]), "claims rows of"),
         (IMAGES, [&images[..], &[0; 9]].concat(), "goes on after"),
         (IMAGES, idx(8, &[0, 3, 3], &[]), "holds nothing"),
         (IMAGES, Vec::new(), "is empty"),
@@ -139,7 +139,7 @@ fn missing_or_ambiguous_data_is_explained() {
     }
     let sandbox = Sandbox::with_set();
     sandbox.write("empty/notes.txt", b"");
-    sandbox.fails(1, "train empty", &["empty", "no IDX pictures"]);
+    sandbox.fails(1, "train empty", &["empty", "no pictures, tables or arrays"]);
     sandbox.fails(1, "train minst", &["minst", "no such file", "fashion-mnist"]);
     sandbox.write_part("set/other-train-images.idx", "set/other-train-labels.idx", &Toy::new(&[1, 2], 4));
     sandbox.fails(1, "train set", &["several data sets", "other-train-images.idx"]);

@@ -1,12 +1,11 @@
-//! Saving a model without ever losing the one before it.
+//! Saving a result without ever losing the one before it.
 
 use std::path::{Path, PathBuf};
 
-use super::Model;
-use crate::files::Draft;
+use super::Draft;
 use crate::{Error, Result};
 
-/// A place that a model can be saved to. Check it before training, so that no run is wasted.
+/// A place that a result can be saved to. Check it before the work, so that no run is wasted.
 #[derive(Debug)]
 pub struct Destination {
     path: PathBuf,
@@ -14,17 +13,25 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// Checks that `path` and the name for the model before it can be written, and that neither is one of the `inputs`.
-    pub fn new<'a>(path: &Path, inputs: impl Iterator<Item = &'a Path>) -> Result<Self> {
-        let inputs: Vec<PathBuf> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
+    /// Checks that `path` and the name for the file before it can be written, and that neither is one of the `inputs`.
+    ///
+    /// `flag` is the one that names it.
+    pub fn new<'a>(path: &Path, flag: &str, inputs: impl Iterator<Item = &'a Path>) -> Result<Self> {
+        let inputs: Vec<&Path> = inputs.collect();
+        // There may be a million pictures, and comparing sizes spares nearly all of them the search for their real path.
+        let size = |path: &Path| path.metadata().map(|metadata| metadata.len()).ok();
+        let is_input = |path: PathBuf| {
+            let own = size(&path);
+            inputs.iter().any(|input| size(input) == own && input.canonicalize().is_ok_and(|input| input == path))
+        };
         let check = |path: &Path| {
-            let refuse = |problem| Err(Error::file(path, problem, "Give --output another file name."));
+            let refuse = |problem| Err(Error::file(path, problem, format!("Give {flag} another file name.")));
             let names_a_folder =
                 path.file_name().is_none() || path.to_string_lossy().ends_with(std::path::is_separator);
             if names_a_folder || (path.exists() && !path.is_file()) {
                 return refuse("is a folder or a device, not a file");
             }
-            if path.canonicalize().is_ok_and(|path| inputs.contains(&path)) {
+            if path.canonicalize().is_ok_and(is_input) {
                 return refuse("is a file of the data");
             }
             // Asking about a name finds one that is too long.
@@ -41,9 +48,14 @@ impl Destination {
         Ok(Self { path, previous })
     }
 
-    /// Saves `model`. A file that was there is kept, and its new name is returned. A failure leaves it in place.
-    pub fn save(&self, model: &Model) -> Result<Option<&Path>> {
-        let draft = Draft::new(&self.path, &model.to_bytes())?;
+    /// Saves `contents`, and keeps nothing of a file that was there.
+    pub fn replace(&self, contents: &[u8]) -> Result<()> {
+        Draft::new(&self.path, contents)?.publish()
+    }
+
+    /// Saves `contents`. A file that was there is kept, and its new name is returned. A failure leaves it in place.
+    pub fn save(&self, contents: &[u8]) -> Result<Option<&Path>> {
+        let draft = Draft::new(&self.path, contents)?;
         if !self.path.exists() {
             return draft.publish().map(|()| None);
         }

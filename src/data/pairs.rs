@@ -1,4 +1,4 @@
-//! Tells from their names which IDX files belong together.
+//! Tells from their names which arrays belong together, and which part a file or folder is.
 //!
 //! A name is a list of words in any letter case, whatever stands between them, and includes the folders below the one
 //! that the user gave. So `train-images-idx3-ubyte.gz`, `Train_Images.idx` and `train/images.idx` all mean the same.
@@ -6,6 +6,9 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
+use super::pictures;
+use crate::encode::Part;
+use crate::encode::spelling::words::of_name;
 use crate::{Error, Result};
 
 /// How many folders deep to look. torchvision keeps the files in `MNIST/raw`.
@@ -15,7 +18,7 @@ const ELEMENT_TYPES: [&str; 7] = ["byte", "sbyte", "short", "int", "uint", "floa
 /// The files of one part of a data set.
 #[derive(Debug, PartialEq)]
 pub struct Pair {
-    pub pictures: PathBuf,
+    pub inputs: PathBuf,
     pub labels: Option<PathBuf>,
 }
 
@@ -24,50 +27,51 @@ pub struct Pair {
 struct Meaning {
     /// Whether they say "images" or "labels", and if so, whether the latter.
     labels: Option<bool>,
-    /// Likewise for "train" or "test".
-    test: Option<bool>,
+    part: Option<Part>,
     /// The words that have no role, such as `emnist` and `letters`.
     set: Vec<String>,
 }
 
 impl Meaning {
     fn with(mut self, words: &[String]) -> Self {
+        let is_numpy = words.last().is_some_and(|last| last == "npy");
         for word in words {
             match word.as_str() {
                 "images" | "image" | "imgs" | "img" | "x" => self.labels = Some(false),
                 "labels" | "label" | "lbls" | "lbl" | "y" => self.labels = Some(true),
-                "train" | "training" => self.test = Some(false),
-                "t10k" | "test" | "testing" => self.test = Some(true),
-                _ if says_idx(word) || ELEMENT_TYPES.contains(&word.trim_end_matches(char::is_numeric)) => {}
+                "data" | "features" | "inputs" if is_numpy => self.labels = self.labels.or(Some(false)),
+                "targets" | "target" if is_numpy => self.labels = Some(true),
+                "train" | "training" => self.part = Some(Part::Training),
+                "val" | "valid" | "validation" => self.part = Some(Part::Validation),
+                "t10k" | "test" | "testing" => self.part = Some(Part::Test),
+                _ if says_array(word) || ELEMENT_TYPES.contains(&word.trim_end_matches(char::is_numeric)) => {}
                 _ => self.set.push(word.clone()),
             }
         }
         self
     }
 
-    /// Whether it is labels, and whether it is of the test part.
-    fn role(&self) -> (bool, bool) {
-        (self.labels == Some(true), self.test == Some(true))
+    /// Whether it is labels, and its part.
+    fn role(&self) -> (bool, Part) {
+        (self.labels == Some(true), self.part.unwrap_or(Part::Training))
     }
 }
 
-fn says_idx(word: &str) -> bool {
-    word.starts_with("idx") || word == "ubyte"
+fn says_array(word: &str) -> bool {
+    word.starts_with("idx") || word == "ubyte" || word == "npy"
 }
 
-/// The words of a path's last part, in lower case and without `gz`. `trainImages` is two.
-fn words(path: &Path) -> Vec<String> {
-    let (mut spaced, mut after_lower) = (String::new(), false);
-    for letter in path.file_name().unwrap_or_default().to_string_lossy().chars() {
-        spaced.extend((after_lower && letter.is_uppercase()).then_some(' '));
-        spaced.extend(letter.to_lowercase());
-        after_lower = letter.is_lowercase();
-    }
-    let words = spaced.split(|letter: char| !letter.is_alphanumeric());
-    words.filter(|word| !["", "gz"].contains(word)).map(String::from).collect()
+/// The words of a path's last part, without `gz`.
+pub fn words(path: &Path) -> Vec<String> {
+    of_name(&path.file_name().unwrap_or_default().to_string_lossy()).into_iter().filter(|word| word != "gz").collect()
 }
 
-/// A file whose name says that it is IDX pictures or labels.
+/// The part that the name of a file or a folder speaks of.
+pub fn part_of(path: &Path) -> Option<Part> {
+    Meaning::default().with(&words(path)).part
+}
+
+/// A file whose name says that it is an array of inputs or of labels.
 struct Name {
     path: PathBuf,
     meaning: Meaning,
@@ -79,7 +83,7 @@ impl Name {
         let (name, words) = (path.file_name()?.to_string_lossy().to_lowercase(), words(path));
         // `train-labels.csv` and hidden copies such as `._train-labels-idx1-ubyte` are something else.
         let has_extension = name.trim_end_matches(".gz").contains('.');
-        let plausible = (!has_extension || words.iter().any(|word| says_idx(word))) && !name.starts_with('.');
+        let plausible = (!has_extension || words.iter().any(|word| says_array(word))) && !name.starts_with('.');
         let meaning = folders.clone().with(&words);
         (plausible && meaning.labels.is_some()).then(|| Self { path: path.into(), meaning })
     }
@@ -111,38 +115,53 @@ impl Name {
             return Err(Error::file(&self.path, problem, "Move one of them to another folder."));
         }
         match (self.is_labels(), partner.map(|partner| partner.path.clone())) {
-            (false, labels) => Ok(Pair { pictures: self.path.clone(), labels }),
-            (true, Some(pictures)) => Ok(Pair { pictures, labels: Some(self.path.clone()) }),
-            (true, None) => Err(unpaired(&self.path, "pictures")),
+            (false, labels) => Ok(Pair { inputs: self.path.clone(), labels }),
+            (true, Some(inputs)) => Ok(Pair { inputs, labels: Some(self.path.clone()) }),
+            (true, None) => {
+                let remedy =
+                    "Put the two in one folder, with names that differ only in the words \"images\" and \"labels\".";
+                Err(Error::file(&self.path, "no file of pictures goes with it", remedy))
+            }
         }
     }
 }
 
-/// The error for a file that lacks its file of pictures or of labels.
-pub fn unpaired(path: &Path, lacking: &str) -> Error {
-    let remedy = "Put the two in one folder, with names that differ only in the words \"images\" and \"labels\".";
-    Error::file(path, format!("no file of {lacking} goes with it"), remedy)
-}
-
-/// The pair that a file belongs to. A file that its name does not explain is pictures without labels.
+/// The pair that a file belongs to. A file that its name does not explain is inputs without labels.
 pub fn around(file: &Path) -> Result<Pair> {
     let Some(name) = Name::parse(file, &Meaning::default()) else {
-        return Ok(Pair { pictures: file.into(), labels: None });
+        return Ok(Pair { inputs: file.into(), labels: None });
     };
     let neighbours = entries(file.parent().unwrap_or(Path::new("")))?.into_iter().filter(|path| !path.is_dir());
     name.pair(&neighbours.filter_map(|path| Name::parse(&path, &Meaning::default())).collect::<Vec<_>>())
 }
 
-/// A folder's training part, and its test part if it has both.
-pub fn in_folder(folder: &Path) -> Result<(Pair, Option<Pair>)> {
-    let names = nearest(folder)?;
-    let pictures = || names.iter().filter(|name| !name.is_labels());
-    let Some(first) = pictures().next() else {
-        let remedy = "Their names should be like train-images-idx3-ubyte and train-labels-idx1-ubyte.";
-        return Err(Error::file(folder, "holds no IDX pictures", remedy));
+/// The parts among a folder's arrays.
+pub fn in_folder(folder: &Path) -> Result<Vec<(Part, Pair)>> {
+    parts(folder, &nearest(folder)?)
+}
+
+/// The parts among the entries of a NumPy archive.
+pub fn in_archive(archive: &Path, entries: &[PathBuf]) -> Result<Vec<(Part, Pair)>> {
+    let lone = |inputs: &PathBuf, labels: Option<&PathBuf>| {
+        Ok(vec![(Part::Training, Pair { inputs: inputs.clone(), labels: labels.cloned() })])
     };
+    match entries {
+        [only] => lone(only, None),
+        // These are the names of arrays that were saved without any.
+        [first, second] if first.ends_with("arr_0.npy") && second.ends_with("arr_1.npy") => lone(first, Some(second)),
+        _ => {
+            // Arrays such as `label_names` have a word to spare.
+            let names = entries.iter().filter_map(|entry| Name::parse(entry, &Meaning::default()));
+            parts(archive, &names.filter(|name| name.meaning.set.is_empty()).collect::<Vec<_>>())
+        }
+    }
+}
+
+fn parts(folder: &Path, names: &[Name]) -> Result<Vec<(Part, Pair)>> {
+    let pictures = || names.iter().filter(|name| !name.is_labels());
+    let Some(first) = pictures().next() else { return Ok(Vec::new()) };
     let other_set = pictures().find(|name| name.meaning.set != first.meaning.set).map(|other| (first, other));
-    if let Some((one, other)) = other_set.or_else(|| pictures().find_map(|name| Some((name, name.rival(&names)?)))) {
+    if let Some((one, other)) = other_set.or_else(|| pictures().find_map(|name| Some((name, name.rival(names)?)))) {
         let problem = format!("holds several data sets, such as {} and {}", one.path.display(), other.path.display());
         return Err(Error::file(
             folder,
@@ -152,10 +171,11 @@ pub fn in_folder(folder: &Path) -> Result<(Pair, Option<Pair>)> {
     }
     // Labels whose pictures are missing would otherwise make a test part pass for training data.
     for labels in names.iter().filter(|name| name.is_labels() && name.meaning.set == first.meaning.set) {
-        labels.pair(&names)?;
+        labels.pair(names)?;
     }
-    let [training, test] = [false, true].map(|test| pictures().find(|name| name.meaning.role() == (false, test)));
-    Ok((training.unwrap_or(first).pair(&names)?, training.and(test).map(|test| test.pair(&names)).transpose()?))
+    let of_part =
+        |part| pictures().find(|name| name.meaning.role().1 == part).map(|name| Ok((part, name.pair(names)?)));
+    [Part::Training, Part::Validation, Part::Test].into_iter().filter_map(of_part).collect()
 }
 
 /// Whether `folder` has a file that serves as `file` would, under any spelling.
@@ -164,13 +184,16 @@ pub fn has(folder: &Path, file: &str) -> Result<bool> {
     Ok(folder.join(file).exists() || nearest(folder)?.iter().any(|name| name.meaning.role() == role))
 }
 
-/// The IDX files of the shallowest level that has any. A folder such as `test`, whose name is no set's, adds no level.
+/// The arrays of the shallowest level that has any. A folder such as `test`, whose name is no set's, adds no level.
 fn nearest(folder: &Path) -> Result<Vec<Name>> {
     let (mut names, mut next_level) = (Vec::new(), Vec::new());
     let mut level = VecDeque::from([(folder.to_path_buf(), Meaning::default(), 0)]);
     while let Some((folder, meaning, depth)) = level.pop_front() {
         // A folder below that cannot be read may have nothing to do with the data.
         for path in if depth == 0 { entries(&folder)? } else { entries(&folder).unwrap_or_default() } {
+            if pictures::is_named_so(&path) {
+                continue;
+            }
             if !path.is_dir() {
                 names.extend(Name::parse(&path, &meaning));
             } else if depth < DEPTH {
@@ -190,7 +213,7 @@ fn nearest(folder: &Path) -> Result<Vec<Name>> {
 }
 
 /// In order of name, so an unpacked file comes before its `.gz`.
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = Path::new(".").join(folder).read_dir().map_err(Error::io("list it", folder))?;
     let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| folder.join(entry.file_name())).collect();
     paths.sort();

@@ -1,0 +1,122 @@
+//! An array of inputs and one of labels, from IDX or NumPy files or from a NumPy archive.
+
+mod idx;
+mod npy;
+mod tensor;
+
+use std::io::{BufReader, Cursor, Read};
+use std::path::Path;
+
+use self::tensor::{Header, Tensor, Values};
+use super::format::Format;
+use super::input::{Input, SharedFile, damaged, read_up_to};
+use super::pairs::Pair;
+use crate::encode::table::{Chunk, Lines};
+use crate::encode::{Array, Cell, Cells, Data, Pictures, Preview, Table};
+use crate::wording::shape;
+use crate::{Error, Result};
+
+/// A pair of files. `open` opens one.
+pub fn read_files(pair: &Pair, open: impl Fn(&Path) -> Result<Input> + Sync) -> Result<Data> {
+    read_pair(pair, |path| tensor_of(open(path)?))
+}
+
+/// One array by itself.
+pub fn read_lone(input: Input) -> Result<Data> {
+    join(tensor_of(input)?, None)
+}
+
+/// A pair of entries in an archive.
+pub fn read_entries(file: &SharedFile, pair: &Pair) -> Result<Data> {
+    read_pair(pair, |name| {
+        let mut archive =
+            zip::ZipArchive::new(BufReader::new(file.clone())).map_err(|cause| damaged(&file.path, cause))?;
+        let mut entry = archive.by_name(&name.to_string_lossy()).map_err(|cause| damaged(&file.path, cause))?;
+        let path = file.path.join(name.with_extension(""));
+        let start = read_up_to(&path, &mut entry, 1024)?;
+        Tensor::read(&path, &mut Cursor::new(&start).chain(entry), &start)
+    })
+}
+
+/// The size of a pair of files, if they hold pictures.
+pub fn preview(pair: &Pair) -> Option<Preview> {
+    // A pipe can be read only once.
+    let open = |path: &Path| path.is_file().then(|| Input::open(path).ok())?;
+    let mut input = open(&pair.inputs)?;
+    let start = input.start.clone();
+    let header = Header::read(&pair.inputs, &mut input, &start).ok()?;
+    let labels =
+        tensor_of(open(pair.labels.as_ref()?)?).ok().filter(|labels| labels.width() == 1 && header.sizes.len() > 2)?;
+    let Values::Numbers(Cells::Bytes(mut labels)) = labels.values else { return None };
+    labels.sort_unstable();
+    labels.dedup();
+    Some(Preview {
+        rows: header.sizes[0],
+        width: header.width(),
+        classes: labels.len(),
+        bytes: header.element.bytes == 1,
+    })
+}
+
+fn tensor_of(mut input: Input) -> Result<Tensor> {
+    let (path, start) = (input.path.clone(), input.start.clone());
+    Tensor::read(&path, &mut input, &start)
+}
+
+fn read_pair(pair: &Pair, read: impl Fn(&Path) -> Result<Tensor> + Sync) -> Result<Data> {
+    let (inputs, labels) = rayon::join(|| read(&pair.inputs), || pair.labels.as_deref().map(&read).transpose());
+    join(inputs?, labels?)
+}
+
+/// IDX files always hold pictures, and NumPy arrays do if a row has two axes or more.
+fn join(mut inputs: Tensor, labels: Option<Tensor>) -> Result<Data> {
+    let (is_idx, rows) = (inputs.format == Format::Idx, inputs.rows);
+    if is_idx && inputs.shape.is_empty() {
+        let remedy = "Give the file of pictures, which usually has \"images\" in its name. Were the two swapped?";
+        return Err(Error::file(&inputs.path, "holds one number a row, as a file of labels does", remedy));
+    }
+    if let Some(labels) = labels.as_ref().filter(|labels| labels.rows != rows) {
+        let problem = format!("holds {} labels, but {} holds {rows} rows", labels.rows, inputs.path.display());
+        return Err(Error::file(&labels.path, problem, "The two are not a pair. Take both from the same data set."));
+    }
+    inputs.move_channels_last();
+    let (format, width) = (if is_idx { "IDX" } else { "NumPy" }, inputs.width());
+    let mut data = match inputs.values {
+        Values::Numbers(pixels) if is_idx || inputs.shape.len() > 1 => {
+            let mut table =
+                Table::new(labels.as_ref().map_or(&inputs.path, |labels| &labels.path), format, [].into_iter());
+            table.push(Vec::new(), &Lines::run(1, rows));
+            Data::new(table, Some(Pictures::Array(Array::new(inputs.path, inputs.shape, pixels)?)))
+        }
+        Values::Numbers(cells) => Data::new(Table::of_matrix(&inputs.path, format, width, &cells), None),
+        Values::Texts(_) => {
+            let mut table = Table::unnamed(&inputs.path, format, width);
+            let chunk = |column| Chunk::of_cells((0..rows).map(|row| inputs.cell(row * width + column)));
+            table.push((0..width).map(chunk).collect(), &Lines::run(1, rows));
+            Data::new(table, None)
+        }
+    };
+    labels.map_or(Ok(()), |labels| add_labels(&mut data, &labels)).map(|()| data)
+}
+
+fn add_labels(data: &mut Data, labels: &Tensor) -> Result<()> {
+    let (table, width) = (&mut data.table, labels.width());
+    let hot = |row: usize| {
+        let mut lit = (0..width).filter(|column| labels.cell(row * width + column) != Cell::Number(0.0));
+        lit.next().filter(|column| labels.cell(row * width + column) == Cell::Number(1.0) && lit.next().is_none())
+    };
+    let name = if data.pictures.is_some() { "label" } else { "target" };
+    if width == 1 {
+        table.add_target(name, |row| labels.cell(row));
+    } else if labels.format == Format::Idx || labels.shape.len() > 1 {
+        let problem = format!("holds {} values a row, where a label is one", shape(&labels.shape));
+        return Err(Error::file(&labels.path, problem, "Save one label for each picture. Were the two files swapped?"));
+    } else if (0..labels.rows).all(|row| hot(row).is_some()) {
+        table.add_target("label", |row| hot(row).map_or(Cell::Blank, |class| Cell::Number(class as f64)));
+    } else {
+        (0..width).for_each(|column| {
+            table.add_target(&format!("target_{}", column + 1), |row| labels.cell(row * width + column))
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,35 @@
+//! How large a file may be. Each limit is checked before the memory is asked for.
+
+use std::path::Path;
+
+use crate::network::MAX_WIDTH;
+use crate::wording::thousands;
+use crate::{Error, Result};
+
+pub const MAX_COLUMNS: usize = MAX_WIDTH;
+pub const MAX_LINE_BYTES: usize = 32 << 20;
+pub const MAX_PIXELS: u64 = 250_000_000;
+/// The most cells that the rows of a LIBSVM file may have, zeros included.
+pub const MAX_FILLED_CELLS: u64 = 1 << 30;
+/// Beyond the first size, a file may unpack to so many times its own. Real data seldom packs to a fiftieth.
+const FREE_BYTES: u64 = 128 << 20;
+const MOST_GROWTH: u64 = 250;
+
+pub const IF_REAL: &str = "If that is right and there is memory for it, pass --allow-large.";
+
+pub fn check_columns(path: &Path, columns: usize) -> Result<()> {
+    if columns <= MAX_COLUMNS {
+        return Ok(());
+    }
+    let problem = format!("has more than {} columns, which is the limit", thousands(MAX_COLUMNS));
+    Err(Error::file(path, problem, "Keep the columns that matter. Are its rows and columns swapped?"))
+}
+
+pub fn check_growth(path: &Path, packed: u64, unpacked: u64) -> Result<()> {
+    if unpacked <= FREE_BYTES.max(packed.saturating_mul(MOST_GROWTH)) {
+        return Ok(());
+    }
+    let problem =
+        format!("unpacks to over {} MiB and over {MOST_GROWTH} times its size, which is the limit", FREE_BYTES >> 20);
+    Err(Error::file(path, problem, IF_REAL))
+}

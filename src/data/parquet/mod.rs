@@ -1,0 +1,192 @@
+//! Parquet files, a batch of rows at a time. A column of encoded pictures makes the rows pictures.
+
+mod column;
+
+use std::io::{BufReader, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use parquet::basic::ConvertedType;
+use parquet::errors::ParquetError;
+use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
+use parquet::schema::types::ColumnDescPtr;
+use rayon::prelude::*;
+
+use self::column::Decoder;
+use super::format::Format;
+use super::input::{SharedFile, damaged};
+use super::options::Request;
+use super::{Batches, guarded, limits, pictures};
+use crate::encode::table::{CHUNK_ROWS, Lines};
+use crate::encode::{Data, PictureFile, Pictures, Table};
+use crate::wording::{listed, quoted};
+use crate::{Error, Result};
+
+/// About how many cells a batch has, and the most rows.
+const BATCH_CELLS: usize = 1 << 22;
+const BATCH_ROWS: usize = 1 << 15;
+const BATCH_PICTURES: usize = 1 << 10;
+
+pub fn read<'a>(file: SharedFile, request: Request) -> Result<Batches<'a>> {
+    let path = file.path.clone();
+    let mut reader = guarded(&path, || Reader::open(file, request))?;
+    Ok(Box::new(std::iter::from_fn(move || {
+        guarded(&path, || reader.batch().map_err(|cause| damaged(&path, cause))).transpose()
+    })))
+}
+
+struct Reader {
+    file: SerializedFileReader<SharedFile>,
+    /// The table's columns, with no rows, and their places in the file.
+    table: Table,
+    places: Vec<usize>,
+    picture_place: Option<usize>,
+    notes: Vec<String>,
+    /// The row groups that have been started, the decoders of the last one, and how many rows they have left.
+    groups: usize,
+    decoders: Vec<Decoder>,
+    picture_decoder: Option<Decoder>,
+    rows_left: usize,
+    rows_read: usize,
+}
+
+impl Reader {
+    fn open(source: SharedFile, request: Request) -> Result<Self> {
+        let (path, length) = (source.path.clone(), source.length);
+        let file = SerializedFileReader::new(source).map_err(|cause| damaged(&path, cause))?;
+        let (groups, columns) =
+            (file.metadata().row_groups(), file.metadata().file_metadata().schema_descr().columns());
+        limits::check_columns(&path, columns.len())?;
+        let rows = groups.iter().fold(0_u64, |rows, group| rows.saturating_add(group.num_rows().max(0) as u64));
+        if rows == 0 {
+            return Err(Error::file(&path, "has no rows", "Check how it was saved."));
+        }
+        if request.whole && !request.options.allow_large {
+            let bytes =
+                groups.iter().fold(0_u64, |bytes, group| bytes.saturating_add(group.total_byte_size().max(0) as u64));
+            limits::check_growth(&path, length, bytes.max(rows.saturating_mul(columns.len() as u64)))?;
+        }
+        let (flat, lists): (Vec<usize>, Vec<usize>) =
+            (0..columns.len()).partition(|&place| columns[place].max_rep_level() == 0);
+        let (pictures, places): (Vec<usize>, Vec<usize>) =
+            flat.into_iter().partition(|&place| holds_pictures(&file, place, &columns[place]));
+        let names: Vec<String> = places.iter().map(|&place| columns[place].path().string()).collect();
+        let unread: Vec<String> = lists
+            .iter()
+            .chain(pictures.iter().skip(1))
+            .map(|&place| quoted(&columns[place].path().parts()[0]))
+            .collect();
+        let note = |unread| {
+            format!(
+                "{}: left out {}, since lists and further pictures are not read.",
+                path.display(),
+                listed(unread, 5)
+            )
+        };
+        Ok(Self {
+            table: Table::new(&path, "Parquet", names.iter().map(String::as_str)),
+            notes: (!unread.is_empty()).then(|| note(unread.into_iter())).into_iter().collect(),
+            file,
+            places,
+            picture_place: pictures.first().copied(),
+            groups: 0,
+            decoders: Vec::new(),
+            picture_decoder: None,
+            rows_left: 0,
+            rows_read: 0,
+        })
+    }
+
+    fn batch(&mut self) -> parquet::errors::Result<Option<Data>> {
+        while self.rows_left == 0 {
+            if self.groups == self.file.num_row_groups() {
+                return Ok(None);
+            }
+            let group = self.file.get_row_group(self.groups)?;
+            let decoder = |&place: &usize| {
+                Ok::<_, ParquetError>(Decoder::new(
+                    group.get_column_reader(place)?,
+                    group.metadata().column(place).column_descr(),
+                ))
+            };
+            self.decoders = self.places.iter().map(decoder).collect::<std::result::Result<_, _>>()?;
+            self.picture_decoder = self.picture_place.as_ref().map(decoder).transpose()?;
+            (self.groups, self.rows_left) = (self.groups + 1, group.metadata().num_rows().max(0) as usize);
+        }
+        let most = if self.picture_place.is_some() {
+            BATCH_PICTURES
+        } else {
+            (BATCH_CELLS / self.places.len().max(1)).clamp(64, BATCH_ROWS)
+        };
+        let (rows, first) = (self.rows_left.min(most), self.rows_read + 1);
+        // Even a short batch gives each core a chunk.
+        let size = rows.div_ceil(8).clamp(256, CHUNK_ROWS);
+        let sizes = || (0..rows).step_by(size).map(|start| (start, size.min(rows - start)));
+        let decode = |decoder: &mut Decoder| {
+            sizes()
+                .map(|(_, rows)| decoder.chunk(rows))
+                .collect::<parquet::errors::Result<Vec<_>>>()
+                .map(Vec::into_iter)
+        };
+        let mut columns: Vec<_> = self.decoders.par_iter_mut().map(decode).collect::<parquet::errors::Result<_>>()?;
+        let mut table = self.table.clone();
+        sizes().for_each(|(start, rows)| {
+            table.push(
+                columns.iter_mut().filter_map(Iterator::next).collect(),
+                &Lines::run((first + start) as u64, rows),
+            )
+        });
+
+        let path: Arc<Path> = table.source.as_path().into();
+        let file = |(blob, row): (parquet::data_type::ByteArray, usize)| -> PictureFile {
+            let path = path.clone();
+            Arc::new(move || {
+                pictures::decode(blob.data())
+                    .map_err(|(problem, remedy)| Error::at(&path, &format!("row {row}"), problem, remedy))
+            })
+        };
+        let blobs = self.picture_decoder.as_mut().map(|decoder| decoder.blobs(rows)).transpose()?;
+        let pictures = blobs.map(|blobs| Pictures::Files(blobs.into_iter().zip(first..).map(file).collect()));
+        (self.rows_left, self.rows_read) = (self.rows_left - rows, self.rows_read + rows);
+        Ok(Some(Data { table, pictures, notes: std::mem::take(&mut self.notes) }))
+    }
+}
+
+/// Whether a column of bytes starts with a picture.
+fn holds_pictures(file: &SerializedFileReader<SharedFile>, place: usize, column: &ColumnDescPtr) -> bool {
+    let first = || {
+        let group = (0..file.num_row_groups())
+            .filter_map(|group| file.get_row_group(group).ok())
+            .find(|group| group.metadata().num_rows() > 0)?;
+        let rows = group.metadata().num_rows().min(8) as usize;
+        Decoder::new(group.get_column_reader(place).ok()?, column).blobs(rows).ok()
+    };
+    column.physical_type() == parquet::basic::Type::BYTE_ARRAY
+        && column.converted_type() == ConvertedType::NONE
+        && first().is_some_and(|blobs| {
+            blobs.iter().any(|blob| Format::of(&blob.data()[..blob.len().min(16)]) == Format::Picture)
+        })
+}
+
+impl Length for SharedFile {
+    fn len(&self) -> u64 {
+        self.length
+    }
+}
+
+impl ChunkReader for SharedFile {
+    type T = BufReader<Self>;
+
+    fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
+        Ok(BufReader::with_capacity(1024, self.at(start)))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<bytes::Bytes> {
+        if start.saturating_add(length as u64) > self.length {
+            return Err(ParquetError::EOF("a page lies beyond the end of the file".into()));
+        }
+        let mut bytes = vec![0; length];
+        self.at(start).read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}

@@ -1,0 +1,23 @@
+//! The formats that are text.
+
+mod delimited;
+mod libsvm;
+mod pieces;
+mod records;
+
+use self::pieces::Pieces;
+use super::Batches;
+use super::input::Input;
+use super::options::Request;
+use crate::Result;
+
+pub fn read<'a>(input: Input, request: Request) -> Result<Batches<'a>> {
+    let mut pieces = Pieces::new(input, request.options)?;
+    let head = pieces.head()?;
+    let text = head.text(&pieces.path)?;
+    if request.options.separator.is_none() && libsvm::recognises(&text) {
+        libsvm::read(pieces, &text, request)
+    } else {
+        delimited::read(pieces, &text, head.line, request)
+    }
+}

@@ -1,0 +1,177 @@
+//! A table as inputs, and what is unlike training in a new one.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::feature::{Code, Feature, Oddities};
+use crate::encode::schema::conventions;
+use crate::encode::schema::reading::Reading;
+use crate::encode::schema::vocabulary::Lookup;
+use crate::encode::{Choices, Kind, Table};
+use crate::rows::{Inputs, Values};
+use crate::wording::{count, quoted, thousands};
+use crate::{Error, Result, memory};
+
+/// Drift is an unknown share that exceeds training's by this much, and by what chance may add, in this many rows.
+const DRIFT: f64 = 0.3;
+const DRIFT_ROWS: usize = 20;
+
+/// A feature at work on one file.
+struct Encoding<'a> {
+    feature: &'a Feature,
+    /// The feature's, with this file's decimal mark or order of dates.
+    reading: Reading,
+    lookup: Option<Lookup<'a>>,
+    missing: usize,
+    /// A count, and the first cell that shows it.
+    strange: (usize, String),
+    far_out: (usize, String),
+}
+
+/// Encodes a file's rows, batch after batch, and keeps count of what it meets.
+pub(super) struct Columns<'a> {
+    encodings: Vec<Encoding<'a>>,
+    settled: bool,
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(features: &'a [Feature]) -> Self {
+        let encoding = |feature: &'a Feature| {
+            let (strange, far_out) = Default::default();
+            Encoding {
+                feature,
+                reading: feature.reading.clone(),
+                lookup: feature.lookup(),
+                missing: 0,
+                strange,
+                far_out,
+            }
+        };
+        Self { encodings: features.iter().map(encoding).collect(), settled: false }
+    }
+
+    /// The training column of each feature.
+    pub fn wanted(&self) -> impl Iterator<Item = usize> + Clone {
+        self.encodings.iter().map(|encoding| encoding.feature.column)
+    }
+
+    /// Adopts a new file's conventions. `places` are the features' columns in it.
+    pub fn settle(&mut self, table: &Table, places: &[usize], choices: &Choices) -> Result<()> {
+        for (Encoding { reading: Reading { kind, .. }, .. }, &column) in self.encodings.iter_mut().zip(places) {
+            let before = kind.clone();
+            conventions::settle(kind, table, column, choices)?;
+            if self.settled
+                && *kind != before
+                && let Kind::Date { order: Some(order) } = before
+            {
+                let problem =
+                    format!("its later dates are not in the order {order}, which the earlier ones were read in");
+                return Err(table.fault(column, None, problem, "Pass --date-order."));
+            }
+        }
+        self.settled = true;
+        Ok(())
+    }
+
+    pub fn encode(&mut self, table: &Table, places: &[usize]) -> Result<Inputs> {
+        let width = self.encodings.iter().map(|encoding| encoding.feature.width()).sum();
+        let mut floats = memory::matrix(&table.source, table.rows(), width)?;
+        let chunk_rows = table.chunk_rows();
+        let encode_chunk = |(chunk, rows): (usize, &mut [f32])| {
+            let (mut values, mut start) = (Vec::new(), 0);
+            let encode = |(Encoding { feature, reading, lookup, .. }, &column): (&Encoding, &usize)| {
+                let (column, mut odd) = (&table.columns[column], Oddities::default());
+                values.clear();
+                match lookup {
+                    Some(lookup) => lookup.read(&column.chunks[chunk], &reading.missing, column.mark, &mut values),
+                    None => reading.read(&column.chunks[chunk], &mut values),
+                }
+                let own = start..start + feature.width();
+                feature.encode(
+                    &values,
+                    chunk_rows[chunk].start,
+                    rows.chunks_exact_mut(width).map(|row| &mut row[own.clone()]),
+                    &mut odd,
+                );
+                start = own.end;
+                odd
+            };
+            self.encodings.iter().zip(places).map(encode).collect::<Vec<_>>()
+        };
+        let oddities: Vec<Vec<Oddities>> =
+            table.cut(&mut floats, width).into_par_iter().enumerate().map(encode_chunk).collect();
+        for oddities in oddities {
+            for ((encoding, odd), &column) in self.encodings.iter_mut().zip(oddities).zip(places) {
+                encoding.missing += odd.missing;
+                for ((total, first), (count, row)) in
+                    [(&mut encoding.strange, odd.strange), (&mut encoding.far_out, odd.far_out)]
+                {
+                    if *total == 0 && count > 0 {
+                        *first = format!(
+                            "{} on {}",
+                            quoted(&table.cell(column, row).to_string()),
+                            table.places([row].into_iter())
+                        );
+                    }
+                    *total += count;
+                }
+            }
+        }
+        Ok(Inputs { width, values: Values::Floats(floats) })
+    }
+
+    /// Fails if a column of the `rows` rows so far is far less known than in training.
+    pub fn check_drift(&self, source: &Path, names: &[String], rows: usize) -> Result<()> {
+        let has_drifted = |encoding: &&Encoding| {
+            let unknown = (encoding.missing + encoding.strange.0) as f64 / rows as f64;
+            rows >= DRIFT_ROWS && unknown > encoding.feature.unknown + DRIFT + (rows as f64).sqrt().recip()
+        };
+        let Some(encoding) = self.encodings.iter().find(has_drifted) else { return Ok(()) };
+        let Encoding { feature, missing, strange: (strange, first), .. } = encoding;
+        let what =
+            if missing > strange { "missing".into() } else { format!("{}, such as {first}", strangeness(feature)) };
+        let (cells, rows, usual) = (thousands(*missing.max(strange)), thousands(rows), 100.0 * feature.unknown);
+        let problem = format!("{cells} of its {rows} cells are {what}, against {usual:.0}% in training");
+        let remedy = "Check that it is the same column, written in the same way. --allow-drift goes on regardless.";
+        Err(Error::at(source, &format!("column {}", quoted(&names[feature.column])), problem, remedy))
+    }
+
+    /// What the user should know of the rows so far.
+    pub fn notes(&self, names: &[String]) -> Vec<String> {
+        let mut notes = Vec::new();
+        for Encoding { feature, missing, strange, far_out, .. } in &self.encodings {
+            let mut note = |(cells, first): &(usize, String), what: &str, outcome: &str| {
+                let (name, are) = (quoted(&names[feature.column]), if *cells == 1 { "is" } else { "are" });
+                let example = if first.is_empty() { String::new() } else { format!(", such as {first}") };
+                notes.extend((*cells > 0).then(|| {
+                    format!("in column {name}, {} {are} {what}{example}, and {outcome}.", count(*cells, "cell"))
+                }));
+            };
+            let (for_strange, for_missing) = match feature.code {
+                Code::OneHot { others: true, .. } => ("counted among the rare ones", "taken as no category"),
+                Code::OneHot { .. } => ("taken as no category", "taken as no category"),
+                Code::Scaled { .. } => ("taken as missing", "taken as the mean"),
+            };
+            note(strange, strangeness(feature), for_strange);
+            note(far_out, "far outside the range of training", "brought nearer");
+            note(
+                &(if feature.marks_missing { 0 } else { *missing }, String::new()),
+                "missing where training had no gap",
+                for_missing,
+            );
+        }
+        notes
+    }
+}
+
+fn strangeness(feature: &Feature) -> &'static str {
+    match (&feature.reading.kind, &feature.code) {
+        (_, Code::OneHot { others: true, .. }) => "of a rare or unseen category",
+        (Kind::Category, _) => "of an unseen category",
+        (Kind::Number { .. }, _) => "unreadable as a number",
+        (Kind::Boolean, _) => "neither true nor false",
+        (Kind::Date { .. }, _) => "unreadable as a date",
+        (Kind::Time, _) => "unreadable as a time",
+    }
+}

@@ -1,0 +1,153 @@
+//! Applies an encoder to the rows of a new file.
+
+use std::path::PathBuf;
+
+use super::columns::Columns;
+use super::pixels::Matcher;
+use super::{Answers, Encoder, Inputs as InputCode};
+use crate::encode::pictures;
+use crate::encode::schema::targets;
+use crate::encode::table::Defined;
+use crate::encode::{Array, Choices, Data, Pictures, Table};
+use crate::rows::Inputs;
+use crate::wording::{count, listed, quoted, shape};
+use crate::{Error, Event, Observer, Result};
+
+/// Encodes one file, whole or in batches, and then tells what was unlike training.
+pub struct Intake<'a> {
+    encoder: &'a Encoder,
+    choices: &'a Choices,
+    work: Work<'a>,
+    source: PathBuf,
+    rows: usize,
+}
+
+enum Work<'a> {
+    Table(Columns<'a>),
+    Pictures(Matcher<'a>),
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(encoder: &'a Encoder, choices: &'a Choices) -> Self {
+        let work = match &encoder.inputs {
+            InputCode::Table(features) => Work::Table(Columns::new(features)),
+            InputCode::Pictures(pixels) => Work::Pictures(Matcher::new(pixels, choices)),
+        };
+        Self { encoder, choices, work, source: PathBuf::new(), rows: 0 }
+    }
+
+    /// The inputs and the answers of a whole file. Rows without a target are left out.
+    pub fn examples(mut self, data: &mut Data, observer: &mut dyn Observer) -> Result<(Inputs, Answers)> {
+        self.prepare(data, observer)?;
+        let columns = self.targets(&data.table)?;
+        let answers = self.encoder.outputs.answers(data, &columns, self.choices, observer)?;
+        let inputs = self.inputs(data, observer)?;
+        self.finish(observer).map(|()| (inputs, answers))
+    }
+
+    /// Whether the rows have the target's column, with something in it.
+    pub fn can_score(&self, data: &Data) -> bool {
+        self.targets(&data.table).is_ok_and(|columns| !data.table.columns[columns[0]].is_blank())
+    }
+
+    /// The inputs of the next rows. It takes their pictures.
+    pub fn inputs(&mut self, data: &mut Data, observer: &mut dyn Observer) -> Result<Inputs> {
+        self.prepare(data, observer)?;
+        let (table, header) = (&data.table, &self.encoder.header);
+        let inputs = match &mut self.work {
+            Work::Table(columns) => {
+                let places = header.locate(table, columns.wanted())?;
+                columns.settle(table, &places, self.choices)?;
+                columns.encode(table, &places)?
+            }
+            Work::Pictures(matcher) => {
+                let pictures =
+                    data.pictures.take().map_or_else(|| pixels_in(table, self.encoder, matcher, self.choices), Ok)?;
+                matcher.encode(pictures, &self.source, table.names().eq(["file"]))?
+            }
+        };
+        self.rows += inputs.rows();
+        Ok(inputs)
+    }
+
+    /// Tells what was done to the rows, or fails if a column has drifted.
+    pub fn finish(self, observer: &mut dyn Observer) -> Result<()> {
+        let names = &self.encoder.header.names;
+        let notes = match &self.work {
+            Work::Table(columns) if self.choices.allow_drift => columns.notes(names),
+            Work::Table(columns) => {
+                columns.check_drift(&self.source, names, self.rows).map(|()| columns.notes(names))?
+            }
+            Work::Pictures(matcher) => matcher.notes(self.rows),
+        };
+        notes.iter().for_each(|note| observer.notify(Event::Note(&format!("{}: {note}", self.source.display()))));
+        Ok(())
+    }
+
+    fn prepare(&mut self, data: &mut Data, observer: &mut dyn Observer) -> Result<()> {
+        data.tell(observer);
+        self.source = data.source().into();
+        match (&self.work, &data.pictures) {
+            (Work::Table(_), Some(_)) if self.encoder.header.named => Err(Error::file(
+                &self.source,
+                "holds pictures, but the model was trained on a table",
+                "Give a table with the same columns.",
+            )),
+            (Work::Table(_), Some(_)) => pictures::spread_into_columns(data, self.choices),
+            _ => Ok(()),
+        }
+    }
+
+    /// The columns that hold the targets.
+    fn targets(&self, table: &Table) -> Result<Vec<usize>> {
+        let header = &self.encoder.header;
+        let as_in_training = header.locate(table, header.targets.iter().copied());
+        let defined = targets::find(table, self.choices)?;
+        let is_told = !self.choices.targets.is_empty() || table.defined != Defined::Nothing;
+        let columns = match as_in_training {
+            Ok(columns) if self.choices.targets.is_empty() && (table.named || !is_told) => columns,
+            Err(error)
+                if defined.is_empty() && header.places(table).is_err() && matches!(self.work, Work::Table(_)) =>
+            {
+                return Err(error);
+            }
+            _ if is_told || matches!(self.work, Work::Pictures(_)) => defined,
+            _ => Vec::new(),
+        };
+        if columns.len() == header.targets.len() {
+            return Ok(columns);
+        }
+        if table.columns.is_empty() || table.names().eq(["file"]) {
+            return Err(pictures::unlabelled(table));
+        }
+        let wanted = listed(header.targets.iter().map(|&target| quoted(&header.names[target])), 10);
+        let remedy = format!(
+            "Scoring needs the right answers. If another column has them, `perc eval` takes --target. {}",
+            table.describe_columns()
+        );
+        Err(Error::file(&table.source, format!("has no target {wanted}"), remedy))
+    }
+}
+
+/// The pictures in a table: in the columns of training, or else in all but the targets.
+fn pixels_in(table: &Table, encoder: &Encoder, matcher: &Matcher, choices: &Choices) -> Result<Pictures> {
+    let (own, width) = (&matcher.pixels.columns, encoder.width());
+    let targets = targets::find(table, choices)?;
+    let others: Vec<usize> = (0..table.columns.len()).filter(|column| !targets.contains(column)).collect();
+    let columns = match encoder.header.locate(table, own.iter().copied()) {
+        Ok(columns) if !own.is_empty() && (table.named || targets.is_empty()) => columns,
+        // One picture may be saved as a table of its own shape.
+        _ if others.len() == width || (!table.named && others.len() * table.rows() == width) => others,
+        Err(error) if !own.is_empty() => return Err(error),
+        _ => {
+            let problem = format!(
+                "has {}, and the model takes pictures of {}",
+                count(table.columns.len(), "column"),
+                shape(&matcher.pixels.shape)
+            );
+            let remedy = "Give a column for each pixel. If there is a column of labels too, name it with --target, such as --target first.";
+            return Err(Error::file(&table.source, problem, remedy));
+        }
+    };
+    Array::of_columns(table, &columns, vec![width]).map(Pictures::Array)
+}

@@ -1,0 +1,105 @@
+//! The [`Encoder`]: all that stands between a user's rows and a network, fitted to the training rows.
+
+mod columns;
+mod feature;
+mod header;
+mod intake;
+mod outputs;
+mod pixels;
+mod scale;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use self::columns::Columns;
+pub use self::feature::Feature;
+use self::header::Header;
+pub use self::intake::Intake;
+pub use self::outputs::{Amount, Answers, Outputs};
+pub use self::pixels::Pixels;
+use super::{Choices, Hints, Role, Study};
+use crate::network::MAX_WIDTH;
+use crate::wording::thousands;
+use crate::{Error, Observer, Result, rows};
+
+/// Turns rows into a network's inputs, and says what its outputs mean.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Encoder {
+    pub header: Header,
+    pub inputs: Inputs,
+    pub outputs: Outputs,
+}
+
+/// What the network's inputs are made from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Inputs {
+    Pictures(Box<Pixels>),
+    Table(Vec<Feature>),
+}
+
+impl Encoder {
+    /// Fits `rows` of a study that is trainable, and encodes all its rows.
+    pub fn fit(
+        study: Study,
+        rows: &[u32],
+        choices: &Choices,
+        observer: &mut dyn Observer,
+    ) -> Result<(Self, rows::Inputs, Answers)> {
+        let (outputs, answers) = Outputs::fit(&study, rows);
+        let Study { schema, table, pictures, .. } = study;
+        let header = Header {
+            names: table.names().map(String::from).collect(),
+            named: table.named,
+            targets: schema.targets.clone(),
+        };
+        if let Some(array) = pictures {
+            let (transposed, columns) = (choices.transpose == Some(true), schema.with_role(Role::Pixel));
+            let pixels = Pixels { transposed, columns, ..Pixels::fit(&array, rows, observer)? };
+            let inputs = pixels.encode(array.pixels);
+            return Ok((Self { header, inputs: Inputs::Pictures(pixels.into()), outputs }, inputs, answers));
+        }
+        let (places, mut trains) = (schema.with_role(Role::Input), vec![false; table.rows()]);
+        rows.iter().for_each(|&row| trains[row as usize] = true);
+        let fit = |&place: &usize| Feature::fit(place, &table.columns[place], &schema.columns[place], &trains, choices);
+        let features: Vec<Feature> = places.par_iter().map(fit).collect();
+        let width: usize = features.iter().map(Feature::width).sum();
+        if width > MAX_WIDTH {
+            let problem =
+                format!("its columns give {} inputs, and the limit is {}", thousands(width), thousands(MAX_WIDTH));
+            return Err(Error::file(&table.source, problem, "Lower --max-categories, or --ignore some columns."));
+        }
+        let inputs = Columns::new(&features).encode(&table, &places)?;
+        Ok((Self { header, inputs: Inputs::Table(features), outputs }, inputs, answers))
+    }
+
+    /// How many inputs it gives.
+    pub fn width(&self) -> usize {
+        match &self.inputs {
+            Inputs::Pictures(pixels) => pixels.shape.iter().fold(1, |width, &size| size.saturating_mul(width)),
+            Inputs::Table(features) => features.iter().map(Feature::width).sum(),
+        }
+    }
+
+    /// What it tells a reader of new rows.
+    pub fn hints(&self) -> Hints {
+        let names = if self.header.named { self.header.names.clone() } else { Vec::new() };
+        Hints { trained: true, names, ..Hints::default() }
+    }
+
+    /// Whether one that was read from a file can be used.
+    pub(crate) fn is_sound(&self) -> bool {
+        let Header { names, targets, .. } = &self.header;
+        let is_column = |column: &usize| *column < names.len();
+        let inputs = match &self.inputs {
+            Inputs::Pictures(pixels) => {
+                pixels.span > 0.0
+                    && pixels.columns.iter().all(is_column)
+                    && [0, self.width()].contains(&pixels.columns.len())
+            }
+            Inputs::Table(features) => features.iter().all(|feature| is_column(&feature.column)),
+        };
+        let wanted = if let Outputs::Numbers(amounts) = &self.outputs { amounts.len() } else { 1 };
+        inputs && targets.len() == wanted && wanted <= names.len() && targets.iter().all(is_column)
+    }
+}

@@ -1,0 +1,188 @@
+//! What a network's outputs stand for, and the right ones for some rows.
+
+use serde::{Deserialize, Serialize};
+
+use super::scale::Scale;
+use crate::encode::cells::range;
+use crate::encode::schema::reading::{Missing, Reading, UNREADABLE};
+use crate::encode::schema::vocabulary::Lookup;
+use crate::encode::schema::{conventions, targets};
+use crate::encode::{Choices, Data, Study, Task};
+use crate::network::one_hot;
+use crate::rows::Targets;
+use crate::wording::{count, listed, quoted, thousands};
+use crate::{Error, Event, Observer, Result};
+
+/// The meaning of each output.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outputs {
+    /// A label is a name and never an index: labels 3, 7 and 200 are three classes.
+    Classes {
+        names: Vec<String>,
+        missing: Missing,
+    },
+    Numbers(Vec<Amount>),
+}
+
+/// A target of regression.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Amount {
+    pub name: String,
+    #[serde(flatten)]
+    pub scale: Scale,
+    #[serde(flatten)]
+    reading: Reading,
+}
+
+/// The right outputs for some rows.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answers {
+    /// Each row's class, which is `None` for a label that training never saw.
+    Classes(Vec<Option<u32>>),
+    /// Each target's scaled values.
+    Numbers(Vec<Vec<f64>>),
+}
+
+impl Answers {
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Classes(classes) => classes.len(),
+            Self::Numbers(targets) => targets[0].len(),
+        }
+    }
+
+    /// Each row's class. Numbers have none.
+    pub fn classes(&self) -> &[Option<u32>] {
+        if let Self::Classes(classes) = self { classes } else { &[] }
+    }
+
+    /// Writes a row's target for each output, if it has an answer.
+    pub(crate) fn read(&self, row: usize, smoothing: f64, into: &mut [f64]) -> bool {
+        match self {
+            Self::Classes(classes) => classes[row].map(|class| one_hot(class, smoothing, into)).is_some(),
+            Self::Numbers(targets) => {
+                into.iter_mut().zip(targets).for_each(|(to, values)| *to = values[row]);
+                true
+            }
+        }
+    }
+
+    /// As engines take them.
+    pub(crate) fn targets(&self) -> Targets {
+        match self {
+            Self::Classes(classes) => Targets::Classes(classes.iter().flatten().copied().collect()),
+            Self::Numbers(targets) => Targets::Numbers(
+                (0..self.rows()).flat_map(|row| targets.iter().map(move |values| values[row] as f32)).collect(),
+            ),
+        }
+    }
+
+    pub(crate) fn of_rows(&self, rows: &[u32]) -> Self {
+        match self {
+            Self::Classes(classes) => Self::Classes(rows.iter().map(|&row| classes[row as usize]).collect()),
+            Self::Numbers(targets) => Self::Numbers(
+                targets.iter().map(|values| rows.iter().map(|&row| values[row as usize]).collect()).collect(),
+            ),
+        }
+    }
+}
+
+impl Outputs {
+    /// Scales are fitted to `rows` alone. The answers are those of all rows.
+    pub(super) fn fit(study: &Study, rows: &[u32]) -> (Self, Answers) {
+        let Study { schema, table, classes, .. } = study;
+        if schema.task == Some(Task::Classification) {
+            let profile = &schema.columns[schema.targets[0]];
+            let names = profile.categories.iter().map(|class| class.name.clone()).collect();
+            return (
+                Self::Classes { names, missing: profile.reading.missing.clone() },
+                Answers::Classes(classes.iter().copied().map(Some).collect()),
+            );
+        }
+        let fit = |&column: &usize| {
+            let (profile, column) = (&schema.columns[column], &table.columns[column]);
+            let values = profile.reading.values(column);
+            let training = rows.iter().map(|&row| values[row as usize]);
+            let scale = Scale::standard(training.clone(), range(training));
+            (
+                Amount { name: profile.name.clone(), scale, reading: profile.reading.clone() },
+                values.iter().map(|&value| scale.apply(value)).collect(),
+            )
+        };
+        let (amounts, values) = schema.targets.iter().map(fit).unzip();
+        (Self::Numbers(amounts), Answers::Numbers(values))
+    }
+
+    /// How many there are.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Classes { names, .. } => names.len(),
+            Self::Numbers(amounts) => amounts.len(),
+        }
+    }
+
+    pub fn classes(&self) -> Option<&[String]> {
+        if let Self::Classes { names, .. } = self { Some(names) } else { None }
+    }
+
+    pub fn task(&self) -> Task {
+        if matches!(self, Self::Classes { .. }) { Task::Classification } else { Task::Regression }
+    }
+
+    /// The answers that these columns of new rows hold. Rows that lack one are left out of `data`.
+    pub(super) fn answers(
+        &self,
+        data: &mut Data,
+        columns: &[usize],
+        choices: &Choices,
+        observer: &mut dyn Observer,
+    ) -> Result<Answers> {
+        let amounts = match self {
+            Self::Classes { names, missing } => return classes(names, missing, data, columns[0], observer),
+            Self::Numbers(amounts) => amounts,
+        };
+        let read = |(amount, &column): (&Amount, &usize)| {
+            let mut reading = amount.reading.clone();
+            conventions::settle(&mut reading.kind, &data.table, column, choices)?;
+            let scaled = |value: f64| if value == UNREADABLE { f64::NAN } else { amount.scale.apply(value) };
+            Ok(reading.values(&data.table.columns[column]).into_iter().map(scaled).collect())
+        };
+        let mut values = amounts.iter().zip(columns).map(read).collect::<Result<Vec<_>>>()?;
+        targets::leave_out_unanswered(data, &mut values, observer)?;
+        Ok(Answers::Numbers(values))
+    }
+}
+
+fn classes(
+    names: &[String],
+    missing: &Missing,
+    data: &mut Data,
+    column: usize,
+    observer: &mut dyn Observer,
+) -> Result<Answers> {
+    let mut places = [Lookup::new(names).places(&data.table.columns[column], missing)];
+    targets::leave_out_unanswered(data, &mut places, observer)?;
+    let ([places], table) = (places, &data.table);
+    let unknown = (0..places.len())
+        .filter(|&row| places[row] == UNREADABLE)
+        .map(|row| quoted(&table.cell(column, row).to_string()));
+    let (rows, labels) = (unknown.clone().count(), unknown.collect::<std::collections::BTreeSet<_>>());
+    let labels = listed(labels.into_iter(), 10);
+    if rows == places.len() {
+        let problem = format!(
+            "none of its labels, {labels}, is one of the model's, {}",
+            listed(names.iter().map(|name| quoted(name)), 10)
+        );
+        return Err(Error::file(&table.source, problem, "Label these rows as the training rows are labelled."));
+    }
+    if rows > 0 {
+        observer.notify(Event::Note(&format!(
+            "{}: {} of {} have a label that training never saw: {labels}. They count as wrong, and the loss leaves them out.",
+            table.source.display(),
+            thousands(rows),
+            count(places.len(), "row"),
+        )));
+    }
+    Ok(Answers::Classes(places.into_iter().map(|place| place.is_finite().then_some(place as u32)).collect()))
+}

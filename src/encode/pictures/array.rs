@@ -1,0 +1,130 @@
+//! Pictures of one shape, in one block of memory.
+
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use super::picture::{Geometry, Picture};
+use super::{BYTE_LEVELS, levels_of};
+use crate::encode::schema::reading::{Kind, Missing, Reading};
+use crate::encode::{Cells, Table};
+use crate::wording::{quoted, shape};
+use crate::{Error, Result};
+
+/// Columns are turned into rows this many rows at a time, which stay in the cache.
+const TILE_ROWS: usize = 64;
+
+/// Pictures of one shape.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Array {
+    /// Where they came from, for messages.
+    pub source: PathBuf,
+    /// One picture's size along each axis, such as `[28, 28]`.
+    pub shape: Vec<usize>,
+    /// All are finite.
+    pub pixels: Cells,
+    /// Whether they were decoded or resized here, so that 0 is black and 255 is white.
+    pub(crate) decoded: bool,
+    /// Whether some were stretched to this shape.
+    pub(crate) stretched: bool,
+}
+
+impl Array {
+    pub fn new(source: PathBuf, shape: Vec<usize>, pixels: Cells) -> Result<Self> {
+        let array = Self { source, shape, pixels, decoded: false, stretched: false };
+        if let Cells::Numbers(numbers) = &array.pixels
+            && let Some(place) = numbers.iter().position(|number| !number.is_finite())
+        {
+            let problem = format!("row {} holds {}", place / array.width() + 1, numbers[place]);
+            return Err(Error::file(&array.source, problem, "Replace it with a number, or leave the row out."));
+        }
+        Ok(array)
+    }
+
+    /// The pictures whose pixels are these columns.
+    pub(crate) fn of_columns(table: &Table, columns: &[usize], shape: Vec<usize>) -> Result<Self> {
+        let (width, count) = (columns.len(), columns.len() * table.rows());
+        if columns.iter().all(|&column| table.columns[column].is_bytes()) {
+            let mut bytes = vec![0; count];
+            table.cut(&mut bytes, width).into_par_iter().enumerate().for_each(|(chunk, into)| {
+                let columns: Vec<&[u8]> =
+                    columns.iter().filter_map(|&column| table.columns[column].chunks[chunk].bytes()).collect();
+                into_rows(&columns, into);
+            });
+            return Self::new(table.source.clone(), shape, Cells::Bytes(bytes));
+        }
+        let mut numbers = vec![0.0; count];
+        table.cut(&mut numbers, width).into_par_iter().enumerate().for_each(|(chunk, into)| {
+            let read = |&column: &usize| {
+                let (column, mut values) = (&table.columns[column], Vec::new());
+                let reading = Reading {
+                    kind: Kind::Number { mark: column.mark, unit: String::new() },
+                    missing: Missing::default(),
+                };
+                reading.read(&column.chunks[chunk], &mut values);
+                values
+            };
+            into_rows(&columns.iter().map(read).collect::<Vec<_>>(), into);
+        });
+        if let Some(place) = numbers.iter().position(|number| !number.is_finite()) {
+            let (column, row) = (columns[place % width], place / width);
+            let problem = format!("a pixel must be a number, not {}", quoted(&table.cell(column, row).to_string()));
+            return Err(table.fault(column, Some(row), problem, "Correct it, or leave the row out."));
+        }
+        Self::new(table.source.clone(), shape, Cells::compact(numbers.into_iter()))
+    }
+
+    /// The values in one picture.
+    pub fn width(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn rows(&self) -> usize {
+        self.pixels.count() / self.width().max(1)
+    }
+
+    pub fn geometry(&self) -> Result<Geometry> {
+        let problem = || format!("its rows of {} values have no width and height", shape(&self.shape));
+        Geometry::of(&self.shape)
+            .ok_or_else(|| Error::file(&self.source, problem(), "Give them with --size WIDTHxHEIGHT."))
+    }
+
+    /// The least and the greatest pixel of a row.
+    pub(crate) fn range(&self, row: usize) -> [f64; 2] {
+        self.pixels.range(row * self.width()..(row + 1) * self.width())
+    }
+
+    /// A row, with the values that stand for black and for white.
+    pub(crate) fn picture(&self, row: usize, geometry: Geometry, [black, white]: [f64; 2]) -> Picture {
+        let level = |place| (255.0 * (self.pixels.get(place).unwrap_or(black) - black) / (white - black) + 0.5) as u8;
+        Picture { geometry, pixels: (row * self.width()..(row + 1) * self.width()).map(level).collect() }
+    }
+
+    /// The values that stand for black and white, if this is the range of its pixels.
+    pub(crate) fn levels(&self, range: [f64; 2]) -> [f64; 2] {
+        if self.decoded { BYTE_LEVELS } else { levels_of(range) }
+    }
+
+    pub fn pictures(&self, rows: &[usize]) -> Result<Vec<Picture>> {
+        let (geometry, levels) = (self.geometry()?, self.levels(self.pixels.range(0..self.pixels.count())));
+        Ok(rows.iter().map(|&row| self.picture(row, geometry, levels)).collect())
+    }
+
+    /// With each picture's rows and columns swapped.
+    pub(crate) fn transposed(self) -> Result<Self> {
+        let (geometry, width) = (self.geometry()?, self.width());
+        let places: Vec<usize> = geometry.transposed_places().collect();
+        let pixels =
+            self.pixels.pick((0..self.rows()).flat_map(|row| places.iter().map(move |place| row * width + place)));
+        Ok(Self { shape: geometry.transposed().shape(), pixels, ..self })
+    }
+}
+
+fn into_rows<T: Copy>(columns: &[impl AsRef<[T]>], rows: &mut [T]) {
+    for (tile, rows) in rows.chunks_mut(TILE_ROWS * columns.len()).enumerate() {
+        for (place, column) in columns.iter().enumerate() {
+            let cells = rows.chunks_exact_mut(columns.len()).zip(&column.as_ref()[tile * TILE_ROWS..]);
+            cells.for_each(|(row, &cell)| row[place] = cell);
+        }
+    }
+}

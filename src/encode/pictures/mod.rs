@@ -1,0 +1,188 @@
+//! Pictures as they are read, and how a training set of any sizes is brought to one.
+
+mod array;
+pub(super) mod figure;
+pub(super) mod look;
+mod picture;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rayon::prelude::*;
+
+pub use self::array::Array;
+pub use self::picture::{Geometry, Picture};
+use super::cells::{quantile, sample};
+use super::{Cells, Choices, Colour, Data, Size, Table};
+use crate::error::require;
+use crate::network::MAX_WIDTH;
+use crate::wording::{count, shape, thousands};
+use crate::{Error, Result, memory};
+
+/// Larger picture files are shrunk to this area, unless `--size` says otherwise. An MLP gains nothing from more.
+const USUAL_AREA: f64 = 64.0 * 64.0;
+/// How many files show a set's size and colour.
+const SAMPLE: usize = 15;
+/// The values that stand for black and white in a picture of bytes.
+pub(super) const BYTE_LEVELS: [f64; 2] = [0.0, 255.0];
+
+/// Decodes a picture. Files stay packed until they are needed, so memory does not grow with their size.
+pub type PictureFile = Arc<dyn Fn() -> Result<Picture> + Send + Sync>;
+
+/// A picture for each row.
+pub enum Pictures {
+    Array(Array),
+    Files(Vec<PictureFile>),
+}
+
+impl Pictures {
+    pub(super) fn retain(&mut self, keep: &[bool]) {
+        let rows = (0..keep.len()).filter(|&row| keep[row]);
+        match self {
+            Self::Array(array) => {
+                let width = array.width();
+                array.pixels = array.pixels.pick(rows.flat_map(|row| row * width..(row + 1) * width));
+            }
+            Self::Files(files) => *files = rows.map(|row| files[row].clone()).collect(),
+        }
+    }
+
+    /// Upright, and in the size and colour that `choices` ask for or that suit them.
+    pub(super) fn gather(self, source: &Path, choices: &Choices) -> Result<Array> {
+        let array = match self {
+            Self::Files(files) => of_files(source, &files, choices)?,
+            Self::Array(array) if choices.size.is_none() && choices.colour.is_none() => array,
+            Self::Array(array) if array.shape.len() == 1 => {
+                Array { shape: shape_of_row(array.width(), choices)?, ..array }
+            }
+            Self::Array(array) => {
+                let (own, levels) = (array.geometry()?, array.levels(array.pixels.range(0..array.pixels.count())));
+                let (canvas, picture) = (chosen(own, choices), |row| Ok(array.picture(row, own, levels)));
+                if canvas == own { array } else { resized(source, array.rows(), canvas, picture)? }
+            }
+        };
+        if choices.transpose == Some(true) { array.transposed() } else { Ok(array) }
+    }
+}
+
+/// Black and white for pixels in this range: those of bytes, unless it clearly has another scale.
+pub(crate) fn levels_of([low, high]: [f64; 2]) -> [f64; 2] {
+    if low >= 0.0 && (128.0..=255.0).contains(&high) { BYTE_LEVELS } else { [low, high] }
+}
+
+/// A geometry with what `choices` say in place of its own.
+fn chosen(own: Geometry, choices: &Choices) -> Geometry {
+    let channels = choices.colour.map_or(own.channels, |colour| if colour == Colour::Rgb { 3 } else { 1 });
+    Geometry { channels, ..choices.size.map_or(own, |Size { width, height }| own.sized([width, height])) }
+}
+
+fn of_files(source: &Path, files: &[PictureFile], choices: &Choices) -> Result<Array> {
+    let glance = |file: &PictureFile| file().ok().map(|picture| (picture.geometry.size(), picture.is_grey()));
+    let sample: Vec<_> = sample(files, SAMPLE).collect::<Vec<_>>().into_par_iter().filter_map(glance).collect();
+    let median = |axis: usize| {
+        let mut sides: Vec<f64> = sample.iter().map(|(size, _)| size[axis] as f64).collect();
+        if sides.is_empty() { 1.0 } else { quantile(&mut sides, 0.5) }
+    };
+    let shrink = (USUAL_AREA / (median(0) * median(1))).sqrt().min(1.0);
+    let [width, height] = [0, 1].map(|axis| (median(axis) * shrink).round().max(1.0) as usize);
+    let canvas =
+        chosen(Geometry { width, height, channels: if sample.iter().all(|&(_, grey)| grey) { 1 } else { 3 } }, choices);
+
+    let missed_colour = AtomicBool::new(false);
+    let picture = |row: usize| {
+        let watches = canvas.channels == 1 && choices.colour.is_none();
+        files[row]().inspect(|picture| _ = missed_colour.fetch_or(watches && !picture.is_grey(), Ordering::Relaxed))
+    };
+    let array = resized(source, files.len(), canvas, picture)?;
+    if missed_colour.into_inner() {
+        resized(source, files.len(), Geometry { channels: 3, ..canvas }, |row| files[row]())
+    } else {
+        Ok(array)
+    }
+}
+
+fn resized(
+    source: &Path,
+    rows: usize,
+    canvas: Geometry,
+    picture: impl Fn(usize) -> Result<Picture> + Sync,
+) -> Result<Array> {
+    require!(
+        canvas.values() <= MAX_WIDTH,
+        "--size gives pictures of {}, and the limit is {} values",
+        shape(&canvas.shape()),
+        thousands(MAX_WIDTH)
+    );
+    let draw = |row| {
+        picture(row).map(|picture| {
+            (picture.geometry.stretches_to(canvas), picture.resized(canvas.size()).with_channels(canvas.channels))
+        })
+    };
+    let (stretched, array) = draw_all(source, rows, canvas, draw)?;
+    Ok(Array { decoded: true, stretched: stretched.contains(&true), ..array })
+}
+
+/// An array of the pictures that `draw` gives on a canvas, and what else it has to say of each.
+pub(super) fn draw_all<T: Send>(
+    source: &Path,
+    rows: usize,
+    canvas: Geometry,
+    draw: impl Fn(usize) -> Result<(T, Picture)> + Sync,
+) -> Result<(Vec<T>, Array)> {
+    let mut pixels: Vec<u8> = memory::matrix(source, rows, canvas.values())?;
+    let fill = |(row, into): (usize, &mut [u8])| {
+        let (remark, picture) = draw(row)?;
+        into.copy_from_slice(&picture.pixels);
+        Ok(remark)
+    };
+    let outcomes: Vec<Result<T>> = pixels.par_chunks_mut(canvas.values()).enumerate().map(fill).collect();
+    let failures = outcomes.iter().filter(|outcome| outcome.is_err()).count();
+    let remarks = outcomes.into_iter().collect::<Result<_>>().map_err(|mut error| {
+        if let (Error::File { remedy, .. }, 2..) = (&mut error, failures) {
+            *remedy += &format!(" In all, {} cannot be read.", count(failures, "picture"));
+        }
+        error
+    })?;
+    Ok((remarks, Array::new(source.into(), canvas.shape(), Cells::Bytes(pixels))?))
+}
+
+/// The shape of a picture that is stored as one row of values.
+pub(super) fn shape_of_row(values: usize, choices: &Choices) -> Result<Vec<usize>> {
+    let grey = chosen(Geometry { width: 1, height: 1, channels: 1 }, choices);
+    let side = (values / grey.channels).isqrt();
+    let geometry = if choices.size.is_some() { grey } else { grey.sized([side; 2]) };
+    if let Some(geometry) =
+        [geometry, Geometry { channels: 3, ..geometry }].into_iter().find(|geometry| geometry.values() == values)
+    {
+        return Ok(geometry.shape());
+    }
+    require!(choices.size.is_none(), "--size must give a picture of the {} that a row has", count(values, "value"));
+    Ok(vec![values])
+}
+
+/// Makes a column of each pixel, followed by the targets.
+pub(super) fn spread_into_columns(data: &mut Data, choices: &Choices) -> Result<()> {
+    let Some(pictures) = data.pictures.take() else { return Ok(()) };
+    let array = pictures.gather(&data.table.source, choices)?;
+    let labels = &data.table;
+    let mut table = Table::of_matrix(&array.source, &labels.format, array.width(), &array.pixels);
+    for target in labels.defined.columns() {
+        table.add_target(&labels.columns[target].name, |row| labels.cell(target, row));
+    }
+    data.table = table;
+    Ok(())
+}
+
+/// The error for pictures that should have labels.
+pub(super) fn unlabelled(table: &Table) -> Error {
+    if table.columns.is_empty() {
+        let remedy = "Put the two in one folder, with names that differ only in the words \"images\" and \"labels\".";
+        return Error::file(&table.source, "no file of labels goes with it", remedy);
+    }
+    Error::file(
+        &table.source,
+        "the pictures have no labels",
+        "Put those of each class in a folder of its name, and give the folder above.",
+    )
+}

@@ -1,0 +1,192 @@
+//! One picture, and how to look at a part of it in another size.
+
+/// The layout of a picture's values: row after row, with a pixel's channels together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Geometry {
+    pub width: usize,
+    pub height: usize,
+    /// 1 for grey, or 3 for red, green and blue.
+    pub channels: usize,
+}
+
+impl Geometry {
+    /// That of an array's shape, if it is a picture's.
+    pub fn of(shape: &[usize]) -> Option<Self> {
+        match *shape {
+            [height, width] | [1, height, width] => Some(Self { width, height, channels: 1 }),
+            [height, width, channels @ (1 | 3)] => Some(Self { width, height, channels }),
+            _ => None,
+        }
+    }
+
+    pub fn shape(self) -> Vec<usize> {
+        [self.height, self.width].into_iter().chain((self.channels > 1).then_some(self.channels)).collect()
+    }
+
+    pub fn values(self) -> usize {
+        self.width * self.height * self.channels
+    }
+
+    pub(crate) fn size(self) -> [usize; 2] {
+        [self.width, self.height]
+    }
+
+    pub(super) fn sized(self, [width, height]: [usize; 2]) -> Self {
+        Self { width, height, ..self }
+    }
+
+    /// Whether it would be visibly stretched to fill the other.
+    pub(super) fn stretches_to(self, other: Self) -> bool {
+        let ratio = (self.width * other.height) as f64 / (self.height * other.width) as f64;
+        !(0.9..=1.1).contains(&ratio)
+    }
+
+    pub(crate) fn transposed(self) -> Self {
+        self.sized([self.height, self.width])
+    }
+
+    /// For each value of the transposed picture, its place in this one.
+    pub(super) fn transposed_places(self) -> impl Iterator<Item = usize> {
+        let Self { width, height, channels } = self;
+        let pixels = (0..width).flat_map(move |x| (0..height).map(move |y| y * width + x));
+        pixels.flat_map(move |pixel| pixel * channels..(pixel + 1) * channels)
+    }
+}
+
+/// A picture whose values run from 0 for black to 255 for white.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Picture<T = u8> {
+    pub geometry: Geometry,
+    pub pixels: Vec<T>,
+}
+
+/// A part of a picture, in pixels along x and y. It may reach beyond the edges.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Window {
+    pub start: [f64; 2],
+    pub size: [f64; 2],
+}
+
+impl Picture {
+    pub(crate) fn with_channels(self, channels: usize) -> Self {
+        let grey = |&[red, green, blue]: &[u8; 3]| {
+            ((77 * u32::from(red) + 150 * u32::from(green) + 29 * u32::from(blue) + 128) >> 8) as u8
+        };
+        let pixels = match (self.geometry.channels, channels) {
+            (3, 1) => self.pixels.as_chunks().0.iter().map(grey).collect(),
+            (1, 3) => self.pixels.iter().flat_map(|&level| [level; 3]).collect(),
+            _ => self.pixels,
+        };
+        Self { geometry: Geometry { channels, ..self.geometry }, pixels }
+    }
+
+    pub(crate) fn is_grey(&self) -> bool {
+        self.geometry.channels == 1
+            || self.pixels.as_chunks().0.iter().all(|[red, green, blue]| red == green && green == blue)
+    }
+
+    pub(crate) fn transposed(self) -> Self {
+        Self {
+            geometry: self.geometry.transposed(),
+            pixels: self.geometry.transposed_places().map(|place| self.pixels[place]).collect(),
+        }
+    }
+
+    /// Stretched to a size.
+    pub(crate) fn resized(&self, size: [usize; 2]) -> Self {
+        if self.geometry.size() == size { self.clone() } else { self.view(self.whole(), size, None).rounded() }
+    }
+}
+
+impl Picture<f32> {
+    pub(super) fn rounded(&self) -> Picture {
+        Picture { geometry: self.geometry, pixels: self.pixels.iter().map(|level| (level + 0.5) as u8).collect() }
+    }
+
+    /// Widens the bright parts of a grey picture by `radius` pixels on each side.
+    pub(super) fn dilated(mut self, radius: usize) -> Self {
+        for _axis in 0..2 {
+            let widest = |row: &[f32], x: usize| {
+                row[x.saturating_sub(radius)..row.len().min(x + radius + 1)].iter().copied().fold(0.0, f32::max)
+            };
+            let rows = self.pixels.chunks(self.geometry.width);
+            let wider: Vec<f32> = rows.flat_map(|row| (0..row.len()).map(move |x| widest(row, x))).collect();
+            self = Self {
+                geometry: self.geometry.transposed(),
+                pixels: self.geometry.transposed_places().map(|place| wider[place]).collect(),
+            };
+        }
+        self
+    }
+}
+
+impl<T: Copy + Into<f32>> Picture<T> {
+    pub(super) fn whole(&self) -> Window {
+        Window { start: [0.0; 2], size: self.geometry.size().map(|side| side as f64) }
+    }
+
+    /// Each new pixel is the mean of the area that it covers. Beyond the edges lies `fill`, or else the edges go on.
+    pub(super) fn view(&self, window: Window, size: [usize; 2], fill: Option<f32>) -> Picture<f32> {
+        let Geometry { width, channels, .. } = self.geometry;
+        let [across, down] = [0, 1].map(|axis| {
+            weights(window.start[axis], window.size[axis], size[axis], self.geometry.size()[axis], fill.is_none())
+        });
+        let (fill, geometry) = (fill.unwrap_or(0.0), self.geometry.sized(size));
+        let (mut pixels, mut line) = (Vec::with_capacity(geometry.values()), vec![0.0; width * channels]);
+        for rows in &down {
+            line.fill(0.0);
+            for &(row, weight) in rows {
+                let levels = &self.pixels[row * line.len()..];
+                line.iter_mut().zip(levels).for_each(|(sum, &level)| *sum += weight * (level.into() - fill));
+            }
+            for columns in &across {
+                let level = |channel| {
+                    columns.iter().map(|&(column, weight)| weight * line[column * channels + channel]).sum::<f32>()
+                };
+                pixels.extend((0..channels).map(|channel| fill + level(channel)));
+            }
+        }
+        Picture { geometry, pixels }
+    }
+}
+
+/// For each of `count` new pixels along an axis, the old ones under it and their shares.
+fn weights(start: f64, length: f64, count: usize, old: usize, extend: bool) -> Vec<Vec<(usize, f32)>> {
+    let step = length / count as f64;
+    // A new pixel that is never narrower than an old one makes enlarging linear.
+    let reach = step.max(1.0);
+    let under = |new: usize| {
+        let from = start + (new as f64 + 0.5) * step - reach / 2.0;
+        let share = |place: i64| ((place as f64 + 1.0).min(from + reach) - (place as f64).max(from)) / reach;
+        let places = (from.floor() as i64..(from + reach).ceil() as i64)
+            .filter(|place| extend || (0..old as i64).contains(place));
+        places.map(|place| (place.clamp(0, old as i64 - 1) as usize, share(place) as f32)).collect()
+    };
+    (0..count).map(under).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn grey(width: usize, pixels: &[u8]) -> Picture {
+        Picture { geometry: Geometry { width, height: pixels.len() / width, channels: 1 }, pixels: pixels.into() }
+    }
+
+    #[test]
+    fn shrinking_averages_and_enlarging_interpolates() {
+        assert_eq!(grey(4, &[0, 20, 40, 60, 100, 120, 140, 160]).resized([2, 1]), grey(2, &[60, 100]));
+        assert_eq!(grey(2, &[0, 100]).resized([4, 1]), grey(4, &[0, 25, 75, 100]));
+    }
+
+    #[test]
+    fn a_window_may_reach_beyond_the_edge() {
+        let window = Window { start: [-1.5, 0.0], size: [3.0, 1.0] };
+        assert_eq!(grey(2, &[100, 200]).view(window, [3, 1], Some(10.0)).pixels, [10.0, 55.0, 150.0]);
+    }
+
+    #[test]
+    fn transposing_swaps_rows_and_columns() {
+        assert_eq!(grey(3, &[1, 2, 3, 4, 5, 6]).transposed(), grey(2, &[1, 4, 2, 5, 3, 6]));
+    }
+}

@@ -1,0 +1,199 @@
+//! What a training part holds, and how each of its columns will be used.
+
+mod codes;
+pub(super) mod conventions;
+mod identifiers;
+mod profile;
+pub(super) mod reading;
+pub(super) mod targets;
+pub(super) mod vocabulary;
+
+use rayon::prelude::*;
+
+use self::profile::Orders;
+pub use self::profile::{Profile, Reason, Role};
+pub use self::reading::Kind;
+use self::targets::Targets;
+use self::vocabulary::Lookup;
+use super::pictures::{self, Array};
+use super::{Choices, Column, Data, Form, Pictures, Table, Task};
+use crate::error::require;
+use crate::wording::{listed, quoted};
+use crate::{Error, Event, Observer, Result};
+
+/// The fewest columns of bytes that are taken for a picture.
+const FEWEST_PIXELS: usize = 64;
+
+/// All that was decided about a training part.
+#[derive(Clone, Debug)]
+pub struct Schema {
+    pub source: std::path::PathBuf,
+    pub format: String,
+    /// The rows that have a target.
+    pub rows: usize,
+    /// The rows that were left out, as they have none.
+    pub unanswered: usize,
+    pub columns: Vec<Profile>,
+    /// The places of the targets among the columns.
+    pub targets: Vec<usize>,
+    pub task: Option<Task>,
+    /// Whether the other task would be as reasonable.
+    pub task_in_doubt: bool,
+    /// The shape of a picture, if the rows are pictures.
+    pub picture: Option<Vec<usize>>,
+}
+
+impl Schema {
+    /// The places of the columns that have this role.
+    pub fn with_role(&self, role: Role) -> Vec<usize> {
+        (0..self.columns.len()).filter(|&column| self.columns[column].role == role).collect()
+    }
+}
+
+/// A training part that has been looked into.
+pub struct Study {
+    pub schema: Schema,
+    pub(crate) table: Table,
+    /// The pictures, upright and of one size.
+    pub pictures: Option<Array>,
+    /// Each row's class. Without classes, all are 0.
+    pub classes: Vec<u32>,
+}
+
+impl Study {
+    /// Rows without a target are left out. It is no error here if there is no target at all.
+    pub fn new(mut data: Data, choices: &Choices, observer: &mut dyn Observer) -> Result<Self> {
+        data.tell(observer);
+        let source = data.source().to_path_buf();
+        if choices.form == Some(Form::Table) {
+            pictures::spread_into_columns(&mut data, choices)?;
+        }
+        let table = &mut data.table;
+        // What a separator at the end of each line makes is not the last column.
+        while table.columns.len() > 1 && table.ends_in_nothing() {
+            table.columns.pop();
+        }
+        let (orders, ignored) = (orders(table, choices)?, table.find("ignore", &choices.ignored)?);
+        let columns = targets::find(table, choices)?;
+        require!(!columns.iter().any(|target| ignored.contains(target)), "--ignore names the target");
+        let mut targets = Targets::new(&data, columns, &orders, choices)?;
+        let unanswered = targets.leave_out_unanswered(&mut data, observer)?;
+
+        let Data { table, pictures, .. } = data;
+        let mut roles =
+            vec![if pictures.is_some() { Role::LeftOut(Reason::BesidePictures) } else { Role::Input }; orders.len()];
+        ignored.iter().for_each(|&column| roles[column] = Role::LeftOut(Reason::Ignored));
+        targets.columns.iter().for_each(|&column| roles[column] = Role::Target);
+        let mut columns = profiles(&table, roles, &orders, choices)?;
+        columns
+            .iter_mut()
+            .flat_map(|profile| profile.notes.drain(..))
+            .for_each(|note| observer.notify(Event::Note(&note)));
+
+        let pixels: Vec<usize> = (0..columns.len()).filter(|&column| columns[column].role == Role::Pixel).collect();
+        let of_pictures = pictures.is_some() || !pixels.is_empty();
+        let task = (!targets.columns.is_empty()).then(|| targets.task(&table, of_pictures, choices)).transpose()?;
+        task.map_or(Ok(()), |(task, _)| targets.complete(&table, task, choices))?;
+        targets.columns.iter().zip(targets.profiles).for_each(|(&column, profile)| columns[column] = profile);
+
+        let from_columns =
+            || Array::of_columns(&table, &pixels, pictures::shape_of_row(pixels.len(), choices)?).map(Pictures::Array);
+        let pictures = if pixels.is_empty() { pictures } else { Some(from_columns()?) };
+        let pictures = pictures.map(|pictures| pictures.gather(&source, choices)).transpose()?;
+        let classes = match targets.columns[..] {
+            [target] if !columns[target].categories.is_empty() => classes(&table.columns[target], &columns[target]),
+            _ => vec![0; table.rows()],
+        };
+        let schema = Schema {
+            source,
+            format: table.format.clone(),
+            rows: table.rows(),
+            unanswered,
+            columns,
+            targets: targets.columns,
+            task: task.map(|(task, _)| task),
+            task_in_doubt: task.is_some_and(|(_, in_doubt)| in_doubt),
+            picture: pictures.as_ref().map(|pictures| pictures.shape.clone()),
+        };
+        Ok(Self { schema, table, pictures, classes })
+    }
+
+    /// The task, or why a model cannot be trained.
+    pub fn trainable(&self) -> Result<Task> {
+        let Self { schema, table, pictures, .. } = self;
+        let Some(task) = schema.task else {
+            if table.columns.is_empty() || (pictures.is_some() && table.names().eq(["file"])) {
+                return Err(pictures::unlabelled(table));
+            }
+            return Err(table.misuse("it does not say which column to predict. Pass --target COLUMN".into()));
+        };
+        if pictures.is_some() || !schema.with_role(Role::Input).is_empty() {
+            return Ok(task);
+        }
+        let left_out = |profile: &Profile| match profile.role {
+            Role::LeftOut(reason) => Some(format!("{} ({reason})", quoted(&profile.name))),
+            _ => None,
+        };
+        let left_out: Vec<String> = schema.columns.iter().filter_map(left_out).collect();
+        let remedy = if left_out.is_empty() {
+            "It has no column besides the target. If it should have, pass --separator.".into()
+        } else {
+            format!("Left out: {}. --use COLUMN takes an identifier as an input.", listed(left_out.into_iter(), 10))
+        };
+        Err(Error::file(&table.source, "has no usable input", remedy))
+    }
+}
+
+fn classes(column: &Column, profile: &Profile) -> Vec<u32> {
+    let names: Vec<String> = profile.categories.iter().map(|class| class.name.clone()).collect();
+    Lookup::new(&names).places(column, &profile.reading.missing).into_iter().map(|place| place as u32).collect()
+}
+
+fn orders(table: &Table, choices: &Choices) -> Result<Vec<Orders>> {
+    let mut orders = vec![Orders::default(); table.columns.len()];
+    table.find("use", &choices.used)?.into_iter().for_each(|column| orders[column].used = true);
+    table.find("categorical", &choices.categorical)?.into_iter().for_each(|column| orders[column].categorical = true);
+    for column in table.find("numeric", &choices.numeric)? {
+        require!(
+            !orders[column].categorical,
+            "--numeric and --categorical both name {}",
+            quoted(&table.columns[column].name)
+        );
+        orders[column].numeric = true;
+    }
+    Ok(orders)
+}
+
+/// Looks into the columns whose role is [`Role::Input`], which may turn out to be pixels or of no use.
+fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Choices) -> Result<Vec<Profile>> {
+    let are_pixels = |columns: &[usize]| match choices.form {
+        Some(form) => form == Form::Pictures,
+        None => {
+            let is_pixel = |&column: &usize| !orders[column].categorical && table.columns[column].is_bytes();
+            let fills_a_picture = choices.size.is_some() || columns.len().isqrt().pow(2) == columns.len();
+            columns.len() >= FEWEST_PIXELS && fills_a_picture && columns.iter().all(is_pixel)
+        }
+    };
+    let candidates: Vec<usize> = (0..roles.len()).filter(|&column| roles[column] == Role::Input).collect();
+    if choices.form.is_none() && are_pixels(&candidates) {
+        candidates.iter().for_each(|&column| roles[column] = Role::Pixel);
+    }
+    let profile = |(column, role)| match role {
+        Role::Input => Profile::new(table, column, orders[column], choices).map(|(profile, _)| profile),
+        // Nothing that is wrong with an ignored column matters.
+        Role::LeftOut(Reason::Ignored) => Ok(Profile::new(table, column, orders[column], choices).map_or_else(
+            |_| Profile::bare(&table.columns[column], role),
+            |(profile, _)| Profile { role, notes: Vec::new(), ..profile },
+        )),
+        role => Ok(Profile::bare(&table.columns[column], role)),
+    };
+    let mut profiles =
+        roles.into_par_iter().enumerate().map(profile).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+    // An identifier may have stood among the pixels.
+    let is_kept = |&column: &usize| matches!(profiles[column].role, Role::Input | Role::LeftOut(Reason::Constant));
+    let kept: Vec<usize> = candidates.into_iter().filter(is_kept).collect();
+    if are_pixels(&kept) {
+        kept.iter().for_each(|&column| profiles[column] = Profile::bare(&table.columns[column], Role::Pixel));
+    }
+    Ok(profiles)
+}

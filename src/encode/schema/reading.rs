@@ -1,0 +1,112 @@
+//! How a column's cells become numbers.
+
+use serde::{Deserialize, Serialize};
+
+use crate::encode::spelling::{date, number, words};
+use crate::encode::table::Chunk;
+use crate::encode::{Column, DateOrder, Mark, MissingValues};
+
+/// The value of a cell that holds something else than its column does. That of a missing one is NaN.
+pub const UNREADABLE: f64 = f64::INFINITY;
+
+/// A column's type.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Kind {
+    /// `mark` settles `1,234`, and `unit` may stand beside a number.
+    Number {
+        mark: Option<Mark>,
+        unit: String,
+    },
+    Boolean,
+    /// `order` settles `01/02/2024`.
+    Date {
+        order: Option<DateOrder>,
+    },
+    Time,
+    Category,
+}
+
+/// What stands for a missing value, besides a blank.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Missing {
+    pub codes: Vec<f64>,
+    pub words: Vec<String>,
+    /// Whether a category may be called `NA` or the like.
+    pub literal: bool,
+}
+
+impl Missing {
+    pub fn new(given: Option<&MissingValues>) -> Self {
+        let Some(MissingValues(values)) = given else { return Self::default() };
+        let codes = values.iter().filter_map(|value| value.parse().ok()).filter(|code: &f64| code.is_finite());
+        Self { codes: codes.collect(), words: values.clone(), literal: values.is_empty() }
+    }
+
+    /// A code matches its nearest f32 too, since binary formats often hold those.
+    pub fn has_number(&self, number: f64) -> bool {
+        number.is_nan() || self.codes.iter().any(|&code| number == code || number == f64::from(code as f32))
+    }
+
+    pub fn has_text(&self, text: &str) -> bool {
+        (!self.literal && words::is_absent(text)) || self.words.iter().any(|word| word.eq_ignore_ascii_case(text))
+    }
+}
+
+/// A column's type, and its missing values.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    #[serde(flatten)]
+    pub kind: Kind,
+    pub missing: Missing,
+}
+
+impl Reading {
+    /// Appends each cell's value. That of any category is 0.
+    pub fn read(&self, chunk: &Chunk, into: &mut Vec<f64>) {
+        if matches!(self.kind, Kind::Number { .. }) && self.missing.codes.is_empty() {
+            chunk.read(|number| number, |text| self.text(text), into);
+        } else {
+            chunk.read(|number| self.number(number), |text| self.text(text), into);
+        }
+    }
+
+    pub fn values(&self, column: &Column) -> Vec<f64> {
+        let mut values = Vec::with_capacity(column.chunks.iter().map(Chunk::rows).sum());
+        column.chunks.iter().for_each(|chunk| self.read(chunk, &mut values));
+        values
+    }
+
+    fn number(&self, number: f64) -> f64 {
+        match self.kind {
+            _ if self.missing.has_number(number) => f64::NAN,
+            Kind::Number { .. } => number,
+            Kind::Boolean if number == 0.0 || number == 1.0 => number,
+            Kind::Date { .. } => date::from_digits(number).or(date::from_serial(number)).unwrap_or(UNREADABLE),
+            Kind::Category => 0.0,
+            Kind::Boolean | Kind::Time => UNREADABLE,
+        }
+    }
+
+    fn text(&self, text: &str) -> f64 {
+        let value = match &self.kind {
+            _ if self.missing.has_text(text) => return f64::NAN,
+            Kind::Number { mark, unit } => number::amount(text, mark.unwrap_or(Mark::Point))
+                .filter(|amount| fits(&amount.unit, unit))
+                .map(|amount| if amount.value.is_finite() { self.number(amount.value) } else { f64::NAN }),
+            Kind::Boolean => words::boolean(text).map(f64::from).or_else(|| Some(self.number(text.parse().ok()?))),
+            Kind::Date { order } => date::instant(text, order.unwrap_or(DateOrder::Dmy))
+                .or_else(|| order.map_or_else(|| date::instant(text, DateOrder::Mdy), |_| None))
+                .or_else(|| Some(self.number(text.parse().ok()?))),
+            Kind::Time => date::time(text),
+            Kind::Category => Some(0.0),
+        };
+        value.unwrap_or_else(|| if words::is_no_value(text) { f64::NAN } else { UNREADABLE })
+    }
+}
+
+/// Whether a cell's unit is its column's. A currency sign beside bare numbers changes nothing, where `k` would.
+fn fits(unit: &str, expected: &str) -> bool {
+    unit.is_empty() || unit.eq_ignore_ascii_case(expected) || (expected.is_empty() && number::is_currency(unit))
+}

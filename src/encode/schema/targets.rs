@@ -1,0 +1,175 @@
+//! Finds the targets, and decides between classes and numbers.
+
+use super::codes;
+use super::profile::{Orders, Profile, Role};
+use super::reading::Kind;
+use super::vocabulary::Spellings;
+use crate::encode::cells::is_whole;
+use crate::encode::spelling::words;
+use crate::encode::table::Defined;
+use crate::encode::{Choices, Data, Table, Task};
+use crate::error::require;
+use crate::network::MAX_OUTPUTS;
+use crate::wording::{count, quoted, thousands};
+use crate::{Error, Event, Observer, Result};
+
+/// Whole numbers with more different values than this are amounts.
+const MOST_NUMBER_CLASSES: usize = 20;
+/// From this many rows on, labels must repeat.
+const FEWEST_TO_REPEAT: usize = 20;
+
+/// The columns that `--target` names, or else those that the format or a name defines.
+pub fn find(table: &Table, choices: &Choices) -> Result<Vec<usize>> {
+    let mut targets = table.find("target", &choices.targets)?;
+    if targets.is_empty() {
+        let is_named_so =
+            |&column: &usize| ["label", "target"].contains(&words::fold(&table.columns[column].name).as_str());
+        let named: Vec<usize> = (0..table.columns.len()).filter(is_named_so).collect();
+        return Ok(if table.defined == Defined::Nothing && named.len() == 1 {
+            named
+        } else {
+            table.defined.columns().collect()
+        });
+    }
+    let mut seen = foldhash::HashSet::default();
+    targets.retain(|&column| seen.insert(column));
+    Ok(targets)
+}
+
+/// Leaves out the rows that lack a value in any of these lists, with a note.
+pub fn leave_out_unanswered(data: &mut Data, targets: &mut [Vec<f64>], observer: &mut dyn Observer) -> Result<usize> {
+    let keep: Vec<bool> =
+        (0..data.table.rows()).map(|row| targets.iter().all(|values| !values[row].is_nan())).collect();
+    let unanswered: Vec<usize> = (0..keep.len()).filter(|&row| !keep[row]).collect();
+    let (table, left_out) = (&data.table, unanswered.len());
+    if left_out == keep.len() {
+        return Err(Error::file(&table.source, "no row has a target", "Give rows whose answers are known."));
+    }
+    if left_out > 0 {
+        let (source, rows, places) =
+            (table.source.display(), count(left_out, "row"), table.places(unanswered.into_iter()));
+        observer.notify(Event::Note(&format!("{source}: left out {rows} with no target: {places}.")));
+        data.retain(&keep);
+        for values in targets {
+            let mut keep = keep.iter();
+            values.retain(|_| keep.next() == Some(&true));
+        }
+    }
+    Ok(left_out)
+}
+
+/// The targets of a training part.
+pub struct Targets {
+    pub columns: Vec<usize>,
+    pub profiles: Vec<Profile>,
+    /// Each one's value in each row.
+    values: Vec<Vec<f64>>,
+    literal: bool,
+}
+
+impl Targets {
+    pub fn new(data: &Data, columns: Vec<usize>, orders: &[Orders], choices: &Choices) -> Result<Self> {
+        let table = &data.table;
+        let names_classes = table.defined == Defined::Classes && choices.task != Some(Task::Regression);
+        // The labels of pictures are names, so 99 among them is no code.
+        let literal = names_classes || (data.pictures.is_some() && table.defined != Defined::Nothing);
+        let profile = |&column: &usize| {
+            let (mut orders, wants_classes) =
+                (Orders { used: true, literal, ..orders[column] }, choices.task == Some(Task::Classification));
+            // Among classes, a stray word is one more class.
+            orders.categorical |=
+                names_classes || (wants_classes && table.columns[column].texts().any(|text| !words::is_no_value(text)));
+            Profile::new(table, column, orders, choices)
+        };
+        let (profiles, values) = columns.iter().map(profile).collect::<Result<_>>()?;
+        Ok(Self { columns, profiles, values, literal })
+    }
+
+    pub fn leave_out_unanswered(&mut self, data: &mut Data, observer: &mut dyn Observer) -> Result<usize> {
+        self.profiles
+            .iter_mut()
+            .flat_map(|profile| profile.notes.drain(..))
+            .for_each(|note| observer.notify(Event::Note(&note)));
+        leave_out_unanswered(data, &mut self.values, observer)
+    }
+
+    /// The task, and whether the other one would be as reasonable.
+    pub fn task(&self, table: &Table, of_pictures: bool, choices: &Choices) -> Result<(Task, bool)> {
+        let (profile, values) = (&self.profiles[0], &self.values[0]);
+        let distinct = codes::distinct(values.iter().copied(), MOST_NUMBER_CLASSES + 1);
+        let inferred = match profile.kind() {
+            _ if self.columns.len() > 1 => (Task::Regression, false),
+            Kind::Number { .. } if distinct <= 2 => (Task::Classification, false),
+            Kind::Number { .. } if !values.iter().all(|&value| is_whole(value)) => (Task::Regression, false),
+            Kind::Number { .. } if of_pictures => (Task::Classification, false),
+            Kind::Number { .. } if distinct <= MOST_NUMBER_CLASSES || words::fold(&profile.name) == "label" => {
+                (Task::Classification, true)
+            }
+            Kind::Number { .. } => (Task::Regression, true),
+            _ => (Task::Classification, false),
+        };
+        let (task, in_doubt) = choices.task.map_or(inferred, |task| (task, false));
+        require!(
+            task == Task::Regression || self.columns.len() == 1,
+            "classification takes one --target. Train a model for each."
+        );
+        for (&column, profile) in self.columns.iter().zip(&self.profiles) {
+            if task == Task::Regression && !matches!(profile.kind(), Kind::Number { .. } | Kind::Boolean) {
+                let problem = format!(
+                    "regression needs numbers, and it holds values such as {}",
+                    quoted(&table.cell(column, 0).to_string())
+                );
+                let remedy = format!(
+                    "If it is meant to hold numbers, pass --numeric {}. Otherwise train on it alone, as classes.",
+                    table.argument(column)
+                );
+                return Err(table.fault(column, None, problem, remedy));
+            }
+        }
+        Ok((task, in_doubt))
+    }
+
+    /// Lists the classes, and checks that there is something to learn.
+    pub fn complete(&mut self, table: &Table, task: Task, choices: &Choices) -> Result<()> {
+        for ((&column, profile), values) in self.columns.iter().zip(&mut self.profiles).zip(&self.values) {
+            profile.role = Role::Target;
+            let (rows, first) = (table.rows(), quoted(&table.cell(column, 0).to_string()));
+            let refuse = |problem: String, remedy: &str| Err(table.fault(column, None, problem, remedy));
+            if task == Task::Regression {
+                if values.iter().all(|&value| value == values[0]) {
+                    return refuse(format!("is {first} in every row"), "A constant target leaves nothing to learn.");
+                }
+                continue;
+            }
+            let spellings = Spellings::of(&table.columns[column], &profile.reading.missing, |_| true);
+            let categories = spellings.map(|spellings| spellings.categories(choices.match_case || self.literal));
+            let classes = categories.as_ref().map_or(rows, Vec::len);
+            if classes < 2 {
+                return refuse(
+                    format!("every row has the label {first}, so there is only one class"),
+                    "Training needs rows of two classes or more.",
+                );
+            }
+            if (rows >= FEWEST_TO_REPEAT && classes > rows * 9 / 10)
+                || (rows > 2 && classes == rows && *profile.kind() == Kind::Category && !self.literal)
+            {
+                let remedy = match profile.kind() {
+                    Kind::Number { .. } => {
+                        "Labels name classes, so rows must share them. For amounts, pass --task regression."
+                    }
+                    _ => "Labels name classes, so rows must share them. Is this the right target?",
+                };
+                return refuse(
+                    format!("its {} have {} different labels", count(rows, "row"), thousands(classes)),
+                    remedy,
+                );
+            }
+            if classes > MAX_OUTPUTS {
+                let problem = format!("has {}, and the limit is {}", count(classes, "class"), thousands(MAX_OUTPUTS));
+                return refuse(problem, "Merge or leave out the rarest classes.");
+            }
+            profile.categories = categories.unwrap_or_default();
+        }
+        Ok(())
+    }
+}

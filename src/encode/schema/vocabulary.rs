@@ -1,0 +1,200 @@
+//! The categories or the classes of a column, and the spellings that mean each.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::reading::{Missing, UNREADABLE};
+use crate::encode::spelling::{number, words};
+use crate::encode::table::Chunk;
+use crate::encode::{Column, Mark};
+
+/// The most different values that a column of categories may have.
+pub const MAX_CATEGORIES: usize = 1 << 20;
+/// A short spelling that is this common, beside the commonest of the same letters, is meant to differ: `a` and `A`.
+const DELIBERATE: f64 = 0.25;
+const SHORT: usize = 2;
+
+/// Each different cell of a column, and how often it occurs.
+pub struct Spellings(Vec<(String, usize)>);
+
+impl Spellings {
+    /// Counts the rows that pass a test. `None` if there are over [`MAX_CATEGORIES`].
+    pub fn of(column: &Column, missing: &Missing, counts: impl Fn(usize) -> bool) -> Option<Self> {
+        // Cells are first turned into places in these two, which are told apart by their sign.
+        let (mut numbers, mut texts) = (HashMap::<u64, usize>::default(), HashMap::<&str, usize>::default());
+        let (mut tallies, mut places, mut first) = ([Vec::new(), Vec::new()], Vec::new(), 0);
+        for chunk in &column.chunks {
+            let number = |number: f64| {
+                let next = numbers.len();
+                if missing.has_number(number) {
+                    f64::NAN
+                } else {
+                    *numbers.entry(number.to_bits()).or_insert(next) as f64
+                }
+            };
+            let text = |text| {
+                let next = texts.len();
+                if missing.has_text(text) { f64::NAN } else { -(*texts.entry(text).or_insert(next) as f64) }
+            };
+            places.clear();
+            chunk.read(number, text, &mut places);
+            if numbers.len() + texts.len() > MAX_CATEGORIES {
+                return None;
+            }
+            tallies[0].resize(numbers.len(), 0);
+            tallies[1].resize(texts.len(), 0);
+            for (_, place) in (first..).zip(&places).filter(|&(row, place)| !place.is_nan() && counts(row)) {
+                tallies[usize::from(place.is_sign_negative())][place.abs() as usize] += 1;
+            }
+            first += chunk.rows();
+        }
+        let numbers =
+            numbers.into_iter().map(|(bits, place)| (number::written(f64::from_bits(bits)), tallies[0][place]));
+        let texts = texts.into_iter().map(|(text, place)| (words::tidy(text), tallies[1][place]));
+        Some(Self(numbers.chain(texts).filter(|&(_, count)| count > 0).collect()))
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn count_folded(&self) -> usize {
+        self.0.iter().map(|(spelling, _)| key(spelling)).collect::<HashSet<_>>().len()
+    }
+
+    /// How many cells are not missing.
+    pub fn cells(&self) -> usize {
+        self.0.iter().map(|(_, count)| count).sum()
+    }
+
+    /// Joins the spellings of each category. They come in numeric order if all are numbers, and else alphabetically.
+    pub fn categories(self, match_case: bool) -> Vec<Category> {
+        let mut groups: BTreeMap<String, BTreeMap<String, usize>> = BTreeMap::new();
+        for (spelling, count) in self.0 {
+            *groups.entry(key(&spelling)).or_default().entry(spelling).or_default() += count;
+        }
+        let mut categories = Vec::new();
+        for (key, spellings) in groups {
+            let mut spellings: Vec<(String, usize)> = spellings.into_iter().collect();
+            spellings.sort_by_key(|&(_, count)| Reverse(count));
+            let (first, commonest) = (categories.len(), spellings[0].1 as f64);
+            let is_word = key.parse::<f64>().is_err();
+            let is_short = key.chars().count() <= SHORT && words::boolean(&key).is_none();
+            for (name, rows) in spellings {
+                let deliberate =
+                    is_word && (match_case || (is_short && rows > 1 && rows as f64 >= DELIBERATE * commonest));
+                match categories.get_mut(first).filter(|_| !deliberate) {
+                    Some(Category { rows: total, variant, .. }) => {
+                        *total += rows;
+                        *variant = variant.take().or(is_word.then_some(name));
+                    }
+                    None => categories.push(Category { name, rows, variant: None }),
+                }
+            }
+            categories[first..].sort_by(|a, b| a.name.cmp(&b.name));
+        }
+        let value = |category: &Category| category.name.parse::<f64>().ok();
+        if categories.iter().all(|category| value(category).is_some()) {
+            categories.sort_by(|a, b| value(a).unwrap_or(0.0).total_cmp(&value(b).unwrap_or(0.0)));
+        }
+        categories
+    }
+}
+
+/// A category or a class.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Category {
+    /// Its commonest spelling.
+    pub name: String,
+    pub rows: usize,
+    /// Another spelling that was taken for it.
+    pub variant: Option<String>,
+}
+
+/// What all spellings of a category share. `+1`, `1.0` and `1` are one, and `01` is another.
+fn key(spelling: &str) -> String {
+    let folded = words::fold(spelling);
+    let unsigned = folded.strip_prefix('+').unwrap_or(&folded);
+    number::plain(unsigned, Some(Mark::Point)).map_or_else(|| folded.clone(), number::written)
+}
+
+/// Finds a cell's place in a list of names: by its very spelling if that is there, and else by any other.
+pub struct Lookup<'a> {
+    exact: HashMap<&'a str, usize>,
+    loose: HashMap<String, usize>,
+}
+
+impl<'a> Lookup<'a> {
+    pub fn new(names: &'a [String]) -> Self {
+        let places = || names.iter().map(String::as_str).zip(0..names.len());
+        // Spreadsheets drop leading zeros. Later entries win.
+        let unpadded = places().filter(|(name, _)| number::is_padded(name)).map(|(name, place)| (unpad(name), place));
+        Self {
+            exact: places().collect(),
+            loose: unpadded.chain(places().rev().map(|(name, place)| (key(name), place))).collect(),
+        }
+    }
+
+    /// Appends each cell's place: NaN if it is missing, and [`UNREADABLE`] if it has none.
+    pub fn read(&self, chunk: &Chunk, missing: &Missing, mark: Option<Mark>, into: &mut Vec<f64>) {
+        let mut known: HashMap<u64, f64> = HashMap::default();
+        let number = |number: f64| {
+            let find = || if missing.has_number(number) { f64::NAN } else { self.find(&number::written(number)) };
+            *known.entry(number.to_bits()).or_insert_with(find)
+        };
+        // A plain number is text only where its spelling had to be kept.
+        let text = |text: &str| match number::plain(text, mark) {
+            Some(number) if missing.has_number(number) => f64::NAN,
+            Some(number) => self.find(&number::written(number)),
+            None if missing.has_text(text) => f64::NAN,
+            None => self.find(text),
+        };
+        chunk.read(number, text, into);
+    }
+
+    /// Each cell's place, as [`Self::read`] gives it.
+    pub fn places(&self, column: &Column, missing: &Missing) -> Vec<f64> {
+        let mut places = Vec::new();
+        column.chunks.iter().for_each(|chunk| self.read(chunk, missing, column.mark, &mut places));
+        places
+    }
+
+    fn find(&self, text: &str) -> f64 {
+        let tidied = || self.exact.get(words::tidy(text).as_str());
+        let unpadded = || number::is_padded(text).then(|| self.loose.get(&unpad(text)))?;
+        let place = self.exact.get(text).or_else(tidied).or_else(|| self.loose.get(&key(text))).or_else(unpadded);
+        place.map_or(UNREADABLE, |&place| place as f64)
+    }
+}
+
+fn unpad(digits: &str) -> String {
+    format!("{:0>1}", digits.trim_start_matches('0'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(spellings: &[(&str, usize)]) -> Vec<String> {
+        let spellings = Spellings(spellings.iter().map(|&(spelling, count)| (spelling.into(), count)).collect());
+        spellings.categories(false).into_iter().map(|category| category.name).collect()
+    }
+
+    #[test]
+    fn the_commonest_spelling_names_a_category() {
+        assert_eq!(
+            names(&[("red", 3), ("Red", 9), ("blue.", 1), ("Blue", 2), ("m", 1), ("M", 9)]),
+            ["Blue", "M", "Red"]
+        );
+        assert_eq!(names(&[("10", 1), ("+1", 5), ("1", 2), ("-1", 1), ("01", 1)]), ["-1", "01", "+1", "10"]);
+    }
+
+    #[test]
+    fn letters_in_both_cases_are_different_classes() {
+        let names = names(&[("a", 8), ("A", 9), ("b", 5), ("No", 4), ("NO", 4)]);
+        assert_eq!(names, ["A", "a", "b", "NO"]);
+        assert_eq!(["A", "a", "B", "c"].map(|text| Lookup::new(&names).find(text)), [0.0, 1.0, 2.0, UNREADABLE]);
+    }
+}

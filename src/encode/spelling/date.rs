@@ -1,0 +1,248 @@
+//! Dates and times, as seconds. A date counts from the start of 1970, in UTC if it has an offset.
+
+use arrayvec::ArrayVec;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use crate::encode::cells::is_whole;
+
+pub const DAY: f64 = 86_400.0;
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+/// Years of two digits below this are of the 2000s, as in POSIX.
+const CENTURY_PIVOT: u32 = 69;
+/// The number that spreadsheets give to the first day of 1970.
+const SERIAL_OF_1970: f64 = 25_569.0;
+
+/// The order of day, month and year in a date such as `01/02/03`.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum DateOrder {
+    Dmy,
+    Mdy,
+    Ymd,
+}
+
+/// A date with or without a time. `order` matters only where neither a long year comes first nor the month is a word.
+pub fn instant(text: &str, order: DateOrder) -> Option<f64> {
+    let Some(colon) = text.bytes().position(|byte| byte == b':') else {
+        return compact(text).or_else(|| day(text, order));
+    };
+    let (date, clock) = text.split_at(text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit()).len());
+    Some(day(date.strip_suffix('T').unwrap_or(date), order)? + time(clock)?)
+}
+
+pub fn is_date(text: &str) -> bool {
+    instant(text, DateOrder::Dmy).or_else(|| instant(text, DateOrder::Mdy)).is_some()
+}
+
+/// Whether a text starts as a date does whose order must be known.
+pub fn needs_order(text: &str) -> bool {
+    let text = text.trim_start_matches(|letter: char| letter.is_ascii_alphabetic() || ", ".contains(letter));
+    matches!(
+        text.as_bytes(),
+        [b'0'..=b'9', b'/' | b'-' | b'.', b'0'..=b'9', ..]
+            | [b'0'..=b'9', b'0'..=b'9', b'/' | b'-' | b'.', b'0'..=b'9', ..]
+    )
+}
+
+/// The number 20240131.
+pub fn from_digits(number: f64) -> Option<f64> {
+    let digits = Some(number as u32).filter(|digits| is_whole(number) && (19_000_000..22_000_000).contains(digits))?;
+    midnight(digits / 10_000, digits / 100 % 100, digits % 100)
+}
+
+/// A spreadsheet's count of days, from 1927 to 2119.
+pub fn from_serial(number: f64) -> Option<f64> {
+    (10_000.0..80_000.0).contains(&number).then(|| ((number - SERIAL_OF_1970) * DAY).round())
+}
+
+/// `20240131T093000`
+fn compact(text: &str) -> Option<f64> {
+    let (date, clock) = text.strip_suffix('Z').unwrap_or(text).split_once('T')?;
+    let clock: u32 = clock.parse().ok().filter(|_| clock.len() == 6)?;
+    Some(from_digits(date.parse().ok()?)? + f64::from(clock / 10_000 * 3600 + clock / 100 % 100 * 60 + clock % 100))
+}
+
+fn day(text: &str, order: DateOrder) -> Option<f64> {
+    let (mut numbers, mut named_month) = (ArrayVec::<(u32, usize), 3>::new(), None);
+    let mut rest = text;
+    while let Some(first) = rest.chars().next() {
+        if first.is_ascii_digit() {
+            let digits = take(&mut rest, u8::is_ascii_digit);
+            numbers.try_push((digits.parse().ok()?, digits.len())).ok()?;
+        } else if first.is_ascii_alphabetic() {
+            let word = take(&mut rest, u8::is_ascii_alphabetic);
+            let starts = |name: &&str| {
+                word.len() >= 3 && name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+            };
+            if let Some(month) = MONTHS.iter().position(starts) {
+                named_month = Some(month as u32 + 1);
+            } else if !WEEKDAYS.iter().any(starts) && !["st", "nd", "rd", "th"].contains(&word) {
+                return None;
+            }
+        } else if "-/., \u{a0}年月日".contains(first) {
+            rest = &rest[first.len_utf8()..];
+        } else {
+            return None;
+        }
+    }
+    let (year, month, day) = match (named_month, &numbers[..], order) {
+        (Some(month), &[year @ (_, 4)], _) => (year, month, 1),
+        (Some(month), &[year @ (_, 4), (day, ..=2)] | &[(day, ..=2), year], _) => (year, month, day),
+        (None, &[year @ (1800..2200, 4), (month, 2)], _) if text.contains(['-', '/']) => (year, month, 1),
+        // Neither a version such as 1.2.10 nor a list such as 1 2 10 is a date.
+        (None, &[(_, ..=2), (_, middle), (_, 2)], _)
+            if !text.contains(['-', '/']) && (middle == 1 || !text.contains('.')) =>
+        {
+            return None;
+        }
+        (None, &[year @ (_, 4), (month, ..=2), (day, ..=2)], _)
+        | (None, &[year, (month, ..=2), (day, ..=2)], DateOrder::Ymd)
+        | (None, &[(day, ..=2), (month, ..=2), year], DateOrder::Dmy)
+        | (None, &[(month, ..=2), (day, ..=2), year], DateOrder::Mdy) => (year, month, day),
+        _ => return None,
+    };
+    match year {
+        (year, 4) => midnight(year, month, day),
+        (year, 2) => midnight(year + if year < CENTURY_PIVOT { 2000 } else { 1900 }, month, day),
+        _ => None,
+    }
+}
+
+fn midnight(year: u32, month: u32, day: u32) -> Option<f64> {
+    let date = Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
+    Some(date.duration_since(Date::constant(1970, 1, 1)).as_secs() as f64)
+}
+
+/// A time of day or a duration: `9:30`, `09:30:15.5 pm`, `21:30+01:00`.
+pub fn time(text: &str) -> Option<f64> {
+    let mut rest = text;
+    let hours: u16 = take(&mut rest, u8::is_ascii_digit).parse().ok()?;
+    let (minutes, mut seconds) = (sixtieths(&mut rest)?, 0.0);
+    if rest.starts_with(':') {
+        seconds = f64::from(sixtieths(&mut rest)?);
+        if let Some(fraction) = rest.strip_prefix(['.', ',']) {
+            rest = fraction;
+            let digits = take(&mut rest, u8::is_ascii_digit);
+            seconds += digits.parse::<f64>().ok()? / 10_f64.powi(digits.len().min(300) as i32);
+        }
+    }
+    rest = rest.trim_start();
+    let hours = match rest.split_at_checked(2) {
+        Some((half, zone)) if ["am", "pm"].iter().any(|word| word.eq_ignore_ascii_case(half)) && hours <= 12 => {
+            rest = zone.trim_start();
+            hours % 12 + if half.starts_with(['p', 'P']) { 12 } else { 0 }
+        }
+        _ => hours,
+    };
+    Some(f64::from(hours) * 3600.0 + f64::from(minutes) * 60.0 + seconds - offset(rest)?)
+}
+
+/// A colon and two digits.
+fn sixtieths(rest: &mut &str) -> Option<u8> {
+    *rest = rest.strip_prefix(':')?;
+    Some(take(rest, u8::is_ascii_digit)).filter(|digits| digits.len() == 2)?.parse().ok().filter(|&count| count <= 60)
+}
+
+fn offset(zone: &str) -> Option<f64> {
+    let zone = ["Z", "UTC", "GMT"].iter().find_map(|name| zone.strip_prefix(name)).unwrap_or(zone);
+    let Some(digits) = zone.strip_prefix(['+', '-']) else { return zone.is_empty().then_some(0.0) };
+    let (hours, minutes) = digits.split_once(':').or(digits.split_at_checked(2)).unwrap_or((digits, ""));
+    let minutes: u8 = if minutes.is_empty() { 0 } else { minutes.parse().ok()? };
+    let seconds = f64::from(hours.parse::<u8>().ok()?) * 3600.0 + f64::from(minutes) * 60.0;
+    Some(if zone.starts_with('-') { -seconds } else { seconds })
+}
+
+/// An instant as ISO 8601 writes it, to the millisecond. Midnight is left out.
+pub fn spell(seconds: f64) -> String {
+    let seconds = (seconds * 1e3).round() / 1e3;
+    let since = jiff::SignedDuration::from_secs(((seconds / DAY).floor() * DAY) as i64);
+    match (Date::constant(1970, 1, 1).checked_add(since), seconds.rem_euclid(DAY)) {
+        (Ok(date), 0.0) => date.to_string(),
+        (Ok(date), time) => format!("{date} {}", spell_time(time)),
+        (Err(_), _) => seconds.to_string(),
+    }
+}
+
+pub fn spell_time(seconds: f64) -> String {
+    let (sign, millis) = (if seconds < 0.0 { "-" } else { "" }, (seconds.abs() * 1e3).round() as u64);
+    let clock = format!("{sign}{:02}:{:02}:{:02}", millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60);
+    if millis % 1000 == 0 { clock } else { format!("{clock}.{:03}", millis % 1000) }
+}
+
+/// Cuts off and returns the bytes at the start that pass a test, which only ASCII may.
+fn take<'a>(rest: &mut &'a str, test: impl Fn(&u8) -> bool) -> &'a str {
+    let taken;
+    (taken, *rest) = rest.split_at(rest.bytes().take_while(test).count());
+    taken
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const JANUARY_31: f64 = 1_706_659_200.0;
+
+    #[test]
+    fn every_spelling_of_a_day_is_that_day() {
+        let spellings = [
+            "2024-01-31",
+            "2024/1/31",
+            "31/01/2024",
+            "31.1.2024",
+            "31.01.24",
+            "31-Jan-24",
+            "31st January 2024",
+            "Wed, Jan 31, 2024",
+            "2024年1月31日",
+            "20240131T000000",
+            "2024-01-31 12:00 AM",
+            "2024-01-30T19:00:00-05:00",
+            "2024-01-31T05:30:00.000+0530",
+            "31/01/2024 00:00:00 UTC",
+        ];
+        for text in spellings {
+            assert_eq!(instant(text, DateOrder::Dmy), Some(JANUARY_31), "{text}");
+        }
+        assert_eq!([instant("1/31/24", DateOrder::Mdy), instant("24-01-31", DateOrder::Ymd)], [Some(JANUARY_31); 2]);
+        assert_eq!([from_digits(20_240_131.0), from_serial(45_322.0)], [Some(JANUARY_31); 2]);
+    }
+
+    #[test]
+    fn other_texts_are_not_dates() {
+        for text in ["2023-02-29", "1.2.10", "1 2 10", "10-20", "May", "may 5", "555-123-4567", "12:30", "2024", "é:"]
+        {
+            assert!(!is_date(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_is_spelt_reads_back() {
+        for (seconds, text) in [(JANUARY_31, "2024-01-31"), (-0.5, "1969-12-31 23:59:59.500")] {
+            assert_eq!((spell(seconds).as_str(), instant(text, DateOrder::Dmy)), (text, Some(seconds)));
+        }
+    }
+
+    #[test]
+    fn times_count_from_midnight() {
+        assert_eq!(["9:30", "9:30:01.5 PM", "25:00:00"].map(time), [34_200.0, 77_401.5, 90_000.0].map(Some));
+        assert_eq!(["9", "9:5", "9:75", "13:00 pm", "1:00x"].map(time), [None; 5]);
+    }
+}

@@ -1,0 +1,112 @@
+//! What a model file holds.
+
+use serde_json::{Value, json};
+
+use super::{data, table};
+use crate::encode::{Amount, Feature, InputCode, Outputs};
+use crate::model::Model;
+use crate::wording::{count, figure, listed, printable, shape, thousands};
+
+pub fn model(model: &Model) -> String {
+    let Model { network, encoder, members, settings, .. } = model;
+    let inputs = match &encoder.inputs {
+        InputCode::Table(features) => {
+            format!("{} from {}", thousands(network.inputs()), count(features.len(), "column"))
+        }
+        InputCode::Pictures(pixels) => {
+            let [low, high] = pixels.range.map(figure);
+            let transposed = if pixels.transposed { ", stored transposed" } else { "" };
+            let matching = if pixels.look.is_some() { "matched to the figures of training" } else { "only resized" };
+            format!("pictures of {}, from {low} to {high}{transposed}; new ones are {matching}", shape(&pixels.shape))
+        }
+    };
+    let outputs = match &encoder.outputs {
+        Outputs::Classes { names, .. } => {
+            let target = printable(&encoder.header.names[encoder.header.targets[0]]);
+            format!(
+                "{target}: {}: {}",
+                count(names.len(), "class"),
+                listed(names.iter().map(|name| printable(name)), 50)
+            )
+        }
+        Outputs::Numbers(amounts) => {
+            let describe = |amount: &Amount| {
+                format!(
+                    "{} (mean {}, deviation {})",
+                    printable(&amount.name),
+                    figure(amount.scale.centre),
+                    figure(amount.scale.spread)
+                )
+            };
+            format!("regression: {}", listed(amounts.iter().map(describe), 50))
+        }
+    };
+    let overview = [
+        ["network".into(), format!("{network}, {}", count(members.len(), "member"))],
+        ["parameters".into(), thousands(network.parameters()) + if members.len() > 1 { " in each member" } else { "" }],
+        [
+            "VC figure".into(),
+            format!("{}: (m + n) log2(m + n) for m edges and n nodes", thousands(network.vc_figure().round() as usize)),
+        ],
+        ["inputs".into(), inputs],
+        ["outputs".into(), outputs],
+    ];
+    let mut layers = vec![["layer", "activation", "bias", "inputs", "outputs", "parameters"].map(String::from)];
+    for (layer, number) in network.layers().iter().zip(1..) {
+        let [inputs, outputs, parameters] = [layer.inputs, layer.outputs, layer.range().len()].map(thousands);
+        layers.push([
+            format!("{number}"),
+            layer.activation.to_string(),
+            if layer.bias { "yes" } else { "no" }.into(),
+            inputs,
+            outputs,
+            parameters,
+        ]);
+    }
+    let mut sections = vec![table(&overview, 2), table(&layers, 3)];
+    if let InputCode::Table(features) = &encoder.inputs {
+        let row = |feature: &Feature| {
+            [
+                printable(&encoder.header.names[feature.column]),
+                data::kind(&feature.reading.kind),
+                thousands(feature.width()),
+            ]
+        };
+        let rows: Vec<_> =
+            std::iter::once(["column", "type", "inputs"].map(String::from)).chain(features.iter().map(row)).collect();
+        sections.push(table(&rows, 2));
+    }
+    let setting = |(name, value): (&String, &Value)| [printable(&name.replace('_', " ")), flat(value)];
+    let settings = settings.as_object().into_iter().flatten().map(setting);
+    sections
+        .push(table(&std::iter::once(["setting", "value"].map(String::from)).chain(settings).collect::<Vec<_>>(), 2));
+    sections.join("\n")
+}
+
+fn flat(value: &Value) -> String {
+    match value {
+        Value::String(text) => printable(text),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, value)| format!("{} {}", printable(name), flat(value)))
+            .collect::<Vec<_>>()
+            .join(", "),
+        other => other.to_string(),
+    }
+}
+
+/// The same for a program.
+pub fn model_json(model: &Model) -> Value {
+    let Model { network, loss, encoder, members, settings } = model;
+    json!({
+        "network": network,
+        "loss": loss,
+        "members": members.len(),
+        "parameters": network.parameters(),
+        "vc_figure": network.vc_figure(),
+        "task": encoder.outputs.task().to_string(),
+        "classes": encoder.outputs.classes(),
+        "encoder": encoder,
+        "settings": settings,
+    })
+}
