@@ -10,3 +10,7 @@ fn main() -> std::process::ExitCode {
     }
     cli::main()
 }
+
+/// Tables are many small blocks. It keeps those in huge pages and reuses them, which spares most page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -10,9 +10,12 @@ mod inspect;
 mod predict;
 mod train;
 
+use std::backtrace::Backtrace;
 use std::io;
+use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 use std::str::FromStr;
+use std::sync::Mutex;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
@@ -55,18 +58,31 @@ enum Command {
     Bench(bench::Bench),
 }
 
+impl Command {
+    fn run(self, console: &mut Console) -> anyhow::Result<()> {
+        match self {
+            Self::Train(command) => command.run(console),
+            Self::Eval(command) => command.run(console),
+            Self::Predict(command) => command.run(console),
+            Self::Inspect(command) => command.run(console),
+            Self::Check(command) => command.run(console),
+            Self::Devices(command) => command.run(console),
+            Self::Bench(command) => command.run(console),
+        }
+    }
+}
+
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let mut console = Console::new(cli.json);
-    let outcome = match cli.command {
-        Command::Train(command) => command.run(&mut console),
-        Command::Eval(command) => command.run(&mut console),
-        Command::Predict(command) => command.run(&mut console),
-        Command::Inspect(command) => command.run(&mut console),
-        Command::Check(command) => command.run(&mut console),
-        Command::Devices(command) => command.run(&mut console),
-        Command::Bench(command) => command.run(&mut console),
-    };
+    // The readers turn a decoder's panic into an error, so a panic is told only if it comes all the way up.
+    static PANIC: Mutex<String> = Mutex::new(String::new());
+    panic::set_hook(Box::new(|info| {
+        _ = PANIC.lock().map(|mut last| *last = format!("{info}\n{}", Backtrace::capture()))
+    }));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| cli.command.run(&mut console))).unwrap_or_else(|_| {
+        Err(anyhow::anyhow!("a fault in perc: {}", PANIC.lock().map(|last| last.clone()).unwrap_or_default()))
+    });
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     // Whoever closed the pipe, such as `head`, has all that they wanted.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {

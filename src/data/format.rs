@@ -18,8 +18,10 @@ pub enum Format {
 
 impl Format {
     pub fn of(start: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(start).trim_start_matches('\u{feff}').trim_start().to_lowercase();
-        let starts = |words: &[&str]| words.iter().any(|word| text.starts_with(word));
+        let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
+        let starts = |words: &[&str]| {
+            words.iter().any(|word| text.get(..word.len()).is_some_and(|own| own.eq_ignore_ascii_case(word.as_bytes())))
+        };
         match start {
             [0, 0, 0x08 | 0x09 | 0x0b..=0x0e, 1..=u8::MAX, ..] => Self::Idx,
             [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Self::Npy,

@@ -62,6 +62,11 @@ impl Input {
         })
     }
 
+    /// Whether it is neither packed nor a pipe.
+    pub fn is_plain_file(&self) -> bool {
+        self.file.is_some()
+    }
+
     /// The error for a file that no reader takes.
     pub fn unexpected(&self) -> Error {
         let (what, remedy) = self.format.describe();
@@ -116,7 +121,13 @@ pub fn failure(path: &Path) -> impl Fn(io::Error) -> Error {
 }
 
 pub fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
-    let cause: String = cause.to_string().chars().filter(|letter| !letter.is_control()).take(200).collect();
+    let cause: String = cause
+        .to_string()
+        .replace("Parquet error: ", "")
+        .chars()
+        .filter(|letter| !letter.is_control())
+        .take(200)
+        .collect();
     Error::file(path, format!("is damaged: {cause}"), FETCH_AGAIN)
 }
 

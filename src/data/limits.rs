@@ -2,18 +2,17 @@
 
 use std::path::Path;
 
-use crate::network::MAX_WIDTH;
 use crate::wording::thousands;
 use crate::{Error, Result};
 
-pub const MAX_COLUMNS: usize = MAX_WIDTH;
+pub const MAX_COLUMNS: usize = 1 << 18;
 pub const MAX_LINE_BYTES: usize = 32 << 20;
 pub const MAX_PIXELS: u64 = 250_000_000;
 /// The most cells that the rows of a LIBSVM file may have, zeros included.
 pub const MAX_FILLED_CELLS: u64 = 1 << 30;
 /// Beyond the first size, a file may unpack to so many times its own. Real data seldom packs to a fiftieth.
-const FREE_BYTES: u64 = 128 << 20;
-const MOST_GROWTH: u64 = 250;
+const FREE_BYTES: u64 = 64 << 20;
+const MOST_GROWTH: u64 = 150;
 
 pub const IF_REAL: &str = "If that is right and there is memory for it, pass --allow-large.";
 

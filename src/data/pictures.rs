@@ -111,7 +111,7 @@ impl Album {
         for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
             let entry = entry
                 .map_err(|cause| Error::io("read it", &cause.path().unwrap_or(folder).to_path_buf())(cause.into()))?;
-            if !entry.file_type().is_dir() && is_named_so(entry.path()) {
+            if entry.file_type().is_file() && is_named_so(entry.path()) {
                 files.push(entry.into_path());
             } else if has_extension(entry.path(), &OTHER_EXTENSIONS) {
                 others.push(entry.into_path());
@@ -166,11 +166,9 @@ impl Album {
             class.map_or(Cell::Blank, |class| Cell::Text(class.as_os_str().to_string_lossy().into_owned().into()))
         };
         let labels = self.labelled.then(|| Chunk::of_cells(self.files.iter().map(label)));
-        let files = self
-            .files
-            .iter()
-            .cloned()
-            .map(|path| -> PictureFile { Arc::new(move || decode_input(&read_all(Input::open(&path)?)?, &path)) });
+        let files = self.files.iter().cloned().map(|path| -> PictureFile {
+            Arc::new(move || decode_input(&std::fs::read(&path).map_err(Error::io("read it", &path))?, &path))
+        });
         let mut data = rows(&self.source, labels, &self.files, files.collect());
         data.notes.extend(self.note.iter().map(|note| format!("{}: {note}", self.source.display())));
         data
@@ -178,18 +176,15 @@ impl Album {
 }
 
 /// A picture that is open already.
-pub fn read_one(input: Input) -> Result<Data> {
-    let (path, bytes) = (input.path.clone(), read_all(input)?);
+pub fn read_one(mut input: Input) -> Result<Data> {
+    let path = input.path.clone();
+    let bytes = read_up_to(&path, &mut input, MAX_FILE_BYTES)?;
     Ok(rows(
         &path.clone(),
         None,
         std::slice::from_ref(&path.clone()),
         vec![Arc::new(move || decode_input(&bytes, &path))],
     ))
-}
-
-fn read_all(mut input: Input) -> Result<Vec<u8>> {
-    read_up_to(&input.path.clone(), &mut input, MAX_FILE_BYTES)
 }
 
 fn decode_input(bytes: &[u8], path: &Path) -> Result<Picture> {

@@ -39,7 +39,7 @@ pub fn find(path: &Path, options: &ReadOptions) -> Result<Vec<(Part, Place)>> {
     let place = match input.format {
         Format::Zip => return in_archive(input.into_file()?, options),
         Format::Idx | Format::Npy if path.is_file() => Place::Arrays(pairs::around(path)?),
-        Format::Picture if path.is_file() => Place::Pictures(Album::of_files(vec![path.into()])),
+        Format::Picture if input.is_plain_file() => Place::Pictures(Album::of_files(vec![path.into()])),
         _ => Place::File(path.into(), Mutex::new(Some(input.into()))),
     };
     Ok(vec![(Part::Training, place)])

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 
-use super::grid::{HEAD_ROWS, Layout, Row};
+use super::grid::{BlockBuilder, HEAD_ROWS, Layout, Row};
 use super::input::{SharedFile, damaged};
 use super::limits;
 use super::options::Request;
@@ -31,14 +31,15 @@ pub fn read(file: &SharedFile, request: Request) -> Result<Data> {
         row.cells.drain(..margin);
     }
     let layout = Layout::of_sheet(path, &format!("xlsx, sheet {}", quoted(&sheet)), &head, request)?;
-    let (mut builder, mut blocks, mut outside) = (layout.builder(), Vec::new(), 0);
+    let (mut builder, mut blocks, mut outside) = (BlockBuilder::new(&layout, "", CHUNK_ROWS), Vec::new(), 0);
     for_each_row(path, &mut workbook, &sheet, request, |line, cells| {
         let inside = margin.min(cells.len())..end.min(cells.len());
         outside +=
             cells[..inside.start].iter().chain(&cells[inside.end..]).filter(|cell| **cell != Cell::Blank).count();
-        builder.push(line, &cells[inside])?;
+        cells[inside].iter().for_each(|cell| builder.tile.push(cell.to_static()));
+        builder.end_row(line)?;
         if builder.rows() == CHUNK_ROWS {
-            blocks.push(builder.finish());
+            blocks.push(std::mem::replace(&mut builder, BlockBuilder::new(&layout, "", CHUNK_ROWS)).finish());
             if !request.options.allow_large {
                 limits::check_growth(path, file.length, (blocks.len() * CHUNK_ROWS * layout.width()) as u64)?;
             }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
+
 /// A run of numbers.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cells {
@@ -11,12 +13,12 @@ pub enum Cells {
 
 impl Cells {
     /// Keeps numbers as bytes where they fit, so the same pixels give the same model whatever type they were saved as.
-    pub fn compact(numbers: impl Iterator<Item = f64> + Clone) -> Self {
-        if numbers.clone().all(|number| f64::from(number as u8) == number) {
-            Self::Bytes(numbers.map(|number| number as u8).collect())
-        } else {
-            Self::Numbers(numbers.collect())
-        }
+    pub fn compact(numbers: Vec<f64>) -> Self {
+        // The low bits of this sum are the number's nearest integer, which unlike a cast runs in SIMD.
+        let byte = |number: f64| (number + (1_u64 << 52) as f64).to_bits() as u8;
+        let are_bytes = |run: &[f64]| run.iter().fold(true, |all, &number| all & (f64::from(byte(number)) == number));
+        let bytes = dispatch!(Level::new(), _ => numbers.chunks(64).all(are_bytes).then(|| numbers.iter().map(|&number| byte(number)).collect()));
+        bytes.map_or(Self::Numbers(numbers), Self::Bytes)
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -48,16 +50,24 @@ impl Cells {
                 let widen = |[low, high]: [u8; 2], &byte: &u8| [low.min(byte), high.max(byte)];
                 bytes[places].iter().fold([u8::MAX, 0], widen).map(f64::from)
             }
-            Self::Numbers(numbers) => range(numbers[places].iter().copied()),
+            Self::Numbers(numbers) => range(&numbers[places]),
         }
     }
 }
 
 /// The least and the greatest of some numbers. NaN counts for nothing.
-pub(crate) fn range(numbers: impl Iterator<Item = f64>) -> [f64; 2] {
-    // Plain comparisons are several times as fast as `min` and `max`.
-    let widen = |[low, high]: [f64; 2], x: f64| [if x < low { x } else { low }, if x > high { x } else { high }];
-    numbers.fold([f64::INFINITY, f64::NEG_INFINITY], widen)
+pub(crate) fn range(numbers: &[f64]) -> [f64; 2] {
+    // Plain comparisons in several lanes run in SIMD, where `min` and `max` do not.
+    let widen = |ends: &mut [[f64; 8]; 2], numbers: &[f64]| {
+        for (lane, &x) in numbers.iter().enumerate() {
+            ends[0][lane] = if x < ends[0][lane] { x } else { ends[0][lane] };
+            ends[1][lane] = if x > ends[1][lane] { x } else { ends[1][lane] };
+        }
+    };
+    let (mut ends, (runs, rest)) = ([[f64::INFINITY; 8], [f64::NEG_INFINITY; 8]], numbers.as_chunks::<8>());
+    runs.iter().for_each(|run| widen(&mut ends, run));
+    widen(&mut ends, rest);
+    [ends[0].into_iter().fold(f64::INFINITY, f64::min), ends[1].into_iter().fold(f64::NEG_INFINITY, f64::max)]
 }
 
 /// The value that this share of some values lie below. It reorders them.

@@ -14,6 +14,8 @@ use crate::network::{Loss, Network, Placed};
 use crate::{Error, Result};
 
 const FORMAT: u64 = 2;
+/// safetensors allows a header of 100 MB.
+const MAX_ENCODER_BYTES: usize = 90_000_000;
 /// The only metadata entry. Several would be written in an order that changes from run to run.
 const KEY: &str = "perc";
 
@@ -55,6 +57,22 @@ impl Tensor {
         (0..self.layer.outputs)
             .flat_map(move |output| self.inputs.clone().map(move |input| self.layer.index(input, output)))
     }
+}
+
+/// Checks, before any training, that an encoder will fit into a file's header.
+pub(crate) fn check_size(encoder: &Encoder, source: &Path) -> Result<()> {
+    // It is stored as JSON inside a JSON string.
+    let bytes =
+        serde_json::to_string(encoder).and_then(|text| serde_json::to_string(&text)).map_or(0, |text| text.len());
+    if bytes <= MAX_ENCODER_BYTES {
+        return Ok(());
+    }
+    let problem = format!(
+        "its columns and categories take {} MB to describe, and the limit is {}",
+        bytes / 1_000_000,
+        MAX_ENCODER_BYTES / 1_000_000
+    );
+    Err(Error::file(source, problem, "Lower --max-categories, or --ignore the columns that hold long texts."))
 }
 
 impl Model {

@@ -7,6 +7,7 @@ mod predictions;
 
 use std::path::Path;
 
+pub(crate) use self::file::check_size;
 pub use self::metrics::{Fit, Metrics, Score};
 pub use self::predictions::Predictions;
 pub(crate) use self::predictions::class_shares;

@@ -7,7 +7,7 @@ use super::split::Split;
 use super::{Options, Problem};
 use crate::encode::{Answers, Choices, DataSet, Encoder, Intake, Part, Schema, Study};
 use crate::rows::{Examples, Inputs};
-use crate::{Event, Observer, Result};
+use crate::{Event, Observer, Result, model};
 
 pub struct Prepared {
     pub schema: Schema,
@@ -45,6 +45,7 @@ impl Prepared {
             observer.notify(Event::Note("there are too few rows to hold any out, so the score is a training score"));
         }
         let (encoder, inputs, answers) = Encoder::fit(study, &split.training, choices, observer)?;
+        model::check_size(&encoder, &schema.source)?;
 
         let mut hold = |part: Part| {
             let Some(mut data) = set.read(part, &encoder.hints())? else { return Ok(None) };

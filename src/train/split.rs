@@ -30,17 +30,22 @@ impl Split {
 
         let mut order: Vec<u32> = (0..rows as u32).collect();
         order.shuffle(&mut noise::stream(seed, Purpose::Split, 0));
-        order.sort_by_key(|&row| classes[row as usize]);
+        let mut sizes = vec![0; classes.iter().max().map_or(0, |&last| last as usize + 1)];
+        classes.iter().for_each(|&class| sizes[class as usize] += 1);
         // The k-th row of a class of n has the place (k + 1/2) / n in a queue, so any start of the queue is stratified.
-        let mut queue: Vec<(f64, u32)> = Vec::with_capacity(rows);
-        for class in order.chunk_by(|&a, &b| classes[a as usize] == classes[b as usize]) {
-            let places = (0..).map(|rank| (f64::from(rank) + 0.5) / class.len() as f64);
-            queue.extend(places.zip(class[1..].iter().copied()));
-        }
-        queue.sort_by(|a, b| a.0.total_cmp(&b.0));
+        // The first of each class stays out of it, and places beyond `reach` are never needed.
+        let (reach, mut seen) = ((wanted + 2 * sizes.len()) as f64 / rows as f64, vec![0; sizes.len()]);
+        let enter = |row: u32| {
+            let class = classes[row as usize] as usize;
+            seen[class] += 1;
+            let place = (f64::from(seen[class]) - 1.5) / f64::from(sizes[class]);
+            (0.0..=reach).contains(&place).then_some((place, class, row))
+        };
+        let mut queue: Vec<(f64, usize, u32)> = order.into_iter().filter_map(enter).collect();
+        queue.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
 
         let mut held_out = vec![false; rows];
-        queue.iter().take(wanted).for_each(|&(_, row)| held_out[row as usize] = true);
+        queue.iter().take(wanted).for_each(|&(.., row)| held_out[row as usize] = true);
         let (validation, training) = (0..rows as u32).partition(|&row| held_out[row as usize]);
         Self { training, validation }
     }

@@ -1,8 +1,9 @@
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::Value;
+
+pub use crate::writers::*;
 
 pub const IMAGES: &str = "set/train-images-idx3-ubyte";
 pub const LABELS: &str = "set/train-labels-idx1-ubyte";
@@ -10,18 +11,6 @@ pub const TEST_IMAGES: &str = "set/t10k-images-idx3-ubyte";
 pub const TEST_LABELS: &str = "set/t10k-labels-idx1-ubyte";
 /// Flags for a run that is short, and long enough for [`Toy`] data.
 pub const QUICK: &str = "--hidden 8 --steps 150 --rate 0.03";
-
-/// An IDX file of any element type, from its big-endian elements.
-pub fn idx(code: u8, sizes: &[usize], elements: &[u8]) -> Vec<u8> {
-    let header = [0, 0, code, sizes.len() as u8].into_iter();
-    header.chain(sizes.iter().flat_map(|&size| (size as u32).to_be_bytes())).chain(elements.iter().copied()).collect()
-}
-
-pub fn gzip(contents: &[u8]) -> Vec<u8> {
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-    packer.write_all(contents).unwrap();
-    packer.finish().unwrap()
-}
 
 /// Easy pictures of 3 x 3: the pixel at a row's label, modulo 9, is bright, and the rest are dim.
 pub struct Toy {
@@ -64,6 +53,7 @@ pub struct Output {
 pub struct Sandbox {
     folder: tempfile::TempDir,
     environment: Vec<(&'static str, String)>,
+    memory: Option<usize>,
 }
 
 impl Sandbox {
@@ -72,6 +62,7 @@ impl Sandbox {
         Self {
             folder: tempfile::tempdir().unwrap(),
             environment: vec![("PERC_DATA", "cache".into()), ("PERC_MIRROR", "no mirror".into())],
+            memory: None,
         }
     }
 
@@ -83,9 +74,21 @@ impl Sandbox {
         sandbox
     }
 
+    /// With one file.
+    pub fn with(name: &str, contents: impl AsRef<[u8]>) -> Self {
+        let sandbox = Self::new();
+        sandbox.write(name, contents.as_ref());
+        sandbox
+    }
+
     pub fn setting(mut self, name: &'static str, value: &str) -> Self {
         self.environment.push((name, value.into()));
         self
+    }
+
+    /// Caps the address space, where the system can.
+    pub fn with_memory(self, bytes: usize) -> Self {
+        Self { memory: cfg!(target_os = "linux").then_some(bytes), ..self }
     }
 
     pub fn without_gpu(self) -> Self {
@@ -111,16 +114,24 @@ impl Sandbox {
     }
 
     pub fn command(&self, arguments: &str) -> std::process::Command {
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_perc"));
+        let perc = env!("CARGO_BIN_EXE_perc");
+        let mut command = std::process::Command::new(if self.memory.is_some() { "sh" } else { perc });
+        if let Some(bytes) = self.memory {
+            command.args(["-c", &format!("ulimit -v {} && exec \"$@\"", bytes >> 10), "sh", perc]);
+        }
         command.current_dir(self.folder.path()).envs(self.environment.clone()).args(arguments.split_whitespace());
         command
     }
 
     pub fn run(&self, arguments: &str) -> Output {
-        let output =
-            assert_cmd::Command::from_std(self.command(arguments)).timeout(Duration::from_secs(600)).output().unwrap();
+        self.pipe(&[], arguments)
+    }
+
+    pub fn pipe(&self, stdin: &[u8], arguments: &str) -> Output {
+        let mut command = assert_cmd::Command::from_std(self.command(arguments));
+        let output = command.write_stdin(stdin).timeout(Duration::from_secs(600)).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Output { code: output.status.code().unwrap(), stdout, stderr }
+        Output { code: output.status.code().unwrap_or(-1), stdout, stderr }
     }
 
     #[track_caller]
@@ -150,6 +161,22 @@ impl Sandbox {
         assert_eq!((got, stdout.as_str(), errors.len()), (code, "", 1), "perc {arguments}\n{stderr}");
         assert!(words.iter().all(|word| errors[0].contains(word)), "perc {arguments}: wanted {words:?} in\n{stderr}");
     }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, words: &[&str]) {
+    assert!(words.iter().all(|word| text.contains(word)), "wanted {words:?} in\n{text}");
+}
+
+/// A table with a header, from a function of each row's number.
+pub fn table(header: &str, rows: usize, row: impl Fn(usize) -> String) -> String {
+    std::iter::once(header.into()).chain((0..rows).map(row)).map(|line| line + "\n").collect()
+}
+
+/// A number from 0 to 1 that looks random, for a row and a column.
+pub fn noise(row: usize, column: usize) -> f64 {
+    let mut random = <rand::rngs::ChaCha8Rng as rand::SeedableRng>::seed_from_u64((row * 1000 + column) as u64);
+    f64::from(rand::RngExt::random_range(&mut random, 0..1000)) / 1000.0
 }
 
 #[track_caller]

@@ -10,6 +10,7 @@ use std::path::Path;
 use self::tensor::{Header, Tensor, Values};
 use super::format::Format;
 use super::input::{Input, SharedFile, damaged, read_up_to};
+use super::limits;
 use super::pairs::Pair;
 use crate::encode::table::{Chunk, Lines};
 use crate::encode::{Array, Cell, Cells, Data, Pictures, Preview, Table};
@@ -78,6 +79,9 @@ fn join(mut inputs: Tensor, labels: Option<Tensor>) -> Result<Data> {
     if let Some(labels) = labels.as_ref().filter(|labels| labels.rows != rows) {
         let problem = format!("holds {} labels, but {} holds {rows} rows", labels.rows, inputs.path.display());
         return Err(Error::file(&labels.path, problem, "The two are not a pair. Take both from the same data set."));
+    }
+    if !is_idx && inputs.shape.len() == 1 {
+        limits::check_columns(&inputs.path, inputs.width())?;
     }
     inputs.move_channels_last();
     let (format, width) = (if is_idx { "IDX" } else { "NumPy" }, inputs.width());

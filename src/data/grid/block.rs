@@ -1,38 +1,22 @@
 //! Collects rows of cells into a chunk for each column.
 
-use std::borrow::Cow;
-
-use super::Layout;
+use super::{Layout, MOST_FOOTER_ROWS, Tile};
 use crate::Result;
 use crate::encode::Cell;
 use crate::encode::table::{Chunk, ChunkBuilder, Lines};
 
-/// A cell as a reader has it.
-pub trait Content {
-    /// Its text, which is empty for a blank, or its number.
-    fn content(&self) -> std::result::Result<&str, f64>;
-}
-
-impl Content for Cow<'_, str> {
-    #[inline]
-    fn content(&self) -> std::result::Result<&str, f64> {
-        Ok(self)
-    }
-}
-
-impl Content for Cell<'_> {
-    fn content(&self) -> std::result::Result<&str, f64> {
-        if let Self::Number(number) = self { Err(*number) } else { Ok(self.text().unwrap_or_default()) }
-    }
-}
+/// Cells wait until there are about this many, and are then taken column by column. A column's cells are alike, so
+/// the processor foresees its branches.
+const TILE_CELLS: usize = 4096;
+const TILE_ROWS: usize = 64;
 
 /// Some rows of a table.
 #[derive(Default)]
 pub struct Block {
     pub(super) chunks: Vec<Chunk>,
     pub(super) lines: Lines,
-    /// The line and the width of the first row that has too few cells. It may yet turn out to be a footer.
-    pub(super) short: Option<(u64, usize)>,
+    /// The line and the width of each row that has too few cells. They may yet turn out to be a footer.
+    pub(super) short: Vec<(u64, usize)>,
     /// The lines that are comments, or repeat the header.
     pub(super) skipped: Vec<u64>,
 }
@@ -40,58 +24,66 @@ pub struct Block {
 pub struct BlockBuilder<'a> {
     layout: &'a Layout,
     columns: Vec<ChunkBuilder>,
+    /// Whole rows that wait, and then the cells of the row in progress. A reader appends to it.
+    pub tile: Tile<'a>,
+    waiting: usize,
     block: Block,
 }
 
 impl<'a> BlockBuilder<'a> {
-    pub(super) fn new(layout: &'a Layout) -> Self {
-        Self {
-            layout,
-            columns: layout.spellings.iter().map(|_| ChunkBuilder::default()).collect(),
-            block: Block::default(),
-        }
+    /// About `rows` rows will come, whose cells are parts of `text` or are given whole.
+    pub fn new(layout: &'a Layout, text: &'a str, rows: usize) -> Self {
+        let columns = layout.spellings.iter().map(|_| ChunkBuilder::new(rows)).collect();
+        Self { layout, columns, tile: Tile::new(text), waiting: 0, block: Block::default() }
     }
 
     pub fn rows(&self) -> usize {
         self.block.lines.rows()
     }
 
-    pub fn push(&mut self, line: u64, cells: &[impl Content]) -> Result<()> {
-        let (layout, row, width) = (self.layout, self.rows(), self.columns.len());
-        let is_blank = |cell: &_| Content::content(cell) == Ok("");
-        if line < layout.first_line || cells.iter().all(is_blank) {
-            return Ok(());
-        }
-        let is_comment = cells.len() != width && !layout.pads && cells[0].content().is_ok_and(super::starts_comment);
-        if is_comment
-            || (!layout.header.is_empty()
-                && cells.iter().map(Content::content).eq(layout.header.iter().map(Content::content)))
-        {
+    /// Takes the cells that were appended since the last call as a row, or drops them.
+    #[inline]
+    pub fn end_row(&mut self, line: u64) -> Result<()> {
+        let (layout, width) = (self.layout, self.columns.len());
+        let (start, tile) = (self.waiting * width, &self.tile);
+        let (count, is_blank) = (tile.len() - start, |from: usize| tile.cells(from).all(|cell| cell == Cell::Blank));
+        let is_comment = || !layout.pads && tile.cell(start).text().is_some_and(super::starts_comment);
+        let is_header =
+            || count == layout.header.len() && tile.cells(start).zip(&layout.header).all(|(cell, name)| cell == *name);
+        if line < layout.first_line || is_blank(start) {
+        } else if (count != width && is_comment()) || is_header() {
             self.block.skipped.push(line);
-            return Ok(());
-        }
-        if cells.len() < width && !layout.pads {
-            self.block.short.get_or_insert((line, cells.len()));
-        } else if !cells.iter().skip(width).all(is_blank) {
-            return Err(layout.ragged(line, cells.len()));
-        }
-        for ((cell, column), spelling) in cells.iter().zip(&mut self.columns).zip(&layout.spellings) {
-            match cell.content() {
-                Ok(text) if spelling.verbatim => column.text(row, text),
-                Ok(text) => column.spelt(row, text, spelling.mark),
-                Err(number) => column.number(row, number),
+        } else {
+            if count < width && !layout.pads {
+                self.block.short.push((line, count));
+            } else if !is_blank(start + width) {
+                return Err(layout.ragged((line, count)));
             }
+            if self.block.short.len() > MOST_FOOTER_ROWS {
+                return Err(layout.ragged(self.block.short[0]));
+            }
+            self.block.lines.push(line);
+            self.waiting += 1;
         }
-        self.block.lines.push(line);
+        self.tile.resize(self.waiting * width);
+        if self.tile.len() >= TILE_CELLS && self.waiting >= TILE_ROWS {
+            self.flush();
+        }
         Ok(())
     }
 
-    /// The rows so far. It then starts afresh.
-    pub fn finish(&mut self) -> Block {
-        let rows = self.rows();
-        Block {
-            chunks: self.columns.iter_mut().map(|column| column.finish(rows)).collect(),
-            ..std::mem::take(&mut self.block)
+    fn flush(&mut self) {
+        let (first, width) = (self.rows() - self.waiting, self.columns.len());
+        for (place, (column, spelling)) in self.columns.iter_mut().zip(&self.layout.spellings).enumerate() {
+            self.tile.read_column(place, width, *spelling, first, column);
         }
+        self.tile.resize(0);
+        self.waiting = 0;
+    }
+
+    pub fn finish(mut self) -> Block {
+        self.flush();
+        let rows = self.rows();
+        Block { chunks: self.columns.into_iter().map(|column| column.finish(rows)).collect(), ..self.block }
     }
 }

@@ -152,10 +152,14 @@ fn is_header(row: &Row, body: &[Row]) -> Option<bool> {
     let (own, next) = (numbers(row), body.first().map(numbers).unwrap_or_default());
     let rises = |numbers: &[f64]| numbers.len() > 1 && numbers.is_sorted_by(|a, b| a < b);
     let counts = |numbers: &[f64]| numbers.len() > 1 && numbers.is_sorted_by(|a, b| a + 1.0 == *b);
+    let are_years = |numbers: &[f64]| {
+        numbers.iter().filter(|&&number| number.fract() == 0.0 && (1800.0..2200.0).contains(&number)).count()
+    };
     // Columns are often named by years, by wavelengths, or by pandas from 0 on.
     let numbered = own.len() == like
         && !next.is_empty()
         && ((unlike > 0 && own.len() > 2 && rises(&own) && (!rises(&next) || counts(&own)))
+            || (rises(&own) && are_years(&own) == own.len() && own.len() > 2 && are_years(&next) == 0)
             || (counts(&own)
                 && !counts(&next)
                 && (own[0] == 0.0 || own[0] > 1800.0)

@@ -2,13 +2,14 @@
 
 mod block;
 mod header;
+mod tile;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub use self::block::Block;
-use self::block::BlockBuilder;
+pub use self::block::{Block, BlockBuilder};
 use self::header::Start;
+pub use self::tile::Tile;
 use super::options::Request;
 use crate::encode::spelling::number::MarkVotes;
 use crate::encode::spelling::{self, words};
@@ -183,10 +184,6 @@ impl Layout {
         self.spellings.len()
     }
 
-    pub fn builder(&self) -> BlockBuilder<'_> {
-        BlockBuilder::new(self)
-    }
-
     /// Joins the blocks of a batch.
     pub fn data(&self, blocks: Vec<Block>, is_first: bool, is_last: bool) -> Result<Data> {
         let (mut table, mut short) = (self.table.clone(), None);
@@ -194,7 +191,7 @@ impl Layout {
         for block in blocks {
             table.push(block.chunks, &block.lines);
             skipped.extend(block.skipped);
-            short = short.or(block.short);
+            short = short.or(block.short.first().copied());
         }
         let rows = table.rows();
         let footer = (1..rows)
@@ -203,8 +200,8 @@ impl Layout {
             .take_while(|&row| is_footer(&table, row, short))
             .count();
         skipped.extend((rows - footer..rows).map(|row| table.lines.of(row)));
-        if let Some((line, width)) = short.filter(|(line, _)| !skipped.contains(line)) {
-            return Err(self.ragged(line, width));
+        if let Some(row) = short.filter(|(line, _)| !skipped.contains(line)) {
+            return Err(self.ragged(row));
         }
         if footer > 0 {
             table.retain(&(0..rows).map(|row| row < rows - footer).collect::<Vec<_>>());
@@ -219,7 +216,7 @@ impl Layout {
         Ok(data)
     }
 
-    fn ragged(&self, line: u64, cells: usize) -> Error {
+    fn ragged(&self, (line, cells): (u64, usize)) -> Error {
         let problem = format!("has {}, where the table has {}", count(cells, "cell"), self.width());
         let remedy = if cells > self.width() {
             "Put quotes around a cell that holds the separator"

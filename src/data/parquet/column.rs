@@ -1,5 +1,6 @@
 //! Decodes the values of one Parquet column.
 
+use foldhash::HashMap;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
@@ -48,20 +49,26 @@ impl Meaning {
         }
     }
 
-    /// `unsigned` is the same bits without a sign.
-    #[inline]
-    fn integer(self, value: i64, unsigned: u64) -> Cell<'static> {
-        Cell::Text(match self {
-            Self::Unsigned if unsigned >> f64::MANTISSA_DIGITS != 0 => unsigned.to_string().into(),
-            Self::Unsigned => return Cell::Number(unsigned as f64),
-            Self::Decimal(scale) => return Cell::Number(value as f64 / 10_f64.powi(scale)),
-            Self::Days => date::spell(value as f64 * date::DAY).into(),
-            Self::Time(per_second) => date::spell_time(value as f64 / per_second).into(),
-            Self::Instant(per_second) => date::spell(value as f64 / per_second).into(),
-            // As a number, a long identifier would lose its last digits.
-            _ if value.unsigned_abs() >> f64::MANTISSA_DIGITS != 0 => value.to_string().into(),
-            _ => return Cell::Number(value as f64),
-        })
+    /// The number that an integer stands for, if it is one. `unsigned` is the same bits without a sign.
+    #[inline(always)]
+    fn number(self, value: i64, unsigned: u64) -> Option<f64> {
+        // As a number, a long identifier would lose its last digits.
+        match self {
+            Self::Plain => (value.unsigned_abs() >> f64::MANTISSA_DIGITS == 0).then_some(value as f64),
+            Self::Unsigned => (unsigned >> f64::MANTISSA_DIGITS == 0).then_some(unsigned as i64 as f64),
+            Self::Decimal(scale) => Some(value as f64 / 10_f64.powi(scale)),
+            _ => None,
+        }
+    }
+
+    fn text(self, value: i64) -> String {
+        match self {
+            Self::Unsigned => (value as u64).to_string(),
+            Self::Days => date::spell(value as f64 * date::DAY),
+            Self::Time(per_second) => date::spell_time(value as f64 / per_second),
+            Self::Instant(per_second) => date::spell(value as f64 / per_second),
+            _ => value.to_string(),
+        }
     }
 
     fn bytes(self, bytes: &[u8]) -> Cell<'_> {
@@ -88,41 +95,46 @@ pub struct Decoder {
     meaning: Meaning,
     /// The definition level of a value that is not null.
     present: i16,
-    builder: ChunkBuilder,
 }
 
 impl Decoder {
     pub fn new(reader: ColumnReader, column: &ColumnDescriptor) -> Self {
-        Self { reader, meaning: Meaning::of(column), present: column.max_def_level(), builder: ChunkBuilder::default() }
+        Self { reader, meaning: Meaning::of(column), present: column.max_def_level() }
     }
 
     pub fn chunk(&mut self, rows: usize) -> Result<Chunk> {
-        let Self { reader, meaning, present, builder } = self;
-        let (meaning, present, mut put) = (*meaning, *present, |row: usize, cell: Cell| builder.put(row, &cell));
-        match reader {
-            ColumnReader::BoolColumnReader(reader) => read(reader, rows, present, |row, &truth| {
-                put(row, Cell::Text(if truth { "true" } else { "false" }.into()))
-            }),
+        let (meaning, present, mut builder) = (self.meaning, self.present, ChunkBuilder::new(rows));
+        // Spelling a date costs far more than finding it again.
+        let mut spelt: HashMap<i64, String> = HashMap::default();
+        let mut integer =
+            |builder: &mut ChunkBuilder, row: usize, value: i64, unsigned: u64| match meaning.number(value, unsigned) {
+                Some(number) => builder.number(row, number),
+                None => builder.text(row, spelt.entry(value).or_insert_with(|| meaning.text(value))),
+            };
+        match &mut self.reader {
+            ColumnReader::BoolColumnReader(reader) => {
+                read(reader, rows, present, |row, &truth| builder.text(row, if truth { "true" } else { "false" }))
+            }
             ColumnReader::Int32ColumnReader(reader) => read(reader, rows, present, |row, &value| {
-                put(row, meaning.integer(value.into(), (value as u32).into()))
+                integer(&mut builder, row, value.into(), (value as u32).into())
             }),
             ColumnReader::Int64ColumnReader(reader) => {
-                read(reader, rows, present, |row, &value| put(row, meaning.integer(value, value as u64)))
+                read(reader, rows, present, |row, &value| integer(&mut builder, row, value, value as u64))
             }
-            ColumnReader::Int96ColumnReader(reader) => {
-                read(reader, rows, present, |row, value| put(row, Meaning::Instant(1e3).integer(value.to_millis(), 0)))
-            }
+            ColumnReader::Int96ColumnReader(reader) => read(reader, rows, present, |row, value| {
+                builder.text(row, &Meaning::Instant(1e3).text(value.to_millis()))
+            }),
             ColumnReader::FloatColumnReader(reader) => {
-                read(reader, rows, present, |row, &value| put(row, Cell::Number(value.into())))
+                read(reader, rows, present, |row, &value| builder.number(row, value.into()))
             }
             ColumnReader::DoubleColumnReader(reader) => {
-                read(reader, rows, present, |row, &value| put(row, Cell::Number(value)))
+                read(reader, rows, present, |row, &value| builder.number(row, value))
             }
             ColumnReader::ByteArrayColumnReader(reader) => {
-                read(reader, rows, present, |row, value| put(row, meaning.bytes(value.data())))
+                read(reader, rows, present, |row, value| builder.put(row, &meaning.bytes(value.data())))
             }
             ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-                read(reader, rows, present, |row, value| put(row, meaning.bytes(value.data())))
+                read(reader, rows, present, |row, value| builder.put(row, &meaning.bytes(value.data())))
             }
         }?;
         Ok(builder.finish(rows))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::pieces::{Piece, Pieces, count_lines};
 use super::records::{Fault, Records, last_record_end};
-use crate::data::grid::{Block, HEAD_ROWS, Layout, Row, usual_width};
+use crate::data::grid::{Block, BlockBuilder, HEAD_ROWS, Layout, Row, Tile, usual_width};
 use crate::data::limits::{self, MAX_COLUMNS};
 use crate::data::options::Request;
 use crate::data::{Batches, Separator};
@@ -57,12 +57,12 @@ pub fn read<'a>(pieces: Pieces, head: &str, line: u64, request: Request) -> Resu
 
 fn parse(layout: &Layout, piece: &Piece, separator: Separator) -> Result<Block> {
     let text = piece.text(layout.path())?;
-    let (mut records, mut cells, mut block) =
-        (Records::new(&text, piece.line, separator), Vec::new(), layout.builder());
+    let rows = (piece.lines as usize + 1).min(text.len() / layout.width() + 1);
+    let (mut records, mut block) = (Records::new(&text, piece.line, separator), BlockBuilder::new(layout, &text, rows));
     while !records.is_done() {
         let line = records.line;
-        records.read(&mut cells).map_err(|fault| explain(layout.path(), records.line, fault))?;
-        block.push(line, &cells)?;
+        records.read(&mut block.tile).map_err(|fault| explain(layout.path(), records.line, fault))?;
+        block.end_row(line)?;
     }
     Ok(block.finish())
 }
@@ -82,15 +82,15 @@ fn explain(path: &Path, line: u64, fault: Fault) -> Error {
 /// The first rows that are not empty, up to a fault.
 fn head_rows(head: &str, line: u64, separator: Separator) -> (Vec<Row<'_>>, Option<(u64, Fault)>) {
     let (mut records, mut cells, mut rows, mut count) =
-        (Records::new(head, line, separator), Vec::new(), Vec::new(), 0);
+        (Records::new(head, line, separator), Tile::new(head), Vec::new(), 0);
     while !records.is_done() && rows.len() < HEAD_ROWS && count < 4 * MAX_COLUMNS {
         let line = records.line;
         if let Err(fault) = records.read(&mut cells) {
             return (rows, Some((records.line, fault)));
         }
         count += cells.len();
-        let cells = cells.drain(..).map(|text| if text.is_empty() { Cell::Blank } else { Cell::Text(text) });
-        rows.extend(Some(Row { line, cells: cells.collect() }).filter(|row| row.filled() > 0));
+        rows.extend(Some(Row { line, cells: cells.cells(0).collect() }).filter(|row| row.filled() > 0));
+        cells.resize(0);
     }
     (rows, None)
 }

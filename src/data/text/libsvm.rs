@@ -10,7 +10,7 @@ use super::pieces::{Piece, Pieces, count_lines, last_line_end};
 use crate::data::Batches;
 use crate::data::limits::{self, IF_REAL, MAX_FILLED_CELLS};
 use crate::data::options::Request;
-use crate::encode::spelling::number;
+use crate::encode::spelling::plain::plain;
 use crate::encode::table::{CHUNK_ROWS, Chunk, ChunkBuilder, Defined, Lines};
 use crate::encode::{Cells, Data, Mark, Table};
 use crate::wording::{count, listed, quoted, thousands};
@@ -59,7 +59,7 @@ fn tokens(line: &str) -> (Option<&str>, impl Iterator<Item = &str>) {
 #[inline]
 fn pair(token: &str) -> Option<(usize, f64)> {
     let (index, value) = token.split_at(token.bytes().position(|byte| byte == b':')?);
-    Some((index.parse().ok()?, number::plain(&value[1..], Some(Mark::Point)).or_else(|| value[1..].parse().ok())?))
+    Some((index.parse().ok()?, plain(&value[1..], Some(Mark::Point)).or_else(|| value[1..].parse().ok())?))
 }
 
 /// Some rows, without their zeros.
@@ -67,7 +67,7 @@ struct Sparse {
     lines: Lines,
     labels: Chunk,
     /// Index, row and value, in order of row.
-    entries: Vec<(usize, u32, f64)>,
+    entries: Vec<(u32, u32, f64)>,
 }
 
 fn parse(path: &Path, piece: &Piece) -> Result<Sparse> {
@@ -82,7 +82,7 @@ fn parse(path: &Path, piece: &Piece) -> Result<Sparse> {
         for token in pairs {
             let (index, value) =
                 pair(token).ok_or_else(|| fault(format!("{} is not an index and a value", quoted(token))))?;
-            entries.push((index, row as u32, value));
+            entries.push((index.try_into().unwrap_or(u32::MAX), row as u32, value));
         }
         entries[start..].sort_unstable_by_key(|&(index, ..)| index);
         if let Some(twice) = entries[start..].windows(2).find(|pair| pair[0].0 == pair[1].0) {
@@ -90,6 +90,7 @@ fn parse(path: &Path, piece: &Piece) -> Result<Sparse> {
         }
         rows.push(line);
     }
+    entries.shrink_to_fit();
     Ok(Sparse { labels: labels.finish(rows.rows()), lines: rows, entries })
 }
 
@@ -127,7 +128,7 @@ pub fn read<'a>(pieces: Pieces, head: &str, request: Request) -> Result<Batches<
     let indices = blocks
         .iter()
         .flat_map(|block| &block.entries)
-        .fold(1..1, |all, &(index, ..)| all.start.min(index)..all.end.max(index.saturating_add(1)));
+        .fold(1..1, |all, &(index, ..)| all.start.min(index as usize)..all.end.max(index as usize + 1));
     Ok(Box::new([fill_in(&path, blocks, fixed.unwrap_or(indices), limited)].into_iter()))
 }
 
@@ -145,13 +146,13 @@ fn fill_in(path: &Path, blocks: Vec<Sparse>, indices: std::ops::Range<usize>, li
     let extra: Vec<usize> = blocks
         .iter()
         .flat_map(|block| &block.entries)
-        .map(|entry| entry.0)
+        .map(|entry| entry.0 as usize)
         .filter(|index| !indices.contains(index))
         .collect();
     let chunks = |Sparse { lines, labels, entries }| {
         let mut columns: Vec<Vec<f64>> = vec![Vec::new(); indices.len()];
-        for (index, row, value) in entries.into_iter().filter(|(index, ..)| indices.contains(index)) {
-            let column = &mut columns[index - indices.start];
+        for (index, row, value) in entries.into_iter().filter(|entry| indices.contains(&(entry.0 as usize))) {
+            let column = &mut columns[index as usize - indices.start];
             column.resize(lines.rows(), 0.0);
             column[row as usize] = value;
         }
@@ -159,7 +160,7 @@ fn fill_in(path: &Path, blocks: Vec<Sparse>, indices: std::ops::Range<usize>, li
             Chunk::of_numbers(if values.is_empty() {
                 Cells::Bytes(vec![0; lines.rows()])
             } else {
-                Cells::compact(values.into_iter())
+                Cells::compact(values)
             })
         };
         (std::iter::once(labels).chain(columns.into_iter().map(chunk)).collect(), lines)

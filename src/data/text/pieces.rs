@@ -5,28 +5,31 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use rayon::prelude::*;
 
-use crate::data::ReadOptions;
 use crate::data::input::{Input, failure};
 use crate::data::limits::MAX_LINE_BYTES;
+use crate::data::options::Request;
 use crate::{Error, Result};
 
 /// How much of a file shows its layout, and how much of it that is not ASCII shows its encoding.
 const HEAD_BYTES: usize = 1 << 16;
 const HEAD_LINES: u64 = 8;
 const ENCODING_BYTES: usize = 1 << 12;
-/// A batch has so many pieces for each thread, but no more bytes than this unless its lines are very long.
-const THREAD_PIECES: usize = 4;
+/// A batch has so many pieces for each thread: few where it is all that is held, and else enough to keep all busy.
+const STREAMED_PIECES: usize = 4;
+const WHOLE_PIECES: usize = 24;
+/// The most bytes of a batch, unless its lines are very long.
 const BATCH_BYTES: usize = 64 << 20;
 
 /// Whole records, not yet decoded.
 pub struct Piece {
     bytes: Vec<u8>,
-    /// The number of its first line.
+    /// The number of its first line, and how many line ends it has.
     pub line: u64,
+    pub lines: u64,
     encoding: &'static Encoding,
 }
 
@@ -53,12 +56,13 @@ pub struct Pieces {
     rest: Vec<u8>,
     line: u64,
     ended: bool,
+    batch_pieces: usize,
     /// It is open for as long as the text is ASCII.
     encoding: Option<&'static Encoding>,
 }
 
 impl Pieces {
-    pub fn new(input: Input, options: &ReadOptions) -> Result<Self> {
+    pub fn new(input: Input, Request { options, whole, .. }: Request) -> Result<Self> {
         let (path, given) = (input.path.clone(), options.encoding.map(|encoding| encoding.0));
         let reader = DecodeReaderBytesBuilder::new()
             .encoding(given)
@@ -72,6 +76,7 @@ impl Pieces {
             rest: Vec::new(),
             line: 1,
             ended: false,
+            batch_pieces: rayon::current_num_threads() * if whole { WHOLE_PIECES } else { STREAMED_PIECES },
             encoding: given.map(|_| UTF_8),
         };
         while pieces.line <= options.skip.unwrap_or(0) && pieces.next(HEAD_BYTES, first_line_end)?.is_some() {}
@@ -81,12 +86,20 @@ impl Pieces {
     /// The first lines, which stay to be read.
     pub fn head(&mut self) -> Result<Piece> {
         let mut size = HEAD_BYTES;
-        while self.fill(size).map(|()| !self.ended && size < MAX_LINE_BYTES && count_lines(&self.rest) < HEAD_LINES)? {
+        while self.fill(size).map(|()| !self.ended && size <= MAX_LINE_BYTES && count_lines(&self.rest) < HEAD_LINES)? {
             size *= 2;
         }
-        let end =
-            if self.ended { self.rest.len() } else { last_line_end(&self.rest).ok_or_else(|| self.too_long())? };
+        let end = if self.ended { self.rest.len() } else { last_line_end(&self.rest).unwrap_or(0) };
+        if self.rest.len() - end > MAX_LINE_BYTES {
+            return Err(self.too_long(self.line + count_lines(&self.rest)));
+        }
         Ok(self.piece(self.rest[..end].into()))
+    }
+
+    /// A note if the encoding had to be told from the text, and is an unusual one.
+    pub fn doubt(&self) -> Option<String> {
+        let name = self.encoding().filter(|&name| name != WINDOWS_1252.name())?;
+        Some(format!("{}: its text seems to be in {name}. --encoding overrules.", self.path.display()))
     }
 
     pub fn encoding(&self) -> Option<&'static str> {
@@ -105,8 +118,10 @@ impl Pieces {
         let mut ahead = Some(self.batch(size, &cut));
         std::iter::from_fn(move || {
             Some(ahead.take()?.and_then(|pieces| {
-                let (next, parsed) =
-                    rayon::join(|| self.batch(size, &cut), || pieces.par_iter().map(&parse).collect::<Vec<_>>());
+                let (next, parsed) = rayon::join(
+                    || self.batch(size, &cut),
+                    || pieces.into_par_iter().with_max_len(1).map(|piece| parse(&piece)).collect::<Vec<_>>(),
+                );
                 let parsed = parsed.into_iter().collect::<Result<_>>()?;
                 ahead = Some(next).filter(|next| !next.as_ref().is_ok_and(Vec::is_empty));
                 Ok((parsed, ahead.is_none()))
@@ -115,7 +130,7 @@ impl Pieces {
     }
 
     fn batch(&mut self, size: usize, cut: impl Fn(&[u8]) -> Option<usize>) -> Result<Vec<Piece>> {
-        let count = (BATCH_BYTES / size).clamp(2, THREAD_PIECES * rayon::current_num_threads());
+        let count = (BATCH_BYTES / size).clamp(2, self.batch_pieces);
         std::iter::from_fn(|| self.next(size, &cut).transpose()).take(count).collect()
     }
 
@@ -125,14 +140,14 @@ impl Pieces {
             match cut(&self.rest) {
                 Some(end) => break end,
                 None if self.ended => break self.rest.len(),
-                None if self.rest.len() >= MAX_LINE_BYTES => return Err(self.too_long()),
+                None if self.rest.len() >= MAX_LINE_BYTES => return Err(self.too_long(self.line)),
                 None => size = 2 * self.rest.len(),
             }
         };
         let rest = self.rest.split_off(end);
         let bytes = std::mem::replace(&mut self.rest, rest);
         let piece = self.piece(bytes);
-        self.line += count_lines(&piece.bytes);
+        self.line += piece.lines;
         Ok((end > 0).then_some(piece))
     }
 
@@ -156,17 +171,17 @@ impl Pieces {
             // A Western domain makes Windows-1252 win wherever the evidence is thin.
             self.encoding = Some(detector.guess(Some(b"uk"), Utf8Detection::Allow));
         }
-        Piece { bytes, line: self.line, encoding: self.encoding.unwrap_or(UTF_8) }
+        Piece { lines: count_lines(&bytes), bytes, line: self.line, encoding: self.encoding.unwrap_or(UTF_8) }
     }
 
-    fn too_long(&self) -> Error {
+    fn too_long(&self, line: u64) -> Error {
         let problem = format!(
             "is longer than {} MiB, which is the limit, or opens a quote that is never closed",
             MAX_LINE_BYTES >> 20
         );
         Error::at(
             &self.path,
-            &format!("line {}", self.line),
+            &format!("line {line}"),
             problem,
             "Check that the file is a table with a row on each line.",
         )

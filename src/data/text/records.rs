@@ -3,11 +3,14 @@
 //! Beyond RFC 4180 it takes what people really write: any line end, spaces around cells and before quotes, runs of
 //! spaces as the separator, and quotes in the middle of a cell.
 
-use std::borrow::Cow;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
 
 use super::pieces::{count_lines, last_line_end};
 use crate::data::Separator;
+use crate::data::grid::Tile;
 use crate::data::limits::MAX_COLUMNS;
+use crate::encode::Cell;
 use crate::encode::spelling::words;
 
 /// Why a record cannot be read.
@@ -17,91 +20,134 @@ pub enum Fault {
     TooWide,
 }
 
+/// The places of the bytes that may end a cell, in order, and then for ever that of the text's end.
+struct Ends {
+    /// A bit for each byte.
+    masks: Vec<u64>,
+    /// The mask in progress, and its bits that are left.
+    number: usize,
+    left: u64,
+    length: usize,
+}
+
+impl Ends {
+    fn new(bytes: &[u8], separator: Separator) -> Self {
+        #[inline(always)]
+        fn masks<S: Simd>(simd: S, bytes: &[u8], ends: [u8; 4]) -> Vec<u64> {
+            let (mut masks, (runs, rest)) = (vec![0; bytes.len() / 64 + 1], bytes.as_chunks::<64>());
+            let last: [u8; 64] = std::array::from_fn(|place| rest.get(place).copied().unwrap_or(b'"'));
+            for (mask, run) in masks.iter_mut().zip(runs.iter().chain([&last])) {
+                let run = u8x64::from_slice(simd, run);
+                *mask = (run.simd_eq(ends[0]) | run.simd_eq(ends[1]) | run.simd_eq(ends[2]) | run.simd_eq(ends[3]))
+                    .to_bitmask();
+            }
+            masks
+        }
+        let masks = dispatch!(Level::new(), simd => masks(simd, bytes, cell_ends(separator)));
+        Self { left: masks[0], masks, number: 0, length: bytes.len() }
+    }
+
+    #[inline(always)]
+    fn next(&mut self) -> usize {
+        while self.left == 0 {
+            self.number += 1;
+            let Some(&mask) = self.masks.get(self.number) else { return self.length };
+            self.left = mask;
+        }
+        let place = 64 * self.number + self.left.trailing_zeros() as usize;
+        self.left &= self.left - 1;
+        place
+    }
+
+    /// The first at or after a place.
+    #[inline]
+    fn from(&mut self, place: usize, mut end: usize) -> usize {
+        while end < place {
+            end = self.next();
+        }
+        end
+    }
+}
+
 pub struct Records<'a> {
     text: &'a str,
     place: usize,
     /// The line of the next record.
     pub line: u64,
     separator: Separator,
-    /// Whether each byte ends a cell.
-    ends: [bool; 256],
+    ends: Ends,
 }
 
 impl<'a> Records<'a> {
     pub fn new(text: &'a str, line: u64, separator: Separator) -> Self {
-        Self { text, place: 0, line, separator, ends: std::array::from_fn(|byte| ends_cell(separator, byte as u8)) }
+        Self { text, place: 0, line, separator, ends: Ends::new(text.as_bytes(), separator) }
     }
 
     pub fn is_done(&self) -> bool {
-        self.place == self.text.len()
+        self.place >= self.text.len()
     }
 
-    /// Replaces `cells` with those of the next record.
-    pub fn read(&mut self, cells: &mut Vec<Cow<'a, str>>) -> Result<(), Fault> {
-        let bytes = self.text.as_bytes();
-        cells.clear();
+    /// Appends the cells of the next record.
+    #[inline]
+    pub fn read(&mut self, cells: &mut Tile) -> Result<(), Fault> {
+        let (bytes, mut start, most) = (self.text.as_bytes(), self.place, cells.len() + MAX_COLUMNS);
         loop {
-            self.skip_padding();
-            let start = self.place;
-            let cell = if bytes.get(start) == Some(&b'"') { self.quoted()? } else { self.bare(start).into() };
-            let end = bytes.get(self.place).copied().unwrap_or(b'\n');
-            // Spaces at the end of a line are no separator.
-            if self.place > start || self.separator != Separator::Spaces {
-                cells.push(cell);
+            let mut end = self.ends.next();
+            // Spaces and the quote come before all else that shows.
+            if bytes.get(start).is_some_and(|&first| first > b'"') {
+                cells.push_span(start, end);
+            } else {
+                end = self.untidy(start, end, cells)?;
             }
-            self.place = bytes.len().min(self.place + 1);
-            if end == b'\n' || end == b'\r' {
-                self.place += usize::from(end == b'\r' && bytes.get(self.place) == Some(&b'\n'));
+            start = end + 1;
+            if matches!(bytes.get(end), None | Some(b'\n' | b'\r')) {
+                self.place = if bytes[end..].starts_with(b"\r\n") { self.ends.next() + 1 } else { start };
                 self.line += 1;
                 return Ok(());
             }
-            if cells.len() > MAX_COLUMNS {
+            if cells.len() > most {
                 return Err(Fault::TooWide);
             }
         }
     }
 
-    #[inline]
-    fn skip_padding(&mut self) {
-        while self.text.as_bytes().get(self.place).is_some_and(|&byte| is_padding(self.separator, byte)) {
-            self.place += 1;
+    /// Appends a cell that may be empty, padded or quoted, and returns where it really ends.
+    #[inline(never)]
+    fn untidy(&mut self, start: usize, end: usize, cells: &mut Tile) -> Result<usize, Fault> {
+        let (text, bytes) = (self.text, self.text.as_bytes());
+        let open = start + bytes[start..end].iter().take_while(|&&byte| is_padding(self.separator, byte)).count();
+        if bytes.get(open) != Some(&b'"') {
+            // In a run of spaces, no cell stands between two of them.
+            if start < end || self.separator != Separator::Spaces {
+                cells.push_span(open, end);
+            }
+            return Ok(end);
         }
-    }
-
-    /// The text from `start` to the next end of a cell.
-    #[inline]
-    fn bare(&mut self, start: usize) -> &'a str {
-        let rest = &self.text.as_bytes()[self.place..];
-        self.place += rest.iter().position(|&byte| self.ends[usize::from(byte)]).unwrap_or(rest.len());
-        trim(&self.text[start..self.place])
-    }
-
-    fn quoted(&mut self) -> Result<Cow<'a, str>, Fault> {
-        let (start, bytes) = (self.place, self.text.as_bytes());
-        let close = closing_quote(bytes, start).ok_or(Fault::OpenQuote)?;
-        let inside = trim(&self.text[start + 1..close]);
-        let is_simple = !bytes[start + 1..close].iter().any(|byte| matches!(byte, b'"' | b'\n' | b'\r'));
-        let lines = if is_simple { 0 } else { count_lines(&bytes[start..close]) };
-        self.place = close + 1;
-        if !self.bare(close + 1).is_empty() {
+        let close = closing_quote(bytes, open).ok_or(Fault::OpenQuote)?;
+        let (end, inside) = (self.ends.from(close, end), &text[open + 1..close]);
+        let is_simple = !inside.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r'));
+        let lines = if is_simple { 0 } else { count_lines(inside.as_bytes()) };
+        match words::trim(&text[close + 1..end]) {
+            "" if !is_simple && inside.contains('"') => {
+                cells.push(Cell::Text(words::trim(inside).replace("\"\"", "\"").into()))
+            }
+            "" => cells.push_span(open + 1, close),
             // On one line the quotes are part of the text, but over several a stray one has swallowed rows.
-            return if lines == 0 { Ok(trim(&self.text[start..self.place]).into()) } else { Err(Fault::OpenQuote) };
+            _ if lines == 0 => cells.push_span(open, end),
+            _ => return Err(Fault::OpenQuote),
         }
         self.line += lines;
-        Ok(if is_simple { inside.into() } else { inside.replace("\"\"", "\"").into() })
+        Ok(end)
     }
 }
 
-#[inline]
-fn trim(text: &str) -> &str {
-    let is_visible = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_graphic);
-    if is_visible(text.as_bytes().first()) && is_visible(text.as_bytes().last()) { text } else { words::trim(text) }
-}
-
-fn ends_cell(separator: Separator, byte: u8) -> bool {
-    matches!(byte, b'\n' | b'\r')
-        || separator == Separator::Byte(byte)
-        || (separator == Separator::Spaces && is_padding(separator, byte))
+/// The bytes that end a cell, some perhaps twice.
+fn cell_ends(separator: Separator) -> [u8; 4] {
+    match separator {
+        Separator::Byte(byte) => [b'\n', b'\r', byte, byte],
+        Separator::Spaces => *b"\n\r \t",
+        Separator::None => *b"\n\r\n\r",
+    }
 }
 
 #[inline]
@@ -124,24 +170,23 @@ fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
 
 /// Where the last whole record of some bytes ends.
 pub fn last_record_end(bytes: &[u8], separator: Separator) -> Option<usize> {
-    // The end of the last record so far lies in the last stretch without quotes that has a line end.
-    let (mut outside, mut place, mut stretches) = (0, 0, Vec::new());
-    while let Some(offset) = if bytes.get(place + 1) == Some(&b'"') && bytes[place] != b'"' {
-        Some(1)
-    } else {
-        memchr::memchr(b'"', &bytes[place..])
-    } {
-        let quote = place + offset;
-        let before = bytes[..quote].iter().rfind(|&&byte| ends_cell(separator, byte) || !is_padding(separator, byte));
+    let (ends, is_quote) = (cell_ends(separator), |place: usize| bytes.get(place) == Some(&b'"'));
+    // Where quotes are many, the next is seldom further than this.
+    let next_quote = |from: usize| {
+        (from..from + 2).find(|&place| is_quote(place)).or_else(|| Some(from + memchr::memchr(b'"', &bytes[from..])?))
+    };
+    let (mut unquoted, mut start, mut place) = (Vec::new(), 0, 0);
+    while let Some(quote) = next_quote(place) {
+        let before = bytes[..quote].iter().rfind(|&&byte| ends.contains(&byte) || !is_padding(separator, byte));
         place = quote + 1;
-        if before.is_none_or(|&byte| ends_cell(separator, byte)) {
-            stretches.push(outside..quote + 1);
+        if before.is_none_or(|byte| ends.contains(byte)) {
+            unquoted.push(start..place);
             place = closing_quote(bytes, quote).map_or(bytes.len(), |close| close + 1);
-            outside = place;
+            start = place;
         }
     }
-    stretches.push(outside..bytes.len());
-    stretches.into_iter().rev().find_map(|stretch| Some(stretch.start + last_line_end(&bytes[stretch])?))
+    unquoted.push(start..bytes.len());
+    unquoted.into_iter().rev().find_map(|stretch| Some(stretch.start + last_line_end(&bytes[stretch])?))
 }
 
 #[cfg(test)]
@@ -154,11 +199,12 @@ mod tests {
     const COMMA: Separator = Separator::Byte(b',');
 
     fn split(text: &str, separator: Separator) -> Result<Vec<(u64, String)>, Fault> {
-        let (mut records, mut cells, mut all) = (Records::new(text, 1, separator), Vec::new(), Vec::new());
+        let (mut records, mut cells, mut all) = (Records::new(text, 1, separator), Tile::new(text), Vec::new());
         while !records.is_done() {
             let line = records.line;
             records.read(&mut cells)?;
-            all.push((line, cells.join("|")));
+            all.push((line, cells.cells(0).map(|cell| cell.to_string()).collect::<Vec<_>>().join("|")));
+            cells.resize(0);
         }
         Ok(all)
     }

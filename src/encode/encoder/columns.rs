@@ -8,6 +8,7 @@ use super::feature::{Code, Feature, Oddities};
 use crate::encode::schema::conventions;
 use crate::encode::schema::reading::Reading;
 use crate::encode::schema::vocabulary::Lookup;
+use crate::encode::spelling::words;
 use crate::encode::{Choices, Kind, Table};
 use crate::rows::{Inputs, Values};
 use crate::wording::{count, quoted, thousands};
@@ -58,7 +59,11 @@ impl<'a> Columns<'a> {
 
     /// Adopts a new file's conventions. `places` are the features' columns in it.
     pub fn settle(&mut self, table: &Table, places: &[usize], choices: &Choices) -> Result<()> {
-        for (Encoding { reading: Reading { kind, .. }, .. }, &column) in self.encodings.iter_mut().zip(places) {
+        for (Encoding { feature, reading: Reading { kind, .. }, .. }, &column) in self.encodings.iter_mut().zip(places)
+        {
+            if feature.is_zero_or_one() && table.columns[column].texts().any(|text| words::boolean(text).is_some()) {
+                *kind = Kind::Boolean;
+            }
             let before = kind.clone();
             conventions::settle(kind, table, column, choices)?;
             if self.settled

@@ -5,8 +5,8 @@ use std::f64::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
-use super::scale::Bounded;
-use crate::encode::cells::range;
+use super::scale::{Bounded, Scale};
+use crate::encode::cells::{is_whole, range};
 use crate::encode::schema::reading::{Reading, UNREADABLE};
 use crate::encode::schema::vocabulary::{Lookup, Spellings};
 use crate::encode::spelling::date::DAY;
@@ -95,6 +95,11 @@ impl Feature {
             }
     }
 
+    /// Whether it was 0 or 1 in training, which another file may spell as no and yes.
+    pub(super) fn is_zero_or_one(&self) -> bool {
+        matches!(&self.code, Code::Scaled { scale, .. } if scale.scale == Scale { centre: 0.0, spread: 1.0 } && scale.bounds == [-1.0, 2.0])
+    }
+
     pub(super) fn lookup(&self) -> Option<Lookup<'_>> {
         if let Code::OneHot { categories, .. } = &self.code { Some(Lookup::new(categories)) } else { None }
     }
@@ -130,7 +135,8 @@ impl Feature {
                     }
                     inputs[0] = scale.apply(bounded) as f32;
                     for (period, pair) in periods.iter().zip(inputs[1..].chunks_mut(2)) {
-                        (pair[0], pair[1]) = ((TAU * (value / period).fract()) as f32).sin_cos();
+                        let turns = value / period;
+                        (pair[0], pair[1]) = ((TAU * (turns - turns as i64 as f64)) as f32).sin_cos();
                     }
                     continue;
                 }
@@ -152,10 +158,10 @@ impl Feature {
 
 /// The cycles that some dates or times go through.
 fn periods(kind: &Kind, values: &[f64]) -> Vec<f64> {
-    let [low, high] = range(values.iter().copied());
+    let [low, high] = range(values);
     // A cycle that training has not been round would meet new values in every later row.
     let is_cycle =
-        |&period: &f64| high - low >= 0.9 * period && values.iter().any(|value| (value - low) % period != 0.0);
+        |&period: &f64| high - low >= 0.9 * period && values.iter().any(|value| !is_whole((value - low) / period));
     match kind {
         Kind::Date { .. } => [YEAR, WEEK, DAY].into_iter().filter(is_cycle).collect(),
         Kind::Time if high <= DAY => [DAY].into_iter().filter(is_cycle).collect(),

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::scale::Scale;
 use crate::encode::cells::range;
-use crate::encode::schema::reading::{Missing, Reading, UNREADABLE};
+use crate::encode::schema::reading::{Missing, Reading};
 use crate::encode::schema::vocabulary::Lookup;
 use crate::encode::schema::{conventions, targets};
-use crate::encode::{Choices, Data, Study, Task};
+use crate::encode::{Choices, Data, Kind, Study, Task};
 use crate::network::one_hot;
 use crate::rows::Targets;
 use crate::wording::{count, listed, quoted, thousands};
@@ -103,8 +103,8 @@ impl Outputs {
         let fit = |&column: &usize| {
             let (profile, column) = (&schema.columns[column], &table.columns[column]);
             let values = profile.reading.values(column);
-            let training = rows.iter().map(|&row| values[row as usize]);
-            let scale = Scale::standard(training.clone(), range(training));
+            let training = rows.iter().map(|&row| values[row as usize]).collect::<Vec<_>>();
+            let scale = Scale::standard(training.iter().copied(), range(&training));
             (
                 Amount { name: profile.name.clone(), scale, reading: profile.reading.clone() },
                 values.iter().map(|&value| scale.apply(value)).collect(),
@@ -142,15 +142,16 @@ impl Outputs {
             Self::Classes { names, missing } => return classes(names, missing, data, columns[0], observer),
             Self::Numbers(amounts) => amounts,
         };
-        let read = |(amount, &column): (&Amount, &usize)| {
-            let mut reading = amount.reading.clone();
+        let mut readings: Vec<Reading> = amounts.iter().map(|amount| amount.reading.clone()).collect();
+        for (reading, &column) in readings.iter_mut().zip(columns) {
             conventions::settle(&mut reading.kind, &data.table, column, choices)?;
-            let scaled = |value: f64| if value == UNREADABLE { f64::NAN } else { amount.scale.apply(value) };
-            Ok(reading.values(&data.table.columns[column]).into_iter().map(scaled).collect())
+        }
+        let targets: Vec<(usize, &Reading)> = columns.iter().copied().zip(&readings).collect();
+        targets::leave_out_unanswered(data, &targets, observer)?;
+        let scaled = |((column, reading), amount): ((usize, &Reading), &Amount)| {
+            reading.values(&data.table.columns[column]).into_iter().map(|value| amount.scale.apply(value)).collect()
         };
-        let mut values = amounts.iter().zip(columns).map(read).collect::<Result<Vec<_>>>()?;
-        targets::leave_out_unanswered(data, &mut values, observer)?;
-        Ok(Answers::Numbers(values))
+        Ok(Answers::Numbers(targets.into_iter().zip(amounts).map(scaled).collect()))
     }
 }
 
@@ -161,11 +162,14 @@ fn classes(
     column: usize,
     observer: &mut dyn Observer,
 ) -> Result<Answers> {
-    let mut places = [Lookup::new(names).places(&data.table.columns[column], missing)];
-    targets::leave_out_unanswered(data, &mut places, observer)?;
-    let ([places], table) = (places, &data.table);
+    targets::leave_out_unanswered(
+        data,
+        &[(column, &Reading { kind: Kind::Category, missing: missing.clone() })],
+        observer,
+    )?;
+    let (table, places) = (&data.table, Lookup::new(names).places(&data.table.columns[column], missing));
     let unknown = (0..places.len())
-        .filter(|&row| places[row] == UNREADABLE)
+        .filter(|&row| places[row] == u32::MAX)
         .map(|row| quoted(&table.cell(column, row).to_string()));
     let (rows, labels) = (unknown.clone().count(), unknown.collect::<std::collections::BTreeSet<_>>());
     let labels = listed(labels.into_iter(), 10);
@@ -184,5 +188,5 @@ fn classes(
             count(places.len(), "row"),
         )));
     }
-    Ok(Answers::Classes(places.into_iter().map(|place| place.is_finite().then_some(place as u32)).collect()))
+    Ok(Answers::Classes(places.into_iter().map(|place| (place < u32::MAX).then_some(place)).collect()))
 }

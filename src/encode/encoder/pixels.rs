@@ -48,7 +48,7 @@ impl Pixels {
     /// Fits these rows, and no others, into -1 to 1.
     pub(super) fn fit(array: &Array, rows: &[u32], observer: &mut dyn Observer) -> Result<Self> {
         let ranges: Vec<[f64; 2]> = rows.par_iter().map(|&row| array.range(row as usize)).collect();
-        let [low, high] = range(ranges.iter().flatten().copied());
+        let [low, high] = range(ranges.as_flattened());
         if low >= high {
             let problem = format!("every pixel of every training picture is {low}");
             return Err(Error::file(&array.source, problem, "There is nothing to learn. Check how the file was made."));
@@ -109,7 +109,7 @@ pub(super) struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     pub fn new(pixels: &'a Pixels, choices: &'a Choices) -> Self {
-        Self { pixels, choices, changes: BTreeMap::new(), range: range([].into_iter()) }
+        Self { pixels, choices, changes: BTreeMap::new(), range: range(&[]) }
     }
 
     /// `loose` pictures are the user's own, and so upright, where those of a data set are stored as in training.
@@ -225,7 +225,7 @@ mod tests {
     use super::*;
 
     fn array(shape: &[usize], pixels: &[f64]) -> Array {
-        Array::new("pictures".into(), shape.into(), Cells::compact(pixels.iter().copied())).unwrap()
+        Array::new("pictures".into(), shape.into(), Cells::compact(pixels.into())).unwrap()
     }
 
     #[test]

@@ -66,7 +66,7 @@ impl Bounded {
     /// None of the values is missing.
     pub(super) fn fit(values: &[f64]) -> Self {
         let mut sample: Vec<f64> = sample(values, SAMPLE).copied().collect();
-        let [mut low, mut high] = range(values.iter().copied()).map(|end| end.clamp(-HUGE, HUGE));
+        let [mut low, mut high] = range(values).map(|end| end.clamp(-HUGE, HUGE));
         if low >= high {
             let only = if values.is_empty() { 0.0 } else { low };
             return Self { scale: Scale { centre: only, spread: 1.0 }, bounds: [only; 2], mean: only };

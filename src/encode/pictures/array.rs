@@ -71,7 +71,7 @@ impl Array {
             let problem = format!("a pixel must be a number, not {}", quoted(&table.cell(column, row).to_string()));
             return Err(table.fault(column, Some(row), problem, "Correct it, or leave the row out."));
         }
-        Self::new(table.source.clone(), shape, Cells::compact(numbers.into_iter()))
+        Self::new(table.source.clone(), shape, Cells::compact(numbers))
     }
 
     /// The values in one picture.

@@ -35,7 +35,7 @@ pub enum Change {
     Framed,
     #[strum(to_string = "given thicker strokes")]
     Thickened,
-    #[strum(to_string = "left without a figure, as none was found on a plain background")]
+    #[strum(to_string = "not matched, as no figure was found on a plain background")]
     Unmatched,
 }
 

@@ -17,7 +17,7 @@ const MOST_CODES: usize = 4;
 pub fn remove(values: &mut [f64]) -> Vec<(f64, usize)> {
     let mut codes = Vec::new();
     while codes.len() < MOST_CODES {
-        let Some((code, count)) = range(values.iter().copied()).into_iter().find_map(|end| as_code(values, end)) else {
+        let Some((code, count)) = range(values).into_iter().find_map(|end| as_code(values, end)) else {
             break;
         };
         values.iter_mut().filter(|value| **value == code).for_each(|value| *value = f64::NAN);
@@ -26,35 +26,37 @@ pub fn remove(values: &mut [f64]) -> Vec<(f64, usize)> {
     codes
 }
 
+/// Whether a column with this range may have a code, going by a sample of its values. Most columns can not.
+pub fn may_occur(range: [f64; 2], sample: &[f64]) -> bool {
+    range.into_iter().any(|end| stands_out(end, sample) != Some(false))
+}
+
 fn as_code(values: &[f64], end: f64) -> Option<(f64, usize)> {
-    let nines = count_nines(end);
-    if end == 0.0 || !end.is_finite() || (nines < 2 && !is_whole(end) && end.abs() < 1e15) {
-        return None;
-    }
     let count = values.iter().filter(|&&value| value == end).count();
-    if count < FEWEST_REPEATS.max((LEAST_SHARE * values.len() as f64) as usize) {
-        return None;
+    let is_repeated = count >= FEWEST_REPEATS.max((LEAST_SHARE * values.len() as f64) as usize);
+    let is_varied = || distinct(values.iter().copied().filter(|value| !value.is_nan()), VARIETY + 1) > VARIETY;
+    (is_repeated && stands_out(end, values) == Some(true) && (end == -9.0 || count_nines(end) >= 2 || is_varied()))
+        .then_some((end, count))
+}
+
+/// Whether the value at one end has a sign or a size that the rest never has. `None` if the rest is all one value.
+fn stands_out(end: f64, values: &[f64]) -> Option<bool> {
+    let is_nines = count_nines(end) >= 2;
+    if end == 0.0 || !end.is_finite() || (!is_nines && !is_whole(end) && end.abs() < 1e15) {
+        return Some(false);
     }
-    // Other codes of nines, such as 998's neighbour 999 or a -999 beside 9999, are no part of the rest.
-    let is_rest = |value: f64| {
-        value != end && !(nines >= 2 && value.abs() >= 999.0 && value * end < 0.0 && count_nines(value) >= 3)
+    // 999 may be a code beside -999.
+    let is_rest = |&value: &f64| value != end && !(is_nines && value == -end);
+    let [low, high] = range(&values.iter().copied().filter(is_rest).collect::<Vec<_>>());
+    let (size, other_sign) = (low.abs().max(high.abs()), end < 0.0 && low >= 0.0);
+    // A small negative number must lie further off than -9 or -200 must, to be more than the column's least.
+    let far_below = low - end > (high - low) / if end == -9.0 || end <= -100.0 { 2.0 } else { 1.0 };
+    let stands_out = if is_nines {
+        other_sign || end.abs() >= NINES_APART * size
+    } else {
+        (other_sign && far_below) || end.abs() >= OTHERS_APART * size
     };
-    let rest = || values.iter().copied().filter(|&value| !value.is_nan() && is_rest(value));
-    let [low, high] = range(rest());
-    let (size, span, gap) = (low.abs().max(high.abs()), high - low, (low - end).max(end - high));
-    let other_sign = end < 0.0 && low >= 0.0;
-    let stands_out = match nines {
-        _ if low >= high => false,
-        2.. => other_sign || end.abs() >= NINES_APART * size,
-        1 if other_sign => gap > span / 2.0,
-        _ => {
-            ((other_sign && gap > span / 2.0 && end.abs() >= 100.0)
-                || (other_sign && gap > span)
-                || end.abs() >= OTHERS_APART * size)
-                && distinct(rest(), VARIETY) >= VARIETY
-        }
-    };
-    stands_out.then_some((end, count))
+    (low < high).then_some(stands_out)
 }
 
 /// How many digits a number such as -99.9 has, or 0 if any is not a nine.
@@ -90,7 +92,7 @@ mod tests {
     #[test]
     fn a_value_of_another_sign_or_size_is_a_code() {
         assert_eq!(codes(20_000.0, 900_000.0, &[-999.0]), [-999.0]);
-        assert_eq!(codes(-30.0, 45.0, &[-999.9, 9999.0]), [-999.9, 9999.0]);
+        assert_eq!(codes(-30.0, 45.0, &[-999.9, 9999.0]), [9999.0, -999.9]);
         assert_eq!(codes(1.0, 5.0, &[99.0, 999.0, -9.0]), [999.0, 99.0, -9.0]);
         assert_eq!(codes(600.0, 2000.0, &[-200.0]), [-200.0]);
         assert_eq!(codes(-40.0, 40.0, &[-32_768.0]), [-32_768.0]);

@@ -5,20 +5,39 @@
 use super::Kind;
 use crate::Result;
 use crate::encode::cells::is_whole;
-use crate::encode::spelling::date;
-use crate::encode::spelling::number::MarkVotes;
+use crate::encode::spelling::number::{self, MarkVotes};
+use crate::encode::spelling::{date, words};
 use crate::encode::{Cell, Choices, Column, DateOrder, Mark, Table};
 use crate::wording::quoted;
 
 /// Brings a kind's mark or order in line with a column. They stay as they are where the file has no say.
 pub fn settle(kind: &mut Kind, table: &Table, column: usize, choices: &Choices) -> Result<()> {
     match kind {
-        Kind::Number { mark, .. } => *mark = decimal_mark(table, column, *mark)?,
+        Kind::Number { mark, unit } => {
+            *mark = decimal_mark(table, column, *mark)?;
+            if unit.is_empty() {
+                *unit = unit_in_name(&table.columns[column]).unwrap_or_default();
+            }
+        }
         Kind::Date { order } if choices.date_order.is_some() => *order = choices.date_order,
         Kind::Date { order } => *order = date_order(table, column, *order)?,
         Kind::Boolean | Kind::Time | Kind::Category => {}
     }
     Ok(())
+}
+
+/// The unit in the first cell that has one, if the name says the same, as `weight_kg` does of `70 kg`.
+fn unit_in_name(column: &Column) -> Option<String> {
+    let unit = column
+        .texts()
+        .filter_map(|text| number::amount(text, Mark::Point))
+        .find(|amount| !amount.unit.is_empty())?
+        .unit;
+    let is_so = |word: &String| {
+        word.eq_ignore_ascii_case(&unit) || (unit == "%" && ["pct", "percent"].contains(&word.as_str()))
+    };
+    (words::of_name(&column.name).iter().skip(1).any(is_so) || column.name.contains(&format!("({unit})")))
+        .then(|| unit.into())
 }
 
 fn decimal_mark(table: &Table, index: usize, usual: Option<Mark>) -> Result<Option<Mark>> {

@@ -5,6 +5,7 @@ pub(super) mod conventions;
 mod identifiers;
 mod profile;
 pub(super) mod reading;
+mod survey;
 pub(super) mod targets;
 pub(super) mod vocabulary;
 
@@ -65,6 +66,7 @@ impl Study {
     pub fn new(mut data: Data, choices: &Choices, observer: &mut dyn Observer) -> Result<Self> {
         data.tell(observer);
         let source = data.source().to_path_buf();
+        let shapes_pictures = choices.transpose == Some(true) || choices.size.is_some() || choices.colour.is_some();
         if choices.form == Some(Form::Table) {
             pictures::spread_into_columns(&mut data, choices)?;
         }
@@ -92,6 +94,10 @@ impl Study {
 
         let pixels: Vec<usize> = (0..columns.len()).filter(|&column| columns[column].role == Role::Pixel).collect();
         let of_pictures = pictures.is_some() || !pixels.is_empty();
+        require!(
+            of_pictures || !shapes_pictures || targets.columns.is_empty(),
+            "--transpose, --size and --colour are for pictures, and this is read as a table. See --form."
+        );
         let task = (!targets.columns.is_empty()).then(|| targets.task(&table, of_pictures, choices)).transpose()?;
         task.map_or(Ok(()), |(task, _)| targets.complete(&table, task, choices))?;
         targets.columns.iter().zip(targets.profiles).for_each(|(&column, profile)| columns[column] = profile);
@@ -146,7 +152,7 @@ impl Study {
 
 fn classes(column: &Column, profile: &Profile) -> Vec<u32> {
     let names: Vec<String> = profile.categories.iter().map(|class| class.name.clone()).collect();
-    Lookup::new(&names).places(column, &profile.reading.missing).into_iter().map(|place| place as u32).collect()
+    Lookup::new(&names).places(column, &profile.reading.missing)
 }
 
 fn orders(table: &Table, choices: &Choices) -> Result<Vec<Orders>> {
@@ -179,11 +185,11 @@ fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Ch
         candidates.iter().for_each(|&column| roles[column] = Role::Pixel);
     }
     let profile = |(column, role)| match role {
-        Role::Input => Profile::new(table, column, orders[column], choices).map(|(profile, _)| profile),
+        Role::Input => Profile::new(table, column, orders[column], choices),
         // Nothing that is wrong with an ignored column matters.
         Role::LeftOut(Reason::Ignored) => Ok(Profile::new(table, column, orders[column], choices).map_or_else(
             |_| Profile::bare(&table.columns[column], role),
-            |(profile, _)| Profile { role, notes: Vec::new(), ..profile },
+            |profile| Profile { role, notes: Vec::new(), ..profile },
         )),
         role => Ok(Profile::bare(&table.columns[column], role)),
     };

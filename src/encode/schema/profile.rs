@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::reading::{Kind, Missing, Reading, UNREADABLE};
+use super::reading::{Kind, Missing, Reading};
+use super::survey::Survey;
 use super::vocabulary::{Category, MAX_CATEGORIES, Spellings};
 use super::{codes, conventions, identifiers};
 use crate::Result;
-use crate::encode::cells::{is_whole, range};
+use crate::encode::cells::is_whole;
 use crate::encode::spelling::{date, number, words};
 use crate::encode::{Cell, Choices, Column, Mark, Table};
 use crate::wording::{count, listed, quoted, thousands};
@@ -85,59 +86,60 @@ impl Profile {
         &self.reading.kind
     }
 
-    /// Also gives each cell's value, which is NaN for all that count as missing.
-    pub(super) fn new(table: &Table, index: usize, orders: Orders, choices: &Choices) -> Result<(Self, Vec<f64>)> {
+    pub(super) fn new(table: &Table, index: usize, orders: Orders, choices: &Choices) -> Result<Self> {
         let column = &table.columns[index];
         let mut profile = Self::bare(column, Role::Input);
         profile.reading.missing = Missing::new(choices.missing.as_ref());
         profile.reading.missing.literal |= orders.literal;
         let typed = if orders.categorical { None } else { profile.find_kind(table, index, orders) };
-        let Some((kind, mut values)) = typed else { return profile.of_categories(table, index, orders, choices) };
-        profile.reading.kind = kind.clone();
+        let Some(mut survey) = typed else { return profile.of_categories(table, index, orders, choices) };
+        profile.reading = survey.reading.clone();
         conventions::settle(&mut profile.reading.kind, table, index, choices)?;
-        if profile.reading.kind != kind && column.texts().next().is_some() {
-            values = profile.reading.values(column);
+        let is_number = matches!(profile.kind(), Kind::Number { .. });
+        if is_number && choices.missing.is_none() && !orders.literal && codes::may_occur(survey.range, &survey.sample) {
+            profile.find_codes(table, index);
         }
-        profile.take_out_strays(table, index, &mut values);
-        let is_number = matches!(kind, Kind::Number { .. });
-        if is_number && choices.missing.is_none() && !orders.literal {
-            profile.take_out_codes(table, index, &mut values);
+        if profile.reading != survey.reading {
+            survey = Survey::of_all(profile.reading.clone(), column);
         }
-        let [low, high] = range(values.iter().copied());
-        profile.missing = values.iter().filter(|value| value.is_nan()).count();
+        if survey.unreadable > 0 {
+            let (kind, strays): (&str, _) = (profile.kind().into(), describe_strays(table, index, &survey.reading));
+            profile.notes.push(format!("{}: what is not a {kind} counts as missing: {strays}.", table.mention(index)));
+        }
+        let ([low, high], values) = (survey.range, || survey.reading.values(column));
+        profile.missing = survey.missing + survey.unreadable;
         profile.range = (low <= high).then_some([low, high]);
-        let counts =
-            || identifiers::is_running_count(&values, [low, high]) || identifiers::is_named_so(&column.name, &values);
-        let identifies = is_number && !orders.used && counts();
+        let identifies =
+            is_number && !orders.used && identifiers::are_identifiers(&column.name, table.rows(), survey.range, values);
         profile.role = profile.usefulness(table.rows(), low < high, identifies);
-        Ok((profile, values))
+        Ok(profile)
     }
 
-    /// The first type that nearly all cells have, with their values. `None` means categories.
-    fn find_kind(&mut self, table: &Table, index: usize, orders: Orders) -> Option<(Kind, Vec<f64>)> {
-        let column = &table.columns[index];
+    /// The first type that nearly all cells have. `None` means categories.
+    fn find_kind(&mut self, table: &Table, index: usize, orders: Orders) -> Option<Survey> {
+        let (column, missing) = (&table.columns[index], &self.reading.missing);
+        // Words such as "none" and "unknown" are categories where no value stands beside them.
+        let has_values =
+            |survey: &Survey| survey.missing < table.rows() || column.texts().all(|text| missing.has_text(text));
         let attempt = |kind: Kind, strays: f64| {
-            let reading = Reading { kind, missing: self.reading.missing.clone() };
-            read_mostly(&reading, column, table.rows(), strays).map(|values| (reading.kind, values))
+            Survey::new(Reading { kind, missing: missing.clone() }, column, strays).filter(has_values)
         };
-        let numbers = Kind::Number { mark: column.mark, unit: unit(column, table.rows()) };
-        let dates = Kind::Date { order: None };
+        let (numbers, dates) = (Kind::Number { mark: column.mark, unit: unit(column) }, Kind::Date { order: None });
         if orders.numeric {
             return attempt(numbers, 1.0);
         }
-        if let Some((kind, values)) = attempt(numbers.clone(), STRAYS) {
-            return match () {
-                () if are_codes(column, &values) => None,
-                () if are_dates(&column.name, &values) => attempt(dates, STRAYS),
-                () => Some((kind, values)),
-            };
+        match attempt(numbers.clone(), STRAYS) {
+            Some(survey) if are_codes(column, &survey) => return None,
+            Some(survey) if are_dates(column, &survey) => return attempt(dates, STRAYS),
+            Some(survey) => return Some(survey),
+            None => {}
         }
         let typed =
             attempt(Kind::Boolean, 0.0).or_else(|| attempt(dates, STRAYS)).or_else(|| attempt(Kind::Time, STRAYS));
         if typed.is_none()
-            && let Some((_, values)) = attempt(numbers, 0.5).filter(|(_, values)| !are_codes(column, values))
+            && let Some(survey) = attempt(numbers, 0.5).filter(|survey| !are_codes(column, survey))
         {
-            let (strays, argument) = (describe_strays(table, index, &values), table.argument(index));
+            let (strays, argument) = (describe_strays(table, index, &survey.reading), table.argument(index));
             self.notes.push(format!(
                 "{}: it is read as text, since over 5% of its cells are not numbers: {strays}. With --numeric {argument} \
                  those count as missing.",
@@ -147,18 +149,12 @@ impl Profile {
         typed
     }
 
-    fn of_categories(
-        mut self,
-        table: &Table,
-        index: usize,
-        orders: Orders,
-        choices: &Choices,
-    ) -> Result<(Self, Vec<f64>)> {
+    fn of_categories(mut self, table: &Table, index: usize, orders: Orders, choices: &Choices) -> Result<Self> {
         let column = &table.columns[index];
-        let values = self.reading.values(column);
-        self.missing = values.iter().filter(|value| value.is_nan()).count();
         let (spellings, wanted) =
             (Spellings::of(column, &self.reading.missing, |_| true), orders.used || orders.categorical);
+        let surveyed = || Survey::of_all(self.reading.clone(), column).missing;
+        self.missing = spellings.as_ref().map_or_else(surveyed, |spellings| table.rows() - spellings.cells());
         let identifies = !wanted && spellings.as_ref().is_none_or(identifiers::is_mostly_distinct);
         if !identifies {
             let problem =
@@ -174,7 +170,7 @@ impl Profile {
             ));
         }
         self.role = self.usefulness(table.rows(), self.categories.len() > 1, identifies);
-        Ok((self, values))
+        Ok(self)
     }
 
     fn usefulness(&self, rows: usize, varies: bool, identifies: bool) -> Role {
@@ -187,16 +183,8 @@ impl Profile {
         }
     }
 
-    fn take_out_strays(&mut self, table: &Table, index: usize, values: &mut [f64]) {
-        if values.contains(&UNREADABLE) {
-            let (kind, strays): (&str, _) = (self.kind().into(), describe_strays(table, index, values));
-            self.notes.push(format!("{}: what is not a {kind} counts as missing: {strays}.", table.mention(index)));
-            values.iter_mut().filter(|value| **value == UNREADABLE).for_each(|value| *value = f64::NAN);
-        }
-    }
-
-    fn take_out_codes(&mut self, table: &Table, index: usize, values: &mut [f64]) {
-        for (code, cells) in codes::remove(values) {
+    fn find_codes(&mut self, table: &Table, index: usize) {
+        for (code, cells) in codes::remove(&mut self.reading.values(&table.columns[index])) {
             let (code, cells) = (number::written(code), count(cells, "cell"));
             self.reading.missing.codes.extend(code.parse::<f64>());
             self.notes.push(format!(
@@ -207,26 +195,9 @@ impl Profile {
     }
 }
 
-/// A column's values, unless over a share `strays` of those that are not missing are unreadable.
-fn read_mostly(reading: &Reading, column: &Column, rows: usize, strays: f64) -> Option<Vec<f64>> {
-    let (mut values, mut unreadable, mut missing) = (Vec::with_capacity(rows), 0, 0);
-    for chunk in &column.chunks {
-        let start = values.len();
-        reading.read(chunk, &mut values);
-        unreadable += values[start..].iter().filter(|&&value| value == UNREADABLE).count();
-        missing += values[start..].iter().filter(|value| value.is_nan()).count();
-        if unreadable as f64 > strays * (rows - missing) as f64 {
-            return None;
-        }
-    }
-    // Words such as "none" and "unknown" are categories where no number stands beside them.
-    let only_words = missing == rows && column.texts().any(|text| !reading.missing.has_text(text));
-    (!only_words).then_some(values)
-}
-
 /// The unit that most of a column's cells have.
-fn unit(column: &Column, rows: usize) -> String {
-    let cells = || column.cells().take(if column.texts().next().is_some() { rows } else { 0 });
+fn unit(column: &Column) -> String {
+    let cells = || column.cells().take(if column.texts().next().is_some() { usize::MAX } else { 0 });
     let mut units: BTreeMap<String, usize> = BTreeMap::new();
     for cell in cells().filter(|cell| *cell != Cell::Blank).take(UNIT_SAMPLE) {
         let unit = cell.text().map_or(Some("".into()), |text| Some(number::amount(text, Mark::Point)?.unit));
@@ -236,10 +207,10 @@ fn unit(column: &Column, rows: usize) -> String {
 }
 
 /// Whether whole numbers are codes: some have leading zeros, and either many do or all are of one length.
-fn are_codes(column: &Column, values: &[f64]) -> bool {
+fn are_codes(column: &Column, survey: &Survey) -> bool {
     let Some(length) = column.texts().find(|text| number::is_padded(text)).map(str::len) else { return false };
     let (mut padded, mut present, mut one_length) = (0, 0, true);
-    for (cell, &value) in column.cells().zip(values).filter(|(_, value)| value.is_finite()) {
+    for (cell, value) in column.cells().zip(survey.reading.values(column)).filter(|(_, value)| value.is_finite()) {
         if !is_whole(value) {
             return false;
         }
@@ -251,16 +222,18 @@ fn are_codes(column: &Column, values: &[f64]) -> bool {
 }
 
 /// Whether numbers are dates: all like 20240131, or a spreadsheet's days under a name that says so.
-fn are_dates(name: &str, values: &[f64]) -> bool {
-    let all = |date: fn(f64) -> Option<f64>| values.iter().all(|&value| !value.is_finite() || date(value).is_some());
-    let says_so = || words::of_name(name).iter().any(|word| word == "date");
-    values.iter().any(|value| value.is_finite()) && (all(date::from_digits) || (all(date::from_serial) && says_so()))
+fn are_dates(column: &Column, survey: &Survey) -> bool {
+    let all = |date: fn(f64) -> Option<f64>| {
+        let is_date = |value: &f64| value.is_nan() || date(*value).is_some();
+        survey.range.iter().all(is_date) && survey.reading.values(column).iter().all(is_date)
+    };
+    all(date::from_digits) || (words::of_name(&column.name).iter().any(|word| word == "date") && all(date::from_serial))
 }
 
 /// Such as `"ten" and "n.d." on lines 4 and 9`.
-fn describe_strays(table: &Table, index: usize, values: &[f64]) -> String {
-    let rows: Vec<usize> = (0..values.len()).filter(|&row| values[row] == UNREADABLE).collect();
-    let mut texts: Vec<String> = rows.iter().take(5).map(|&row| quoted(&table.cell(index, row).to_string())).collect();
+fn describe_strays(table: &Table, index: usize, reading: &Reading) -> String {
+    let rows = reading.strays(&table.columns[index]);
+    let mut texts: Vec<String> = rows.iter().take(3).map(|&row| quoted(&table.cell(index, row).to_string())).collect();
     texts.dedup();
     format!("{} on {}", listed(texts.into_iter(), 5), table.places(rows.into_iter()))
 }

@@ -44,6 +44,10 @@ impl Missing {
         Self { codes: codes.collect(), words: values.clone(), literal: values.is_empty() }
     }
 
+    fn is_usual(&self) -> bool {
+        *self == Self::default()
+    }
+
     /// A code matches its nearest f32 too, since binary formats often hold those.
     pub fn has_number(&self, number: f64) -> bool {
         number.is_nan() || self.codes.iter().any(|&code| number == code || number == f64::from(code as f32))
@@ -59,6 +63,7 @@ impl Missing {
 pub struct Reading {
     #[serde(flatten)]
     pub kind: Kind,
+    #[serde(default, skip_serializing_if = "Missing::is_usual")]
     pub missing: Missing,
 }
 
@@ -72,10 +77,20 @@ impl Reading {
         }
     }
 
+    /// Each cell's value, which is NaN if it is missing or unreadable.
     pub fn values(&self, column: &Column) -> Vec<f64> {
-        let mut values = Vec::with_capacity(column.chunks.iter().map(Chunk::rows).sum());
-        column.chunks.iter().for_each(|chunk| self.read(chunk, &mut values));
-        values
+        column.map(|chunk, into| self.read(chunk, into), |value| if value == UNREADABLE { f64::NAN } else { value })
+    }
+
+    /// Whether each cell is missing or unreadable.
+    pub fn gaps(&self, column: &Column) -> Vec<bool> {
+        column.map(|chunk, into| self.read(chunk, into), |value| !value.is_finite())
+    }
+
+    /// The rows whose cells are unreadable.
+    pub fn strays(&self, column: &Column) -> Vec<usize> {
+        let is_stray = column.map(|chunk, into| self.read(chunk, into), |value| value == UNREADABLE);
+        (0..is_stray.len()).filter(|&row| is_stray[row]).collect()
     }
 
     fn number(&self, number: f64) -> f64 {
@@ -102,7 +117,10 @@ impl Reading {
             Kind::Time => date::time(text),
             Kind::Category => Some(0.0),
         };
-        value.unwrap_or_else(|| if words::is_no_value(text) { f64::NAN } else { UNREADABLE })
+        // Beside yes and no, "unknown" is a third answer.
+        value.unwrap_or_else(
+            || if self.kind != Kind::Boolean && words::is_no_value(text) { f64::NAN } else { UNREADABLE },
+        )
     }
 }
 

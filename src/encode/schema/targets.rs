@@ -2,7 +2,7 @@
 
 use super::codes;
 use super::profile::{Orders, Profile, Role};
-use super::reading::Kind;
+use super::reading::{Kind, Reading};
 use super::vocabulary::Spellings;
 use crate::encode::cells::is_whole;
 use crate::encode::spelling::words;
@@ -36,34 +36,33 @@ pub fn find(table: &Table, choices: &Choices) -> Result<Vec<usize>> {
     Ok(targets)
 }
 
-/// Leaves out the rows that lack a value in any of these lists, with a note.
-pub fn leave_out_unanswered(data: &mut Data, targets: &mut [Vec<f64>], observer: &mut dyn Observer) -> Result<usize> {
-    let keep: Vec<bool> =
-        (0..data.table.rows()).map(|row| targets.iter().all(|values| !values[row].is_nan())).collect();
+/// Leaves out the rows that lack a value in any of some columns, with a note, and returns how many.
+pub fn leave_out_unanswered(
+    data: &mut Data,
+    targets: &[(usize, &Reading)],
+    observer: &mut dyn Observer,
+) -> Result<usize> {
+    let (table, mut keep) = (&data.table, vec![true; data.table.rows()]);
+    for (column, reading) in targets {
+        keep.iter_mut().zip(reading.gaps(&table.columns[*column])).for_each(|(keep, gap)| *keep &= !gap);
+    }
+    if !keep.contains(&false) {
+        return Ok(0);
+    }
     let unanswered: Vec<usize> = (0..keep.len()).filter(|&row| !keep[row]).collect();
-    let (table, left_out) = (&data.table, unanswered.len());
-    if left_out == keep.len() {
+    if unanswered.len() == keep.len() {
         return Err(Error::file(&table.source, "no row has a target", "Give rows whose answers are known."));
     }
-    if left_out > 0 {
-        let (source, rows, places) =
-            (table.source.display(), count(left_out, "row"), table.places(unanswered.into_iter()));
-        observer.notify(Event::Note(&format!("{source}: left out {rows} with no target: {places}.")));
-        data.retain(&keep);
-        for values in targets {
-            let mut keep = keep.iter();
-            values.retain(|_| keep.next() == Some(&true));
-        }
-    }
-    Ok(left_out)
+    let (rows, places) = (count(unanswered.len(), "row"), table.places(unanswered.iter().copied()));
+    observer.notify(Event::Note(&format!("{}: left out {rows} with no target: {places}.", table.source.display())));
+    data.retain(&keep);
+    Ok(unanswered.len())
 }
 
 /// The targets of a training part.
 pub struct Targets {
     pub columns: Vec<usize>,
     pub profiles: Vec<Profile>,
-    /// Each one's value in each row.
-    values: Vec<Vec<f64>>,
     literal: bool,
 }
 
@@ -78,11 +77,10 @@ impl Targets {
                 (Orders { used: true, literal, ..orders[column] }, choices.task == Some(Task::Classification));
             // Among classes, a stray word is one more class.
             orders.categorical |=
-                names_classes || (wants_classes && table.columns[column].texts().any(|text| !words::is_no_value(text)));
+                names_classes || (wants_classes && table.columns[column].texts().any(|text| !words::is_absent(text)));
             Profile::new(table, column, orders, choices)
         };
-        let (profiles, values) = columns.iter().map(profile).collect::<Result<_>>()?;
-        Ok(Self { columns, profiles, values, literal })
+        Ok(Self { profiles: columns.iter().map(profile).collect::<Result<_>>()?, columns, literal })
     }
 
     pub fn leave_out_unanswered(&mut self, data: &mut Data, observer: &mut dyn Observer) -> Result<usize> {
@@ -90,12 +88,19 @@ impl Targets {
             .iter_mut()
             .flat_map(|profile| profile.notes.drain(..))
             .for_each(|note| observer.notify(Event::Note(&note)));
-        leave_out_unanswered(data, &mut self.values, observer)
+        let targets = self.columns.iter().copied().zip(&self.profiles).filter(|(_, profile)| profile.missing > 0);
+        leave_out_unanswered(
+            data,
+            &targets.map(|(column, profile)| (column, &profile.reading)).collect::<Vec<_>>(),
+            observer,
+        )
     }
 
     /// The task, and whether the other one would be as reasonable.
     pub fn task(&self, table: &Table, of_pictures: bool, choices: &Choices) -> Result<(Task, bool)> {
-        let (profile, values) = (&self.profiles[0], &self.values[0]);
+        let profile = &self.profiles[0];
+        let is_number = matches!(profile.kind(), Kind::Number { .. });
+        let values = if is_number { profile.reading.values(&table.columns[self.columns[0]]) } else { Vec::new() };
         let distinct = codes::distinct(values.iter().copied(), MOST_NUMBER_CLASSES + 1);
         let inferred = match profile.kind() {
             _ if self.columns.len() > 1 => (Task::Regression, false),
@@ -131,18 +136,20 @@ impl Targets {
 
     /// Lists the classes, and checks that there is something to learn.
     pub fn complete(&mut self, table: &Table, task: Task, choices: &Choices) -> Result<()> {
-        for ((&column, profile), values) in self.columns.iter().zip(&mut self.profiles).zip(&self.values) {
+        for (&column, profile) in self.columns.iter().zip(&mut self.profiles) {
             profile.role = Role::Target;
             let (rows, first) = (table.rows(), quoted(&table.cell(column, 0).to_string()));
             let refuse = |problem: String, remedy: &str| Err(table.fault(column, None, problem, remedy));
             if task == Task::Regression {
-                if values.iter().all(|&value| value == values[0]) {
+                if profile.reading.values(&table.columns[column]).windows(2).all(|pair| pair[0] == pair[1]) {
                     return refuse(format!("is {first} in every row"), "A constant target leaves nothing to learn.");
                 }
                 continue;
             }
-            let spellings = Spellings::of(&table.columns[column], &profile.reading.missing, |_| true);
-            let categories = spellings.map(|spellings| spellings.categories(choices.match_case || self.literal));
+            // Categories have been listed already, since every row that has one is still there.
+            let spellings = || Spellings::of(&table.columns[column], &profile.reading.missing, |_| true);
+            let listed = Some(std::mem::take(&mut profile.categories)).filter(|categories| !categories.is_empty());
+            let categories = listed.or_else(|| Some(spellings()?.categories(choices.match_case || self.literal)));
             let classes = categories.as_ref().map_or(rows, Vec::len);
             if classes < 2 {
                 return refuse(

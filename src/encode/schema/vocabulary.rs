@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::reading::{Missing, UNREADABLE};
+use crate::encode::spelling::plain::plain;
 use crate::encode::spelling::{number, words};
 use crate::encode::table::Chunk;
 use crate::encode::{Column, Mark};
@@ -117,7 +118,7 @@ pub struct Category {
 fn key(spelling: &str) -> String {
     let folded = words::fold(spelling);
     let unsigned = folded.strip_prefix('+').unwrap_or(&folded);
-    number::plain(unsigned, Some(Mark::Point)).map_or_else(|| folded.clone(), number::written)
+    plain(unsigned, Some(Mark::Point)).map_or_else(|| folded.clone(), number::written)
 }
 
 /// Finds a cell's place in a list of names: by its very spelling if that is there, and else by any other.
@@ -145,7 +146,7 @@ impl<'a> Lookup<'a> {
             *known.entry(number.to_bits()).or_insert_with(find)
         };
         // A plain number is text only where its spelling had to be kept.
-        let text = |text: &str| match number::plain(text, mark) {
+        let text = |text: &str| match plain(text, mark) {
             Some(number) if missing.has_number(number) => f64::NAN,
             Some(number) => self.find(&number::written(number)),
             None if missing.has_text(text) => f64::NAN,
@@ -154,11 +155,12 @@ impl<'a> Lookup<'a> {
         chunk.read(number, text, into);
     }
 
-    /// Each cell's place, as [`Self::read`] gives it.
-    pub fn places(&self, column: &Column, missing: &Missing) -> Vec<f64> {
-        let mut places = Vec::new();
-        column.chunks.iter().for_each(|chunk| self.read(chunk, missing, column.mark, &mut places));
-        places
+    /// Each cell's place. One that has none gets `u32::MAX`.
+    pub fn places(&self, column: &Column, missing: &Missing) -> Vec<u32> {
+        column.map(
+            |chunk, into| self.read(chunk, missing, column.mark, into),
+            |place| if place.is_finite() { place as u32 } else { u32::MAX },
+        )
     }
 
     fn find(&self, text: &str) -> f64 {

@@ -172,11 +172,11 @@ fn offset(zone: &str) -> Option<f64> {
 
 /// An instant as ISO 8601 writes it, to the millisecond. Midnight is left out.
 pub fn spell(seconds: f64) -> String {
-    let seconds = (seconds * 1e3).round() / 1e3;
-    let since = jiff::SignedDuration::from_secs(((seconds / DAY).floor() * DAY) as i64);
-    match (Date::constant(1970, 1, 1).checked_add(since), seconds.rem_euclid(DAY)) {
-        (Ok(date), 0.0) => date.to_string(),
-        (Ok(date), time) => format!("{date} {}", spell_time(time)),
+    let (millis, day) = ((seconds * 1e3).round() as i64, 1000 * DAY as i64);
+    let since = jiff::SignedDuration::from_hours(24 * millis.div_euclid(day));
+    match (Date::constant(1970, 1, 1).checked_add(since), millis.rem_euclid(day)) {
+        (Ok(date), 0) => date.to_string(),
+        (Ok(date), time) => format!("{date} {}", spell_time(time as f64 / 1e3)),
         (Err(_), _) => seconds.to_string(),
     }
 }

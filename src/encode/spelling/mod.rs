@@ -2,6 +2,7 @@
 
 pub mod date;
 pub mod number;
+pub mod plain;
 pub mod words;
 
 pub use date::DateOrder;

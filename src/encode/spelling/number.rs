@@ -1,14 +1,12 @@
-//! Numbers, plain or dressed up with thousands, currency signs and units.
+//! Numbers that are dressed up with thousands, currency signs and units.
 
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use super::plain::{EXACT_DIGITS, scientific};
 use crate::encode::cells::is_whole;
 
-/// An f64 holds any whole number of this many digits.
-const EXACT_DIGITS: usize = 15;
-const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 const CURRENCY_SIGNS: [char; 12] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '₫', '￥', '￡'];
 const LONGEST_UNIT: usize = 12;
 
@@ -26,52 +24,13 @@ pub enum Mark {
 }
 
 impl Mark {
-    fn sign(self) -> u8 {
+    #[inline(always)]
+    pub(super) fn sign(self) -> u8 {
         if self == Self::Point { b'.' } else { b',' }
     }
 
     fn other(self) -> Self {
         if self == Self::Point { Self::Comma } else { Self::Point }
-    }
-}
-
-/// The value of a number that says nothing else. With no `mark`, only whole numbers are read.
-///
-/// Whole numbers with a leading zero, a plus or too many digits are not plain: they may be codes or labels.
-#[inline]
-pub fn plain(text: &str, mark: Option<Mark>) -> Option<f64> {
-    let (negative, digits) = match text.as_bytes() {
-        [b'-', digits @ ..] => (true, digits),
-        digits => (false, digits),
-    };
-    let (mut mantissa, mut point) = (0_u64, None);
-    for (place, &byte) in digits.iter().enumerate() {
-        if byte.is_ascii_digit() {
-            mantissa = mantissa.wrapping_mul(10).wrapping_add((byte - b'0').into());
-        } else if point.is_none() && Some(byte) == mark.map(Mark::sign) {
-            if digits.len() > EXACT_DIGITS + 1 {
-                return scientific(text, mark?);
-            }
-            point = Some(place);
-        } else {
-            return if place > 0 && byte | 0x20 == b'e' { scientific(text, mark?) } else { None };
-        }
-    }
-    let magnitude = match (point, digits) {
-        (None, [] | [b'0', _, ..]) | (Some(_), [_]) => return None,
-        (None, _) if digits.len() > EXACT_DIGITS => return None,
-        (None, _) => mantissa as i64 as f64,
-        // Both are exact, so the quotient is the nearest f64.
-        (Some(point), _) => mantissa as i64 as f64 / POWERS_OF_TEN[digits.len() - point - 1],
-    };
-    Some(if negative { -magnitude } else { magnitude })
-}
-
-fn scientific(text: &str, mark: Mark) -> Option<f64> {
-    match mark {
-        Mark::Point => text.parse().ok(),
-        Mark::Comma if text.contains('.') => None,
-        Mark::Comma => text.replacen(',', ".", 1).parse().ok(),
     }
 }
 
@@ -185,35 +144,14 @@ pub fn is_padded(text: &str) -> bool {
 
 /// A number as someone meant it: 0 for -0, and 0.1 for the f32 nearest to that.
 pub fn written(number: f64) -> String {
-    let was_f32 = !is_whole(number) && f64::from(number as f32) == number;
-    if was_f32 { (number as f32).to_string() } else { (number + 0.0).to_string() }
+    let exact = (number + 0.0).to_string();
+    let was_f32 = exact.len() > EXACT_DIGITS && !is_whole(number) && f64::from(number as f32) == number;
+    if was_f32 { (number as f32).to_string() } else { exact }
 }
 
 #[cfg(test)]
 mod tests {
-    use rand::{RngExt, SeedableRng};
-
     use super::*;
-
-    #[test]
-    fn plain_numbers_are_read_as_the_standard_library_reads_them() {
-        let mut random = rand::rngs::ChaCha8Rng::seed_from_u64(0);
-        for _ in 0..20_000 {
-            let number = random.random_range(-1.0..1.0) * 10_f64.powi(random.random_range(-9..14));
-            let digits = random.random_range(0..20);
-            for text in [format!("{number:.digits$}"), format!("{number:.digits$e}")] {
-                assert_eq!(plain(&text, Some(Mark::Point)), text.parse().ok(), "{text}");
-                assert_eq!(plain(&text.replace('.', ","), Some(Mark::Comma)), text.parse().ok(), "{text}");
-            }
-        }
-    }
-
-    #[test]
-    fn codes_and_words_are_not_plain() {
-        for text in ["", "-", ".", "007", "+1", "1234567890123456789", "e5", "1e", "inf", "1.2.3", "1,5"] {
-            assert_eq!(plain(text, Some(Mark::Point)), None, "{text}");
-        }
-    }
 
     #[test]
     fn amounts_keep_their_value_and_unit() {

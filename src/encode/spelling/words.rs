@@ -10,7 +10,12 @@ const NO_VALUE: [&str; 14] =
 const SPREADSHEET_ERRORS: [&str; 8] = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!"];
 
 /// Without the spaces and the invisible characters around it.
+#[inline]
 pub fn trim(text: &str) -> &str {
+    let is_visible = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_graphic);
+    if is_visible(text.as_bytes().first()) && is_visible(text.as_bytes().last()) {
+        return text;
+    }
     text.trim_matches(|letter: char| letter.is_whitespace() || matches!(letter, '\0' | '\u{200b}' | '\u{feff}'))
 }
 

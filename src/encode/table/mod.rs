@@ -7,6 +7,7 @@ pub mod names;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use bytemuck::Zeroable;
 use rayon::prelude::*;
 
 pub use self::chunk::{Cell, Chunk, ChunkBuilder};
@@ -28,6 +29,27 @@ pub struct Column {
 }
 
 impl Column {
+    pub(crate) fn rows(&self) -> usize {
+        self.chunks.iter().map(Chunk::rows).sum()
+    }
+
+    /// A value for each cell, on all cores. `read` appends those of a chunk, and `keep` turns each into the result.
+    pub(crate) fn map<T: Zeroable + Send>(
+        &self,
+        read: impl Fn(&Chunk, &mut Vec<f64>) + Sync,
+        keep: impl Fn(f64) -> T + Sync,
+    ) -> Vec<T> {
+        let mut all = bytemuck::zeroed_vec(self.rows());
+        let mut rest = &mut all[..];
+        let parts: Vec<&mut [T]> = self.chunks.iter().filter_map(|chunk| rest.split_off_mut(..chunk.rows())).collect();
+        parts.into_par_iter().zip(&self.chunks).with_min_len(8).for_each_init(Vec::new, |values, (part, chunk)| {
+            values.clear();
+            read(chunk, values);
+            part.iter_mut().zip(&*values).for_each(|(to, &value)| *to = keep(value));
+        });
+        all
+    }
+
     /// The different texts of each chunk.
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
         self.chunks.iter().flat_map(Chunk::texts)
@@ -110,7 +132,7 @@ impl Table {
         for start in (0..rows).step_by(CHUNK_ROWS) {
             let end = rows.min(start + CHUNK_ROWS);
             let chunk = |column| match cells.pick((start..end).map(|row| row * width + column)) {
-                Cells::Numbers(numbers) => Chunk::of_numbers(Cells::compact(numbers.into_iter())),
+                Cells::Numbers(numbers) => Chunk::of_numbers(Cells::compact(numbers)),
                 bytes => Chunk::of_numbers(bytes),
             };
             table.push((0..width).into_par_iter().map(chunk).collect(), &Lines::run(start as u64 + 1, end - start));

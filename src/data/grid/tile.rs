@@ -1,0 +1,113 @@
+//! Cells that wait to be read, as places in their file's text.
+
+use crate::encode::Cell;
+use crate::encode::spelling::{plain, words};
+use crate::encode::table::ChunkBuilder;
+
+use super::Spelling;
+
+/// How many cells of a column are read as numbers at once.
+const RUN: usize = 128;
+
+/// A part of the text; or, if it ends at [`ELSEWHERE`], the number of a cell that is not in the text.
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: u32,
+    end: u32,
+}
+
+const ELSEWHERE: u32 = u32::MAX;
+
+pub struct Tile<'a> {
+    text: &'a str,
+    spans: Vec<Span>,
+    others: Vec<Cell<'static>>,
+}
+
+impl<'a> Tile<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, spans: Vec::new(), others: Vec::new() }
+    }
+
+    /// Adds a part of the text, which may have spaces around it.
+    #[inline(always)]
+    pub fn push_span(&mut self, start: usize, end: usize) {
+        self.spans.push(Span { start: start as u32, end: end as u32 });
+    }
+
+    pub fn push(&mut self, cell: Cell<'static>) {
+        self.spans.push(Span { start: self.others.len() as u32, end: ELSEWHERE });
+        self.others.push(cell);
+    }
+
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// Drops the cells beyond a length, or adds blanks up to it.
+    #[inline]
+    pub fn resize(&mut self, length: usize) {
+        if length != self.len() {
+            self.spans.resize(length, Span::default());
+            self.others.truncate(if length == 0 { 0 } else { usize::MAX });
+        }
+    }
+
+    #[inline]
+    pub fn cell(&self, place: usize) -> Cell<'a> {
+        match self.spans[place] {
+            Span { start, end: ELSEWHERE } => self.others[start as usize].clone(),
+            Span { start, end } => match words::trim(&self.text[start as usize..end as usize]) {
+                "" => Cell::Blank,
+                text => Cell::Text(text.into()),
+            },
+        }
+    }
+
+    pub fn cells(&self, from: usize) -> impl Iterator<Item = Cell<'a>> {
+        (from..self.len()).map(|place| self.cell(place))
+    }
+
+    /// Reads one column of rows that are `width` cells each, the first of which is row number `first`.
+    pub(super) fn read_column(
+        &self,
+        column: usize,
+        width: usize,
+        spelling: Spelling,
+        first: usize,
+        into: &mut ChunkBuilder,
+    ) {
+        let (bytes, rows) = (self.text.as_bytes(), self.len() / width);
+        let (mut words, mut lengths, mut numbers) = ([0; RUN], [0; RUN], [0.0; RUN]);
+        for start in (0..rows).step_by(RUN) {
+            let (count, span) = (RUN.min(rows - start), |row: usize| self.spans[(start + row) * width + column]);
+            let mut tried = &mut [][..];
+            // Most cells of most columns are short numbers, which are read many at a time.
+            if !spelling.verbatim && !into.has_only_texts() && span(0).end - span(0).start <= plain::SHORT {
+                for row in 0..count {
+                    let Span { start, end } = span(row);
+                    let ending = bytes.get((end as usize).wrapping_sub(8)..end as usize).and_then(<[u8]>::first_chunk);
+                    words[row] = ending.map_or(0, |ending| u64::from_le_bytes(*ending));
+                    lengths[row] = (end - start).into();
+                }
+                tried = &mut numbers[..count];
+                let others = plain::short_ones(&words, &lengths, spelling.mark, tried);
+                if others < count {
+                    into.numbers(first + start, tried);
+                }
+                if others == 0 {
+                    continue;
+                }
+            }
+            for row in (0..count).filter(|&row| tried.get(row).is_none_or(|number| number.is_nan())) {
+                match self.text.get(span(row).start as usize..span(row).end as usize) {
+                    Some(text) if !spelling.verbatim => into.spelt(first + start + row, text, spelling.mark),
+                    _ => match self.cell((start + row) * width + column) {
+                        Cell::Text(text) if !spelling.verbatim => into.spelt(first + start + row, &text, spelling.mark),
+                        cell => into.put(first + start + row, &cell),
+                    },
+                }
+            }
+        }
+    }
+}

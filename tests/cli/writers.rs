@@ -1,0 +1,111 @@
+//! Small files of each binary format.
+
+use std::io::{Cursor, Write};
+use std::sync::Arc;
+
+use image::{DynamicImage, ImageFormat};
+use parquet::basic::Compression;
+use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, DoubleType, Int32Type, Int64Type};
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
+
+/// An IDX file of any element type, from its big-endian elements.
+pub fn idx(code: u8, sizes: &[usize], elements: &[u8]) -> Vec<u8> {
+    let header = [0, 0, code, sizes.len() as u8].into_iter();
+    header.chain(sizes.iter().flat_map(|&size| (size as u32).to_be_bytes())).chain(elements.iter().copied()).collect()
+}
+
+pub fn gzip(contents: &[u8]) -> Vec<u8> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    packer.write_all(contents).unwrap();
+    packer.finish().unwrap()
+}
+
+/// `code` is NumPy's, such as `<f4`. One that ends in `F` is in Fortran order.
+pub fn npy(code: &str, sizes: &[usize], elements: &[u8]) -> Vec<u8> {
+    let (order, shape) =
+        (if code.ends_with('F') { "True" } else { "False" }, sizes.iter().map(|size| format!("{size},")));
+    let code = code.trim_end_matches('F');
+    let header =
+        format!("{{'descr': '{code}', 'fortran_order': {order}, 'shape': ({}), }}\n", shape.collect::<String>());
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), elements].concat()
+}
+
+pub fn npz(arrays: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (key, array) in arrays {
+        archive.start_file(format!("{key}.npy"), zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(array).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+pub fn encoded(picture: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
+    let mut file = Cursor::new(Vec::new());
+    picture.into().write_to(&mut file, format).unwrap();
+    file.into_inner()
+}
+
+/// The values of an optional Parquet column.
+pub enum Values {
+    Bool(Vec<Option<bool>>),
+    Int32(Vec<Option<i32>>),
+    Int64(Vec<Option<i64>>),
+    Double(Vec<Option<f64>>),
+    Bytes(Vec<Option<Vec<u8>>>),
+}
+
+/// A file with the `fields` of Parquet's schema language, in groups of 25 rows.
+pub fn parquet(fields: &str, rows: usize, columns: &[Values], compression: Compression) -> Vec<u8> {
+    fn write<T: DataType, V: Clone + Into<T::T>>(column: &mut SerializedColumnWriter, values: &[Option<V>]) {
+        let levels: Vec<i16> = values.iter().map(|value| value.is_some().into()).collect();
+        let present: Vec<T::T> = values.iter().flatten().cloned().map(Into::into).collect();
+        column.typed::<T>().write_batch(&present, Some(&levels), None).unwrap();
+    }
+    let schema = parquet::schema::parser::parse_message_type(&format!("message table {{ {fields} }}")).unwrap();
+    let properties = WriterProperties::builder().set_compression(compression).build();
+    let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties)).unwrap();
+    for rows in (0..rows).step_by(25).map(|start| start..rows.min(start + 25)) {
+        let mut group = file.next_row_group().unwrap();
+        for values in columns {
+            let (mut column, rows) = (group.next_column().unwrap().unwrap(), rows.clone());
+            match values {
+                Values::Bool(values) => write::<BoolType, _>(&mut column, &values[rows]),
+                Values::Int32(values) => write::<Int32Type, _>(&mut column, &values[rows]),
+                Values::Int64(values) => write::<Int64Type, _>(&mut column, &values[rows]),
+                Values::Double(values) => write::<DoubleType, _>(&mut column, &values[rows]),
+                Values::Bytes(values) => {
+                    let values: Vec<_> = values[rows].iter().map(|value| value.clone().map(ByteArray::from)).collect();
+                    write::<ByteArrayType, _>(&mut column, &values);
+                }
+            }
+            column.close().unwrap();
+        }
+        group.close().unwrap();
+    }
+    file.into_inner().unwrap()
+}
+
+/// A workbook of sheets that are given as simple CSV. Numbers, dates and booleans get their own types.
+pub fn xlsx(sheets: &[(&str, &str)]) -> Vec<u8> {
+    let (mut workbook, as_date) =
+        (rust_xlsxwriter::Workbook::new(), rust_xlsxwriter::Format::new().set_num_format("d/m/yy"));
+    for (name, csv) in sheets {
+        let sheet = workbook.add_worksheet().set_name(*name).unwrap();
+        for (line, row) in csv.lines().zip(0..) {
+            for (text, column) in line.split(',').zip(0..).filter(|(text, _)| !text.is_empty()) {
+                let date = rust_xlsxwriter::ExcelDateTime::parse_from_str(text)
+                    .ok()
+                    .filter(|_| text.matches('-').count() == 2);
+                match (text.parse::<f64>(), text.parse::<bool>(), date) {
+                    (Ok(number), ..) => sheet.write(row, column, number),
+                    (_, Ok(truth), _) => sheet.write(row, column, truth),
+                    (.., Some(date)) => sheet.write_with_format(row, column, &date, &as_date),
+                    _ => sheet.write(row, column, text),
+                }
+                .unwrap();
+            }
+        }
+    }
+    workbook.save_to_buffer().unwrap()
+}
