@@ -109,8 +109,11 @@ impl Album {
         };
         let (mut files, mut others) = (Vec::new(), Vec::new());
         for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
-            let entry = entry
-                .map_err(|cause| Error::io("read it", &cause.path().unwrap_or(folder).to_path_buf())(cause.into()))?;
+            let entry = entry.map_err(|cause| Error::Io {
+                path: cause.path().unwrap_or(folder).into(),
+                action: "read it",
+                cause: cause.into(),
+            })?;
             if entry.file_type().is_file() && is_named_so(entry.path()) {
                 files.push(entry.into_path());
             } else if has_extension(entry.path(), &OTHER_EXTENSIONS) {

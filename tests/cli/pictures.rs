@@ -161,6 +161,18 @@ fn a_users_own_picture_is_matched_to_the_training_set() {
     );
     assert_ne!(read(&sandbox, "--no-matching", |shape| png(paper.draw(shape))).0, SHAPES);
 
+    let on_desk = |shape: &str| {
+        let mut desk = GrayImage::from_pixel(200, 150, Luma([120]));
+        imageops::overlay(
+            &mut desk,
+            &Pen { size: [80; 2], centre: [40.0; 2], radius: 24.0, stroke: 8.0, ground: 255.0, ink: 0.0 }.draw(shape),
+            100,
+            20,
+        );
+        png(desk)
+    };
+    assert_eq!(read(&sandbox, "", on_desk).0, SHAPES);
+
     for level in [0, 255] {
         let on_nothing = |shape: &str| {
             let alpha = Pen { size: [60, 60], centre: [20.0; 2], radius: 12.0, stroke: 5.0, ..USUAL }.draw(shape);

@@ -15,6 +15,8 @@ const ALIKE: f64 = 0.8;
 const ODD: f64 = 0.005;
 /// A larger picture is shrunk to this side before its figure is sought.
 const WORKING_SIDE: usize = 512;
+/// A figure that covers this share of its box is a solid shape.
+const SOLID: f64 = 0.62;
 /// Strokes are thickened on a grid this many times as fine as the result's.
 const FINE: usize = 4;
 
@@ -27,6 +29,8 @@ pub enum Change {
     Resized,
     #[strum(to_string = "made grey")]
     MadeGrey,
+    #[strum(to_string = "cut from a sheet of paper")]
+    OffCard,
     #[strum(to_string = "inverted")]
     Inverted,
     #[strum(to_string = "given the same background and contrast")]
@@ -79,6 +83,8 @@ pub struct Look {
     by_mass: bool,
     place: [Variety; 2],
     stroke: Variety,
+    /// Whether they are solid shapes, and not strokes.
+    solid: bool,
     /// Whether they were stretched from other proportions, as new ones then are.
     stretched: bool,
 }
@@ -110,6 +116,7 @@ impl Look {
             by_mass,
             place: place(by_mass),
             stroke: Variety::of(&figures, 0.0, |figure| figure.stroke / frame[0]),
+            solid: Variety::of(&figures, 0.0, Figure::fill).usual > SOLID,
             stretched,
         })
     }
@@ -146,6 +153,10 @@ impl Look {
             changes.push(Change::Unmatched);
             return None;
         };
+        // Where the training figures are solid shapes, a card may be one of them.
+        let card = (is_grey && !self.solid && figure.fill() > SOLID).then(|| figure.on_card(&picture)).flatten();
+        changes.extend(card.is_some().then_some(Change::OffCard));
+        let (picture, figure) = card.unwrap_or((picture, figure));
         let mut window = picture.whole();
         if !self.has_framing_of(&figure, canvas) {
             changes.push(Change::Framed);
