@@ -17,11 +17,12 @@ const MOST_GROWTH: u64 = 150;
 pub const IF_REAL: &str = "If that is right and there is memory for it, pass --allow-large.";
 
 pub fn check_columns(path: &Path, columns: usize) -> Result<()> {
-    if columns <= MAX_COLUMNS {
-        return Ok(());
-    }
+    if columns <= MAX_COLUMNS { Ok(()) } else { Err(too_wide(path)) }
+}
+
+pub fn too_wide(path: &Path) -> Error {
     let problem = format!("has more than {} columns, which is the limit", thousands(MAX_COLUMNS));
-    Err(Error::file(path, problem, "Keep the columns that matter. Are its rows and columns swapped?"))
+    Error::file(path, problem, "Keep the columns that matter. Are its rows and columns swapped?")
 }
 
 pub fn check_growth(path: &Path, packed: u64, unpacked: u64) -> Result<()> {

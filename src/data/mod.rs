@@ -1,5 +1,6 @@
 //! Finds what the user calls DATA, and reads it into tables and pictures.
 
+mod album;
 mod arrays;
 mod digits;
 mod download;
@@ -19,10 +20,10 @@ use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 
+use self::album::Album;
 pub use self::download::Store;
 use self::options::Request;
 pub use self::options::{Encoding, ReadOptions, Separator};
-use self::pictures::Album;
 use self::place::Place;
 use crate::encode::{Data, DataSet, Hints, Part, Preview};
 use crate::{Error, Observer, Result};
@@ -60,7 +61,7 @@ impl Source {
 
     /// One for each path, except that a run of picture files is one together. Each is opened in its turn.
     pub fn groups(paths: &[PathBuf]) -> impl Iterator<Item = &[PathBuf]> {
-        paths.chunk_by(|one, next| [one, next].iter().all(|path| pictures::is_named_so(path) && path.is_file()))
+        paths.chunk_by(|one, next| [one, next].iter().all(|path| album::is_named_so(path) && path.is_file()))
     }
 
     /// As [`Self::locate`], for one of [`Self::groups`].

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::pictures;
+use super::album;
 use crate::encode::Part;
 use crate::encode::spelling::words::of_name;
 use crate::{Error, Result};
@@ -191,7 +191,7 @@ fn nearest(folder: &Path) -> Result<Vec<Name>> {
     while let Some((folder, meaning, depth)) = level.pop_front() {
         // A folder below that cannot be read may have nothing to do with the data.
         for path in if depth == 0 { entries(&folder)? } else { entries(&folder).unwrap_or_default() } {
-            if pictures::is_named_so(&path) {
+            if album::is_named_so(&path) {
                 continue;
             }
             if !path.is_dir() {

@@ -4,12 +4,12 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use super::album::Album;
 use super::format::{Format, UNMARKED_UTF16};
 use super::input::{Input, STDIN, SharedFile, damaged};
 use super::options::Request;
 use super::pairs::{self, Pair};
-use super::pictures::{self, Album};
-use super::{Batches, ReadOptions, arrays, digits, guarded, limits, parquet, text, xlsx};
+use super::{Batches, ReadOptions, arrays, digits, guarded, limits, parquet, pictures, text, xlsx};
 use crate::encode::{Data, Part};
 use crate::wording::{listed, quoted};
 use crate::{Error, Result};
@@ -55,8 +55,8 @@ fn in_folder(folder: &Path, options: &ReadOptions) -> Result<Vec<(Part, Place)>>
     let tables =
         if albums.iter().any(|(_, album)| album.is_labelled()) { Vec::new() } else { tables_in(folder, options)? };
     if albums.is_empty() && tables.is_empty() {
-        let remedy = "It should hold PNG, JPEG or BMP pictures in a folder for each class, tables named like train.csv, or \
-                      arrays named like train-images-idx3-ubyte and train-labels-idx1-ubyte.";
+        let remedy = "It should hold PNG, JPEG or BMP pictures in a folder for each class, tables named like \
+                      train.csv, or arrays named like train-images-idx3-ubyte and train-labels-idx1-ubyte.";
         return Err(Error::file(folder, "holds no pictures, tables or arrays", remedy));
     }
     Ok(if tables.is_empty() {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 
-use super::grid::{BlockBuilder, HEAD_ROWS, Layout, Row};
+use super::grid::{BlockBuilder, HEAD_ROWS, Layout, Medium, Row};
 use super::input::{SharedFile, damaged};
 use super::limits;
 use super::options::Request;
@@ -30,7 +30,7 @@ pub fn read(file: &SharedFile, request: Request) -> Result<Data> {
         row.cells.resize(end, Cell::Blank);
         row.cells.drain(..margin);
     }
-    let layout = Layout::of_sheet(path, &format!("xlsx, sheet {}", quoted(&sheet)), &head, request)?;
+    let layout = Layout::new(path, &format!("xlsx, sheet {}", quoted(&sheet)), Medium::Sheet, &head, request)?;
     let (mut builder, mut blocks, mut outside) = (BlockBuilder::new(&layout, "", CHUNK_ROWS), Vec::new(), 0);
     for_each_row(path, &mut workbook, &sheet, request, |line, cells| {
         let inside = margin.min(cells.len())..end.min(cells.len());

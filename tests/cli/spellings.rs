@@ -174,6 +174,7 @@ fn what_stands_around_a_table_changes_nothing() {
         ("units", format!("{header}\nm²,,,,%,$\n{body}").into()),
         ("gaps", format!("\n\n{header}\n{early}\n   \n,,,,,\n{late}\n,,,,,\n\n").into()),
         ("joined", format!("{header}\n{early}{header}\n{late}").into()),
+        ("bare-total", format!("{text},,,,,{}\n", (0..ROWS).map(|row| house(row).price).sum::<f64>()).into()),
         ("footer", format!("{text}Total,,,,12.5,99\n\nSource: the land registry\n").into()),
     ]);
 }

@@ -1,6 +1,7 @@
 //! Collects rows of cells into a chunk for each column.
 
-use super::{Layout, MOST_FOOTER_ROWS, Tile};
+use super::row::starts_comment;
+use super::{Layout, Medium, Tile, footer};
 use crate::Result;
 use crate::encode::Cell;
 use crate::encode::table::{Chunk, ChunkBuilder, Lines};
@@ -46,24 +47,24 @@ impl<'a> BlockBuilder<'a> {
     pub fn end_row(&mut self, line: u64) -> Result<()> {
         let (layout, width) = (self.layout, self.columns.len());
         let (start, tile) = (self.waiting * width, &self.tile);
-        let (count, is_blank) = (tile.len() - start, |from: usize| tile.cells(from).all(|cell| cell == Cell::Blank));
-        let is_comment = || !layout.pads && tile.cell(start).text().is_some_and(super::starts_comment);
-        let is_header =
-            || count == layout.header.len() && tile.cells(start).zip(&layout.header).all(|(cell, name)| cell == *name);
-        if line < layout.first_line || is_blank(start) {
-        } else if (count != width && is_comment()) || is_header() {
-            self.block.skipped.push(line);
-        } else {
-            if count < width && !layout.pads {
-                self.block.short.push((line, count));
+        let (count, is_text) = (tile.len() - start, layout.medium != Medium::Sheet);
+        let is_blank = |from: usize| tile.cells(from).all(|cell| cell == Cell::Blank);
+        if line >= layout.first_line && !is_blank(start) {
+            let is_comment = is_text && count != width && tile.cell(start).text().is_some_and(starts_comment);
+            let repeats_header =
+                count == layout.header.len() && tile.cells(start).zip(&layout.header).all(|(cell, name)| cell == *name);
+            if is_comment || repeats_header {
+                self.block.skipped.push(line);
             } else if !is_blank(start + width) {
                 return Err(layout.ragged((line, count)));
+            } else {
+                self.block.short.extend((is_text && count < width).then_some((line, count)));
+                self.block.lines.push(line);
+                self.waiting += 1;
             }
-            if self.block.short.len() > MOST_FOOTER_ROWS {
-                return Err(layout.ragged(self.block.short[0]));
-            }
-            self.block.lines.push(line);
-            self.waiting += 1;
+        }
+        if self.block.short.len() > footer::MOST_ROWS {
+            return Err(layout.ragged(self.block.short[0]));
         }
         self.tile.resize(self.waiting * width);
         if self.tile.len() >= TILE_CELLS && self.waiting >= TILE_ROWS {

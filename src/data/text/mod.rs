@@ -1,9 +1,11 @@
 //! The formats that are text.
 
 mod delimited;
+mod ends;
 mod libsvm;
 mod pieces;
 mod records;
+mod separator;
 
 use self::pieces::Pieces;
 use super::Batches;

@@ -3,13 +3,14 @@
 //! Beyond RFC 4180 it takes what people really write: any line end, spaces around cells and before quotes, runs of
 //! spaces as the separator, and quotes in the middle of a cell.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+use std::path::Path;
 
+use super::ends::Ends;
 use super::pieces::{count_lines, last_line_end};
+use crate::Error;
 use crate::data::Separator;
-use crate::data::grid::Tile;
-use crate::data::limits::MAX_COLUMNS;
+use crate::data::grid::{HEAD_ROWS, Row, Tile};
+use crate::data::limits::{self, MAX_COLUMNS};
 use crate::encode::Cell;
 use crate::encode::spelling::words;
 
@@ -20,53 +21,29 @@ pub enum Fault {
     TooWide,
 }
 
-/// The places of the bytes that may end a cell, in order, and then for ever that of the text's end.
-struct Ends {
-    /// A bit for each byte.
-    masks: Vec<u64>,
-    /// The mask in progress, and its bits that are left.
-    number: usize,
-    left: u64,
-    length: usize,
+impl Fault {
+    pub fn explain(self, path: &Path, line: u64) -> Error {
+        let remedy = "Close it, or write it twice inside a quoted cell.";
+        match self {
+            Self::OpenQuote => {
+                Error::at(path, &format!("line {line}"), "a quote opens here and is never closed", remedy)
+            }
+            Self::TooWide => limits::too_wide(path),
+        }
+    }
 }
 
-impl Ends {
-    fn new(bytes: &[u8], separator: Separator) -> Self {
-        #[inline(always)]
-        fn masks<S: Simd>(simd: S, bytes: &[u8], ends: [u8; 4]) -> Vec<u64> {
-            let (mut masks, (runs, rest)) = (vec![0; bytes.len() / 64 + 1], bytes.as_chunks::<64>());
-            let last: [u8; 64] = std::array::from_fn(|place| rest.get(place).copied().unwrap_or(b'"'));
-            for (mask, run) in masks.iter_mut().zip(runs.iter().chain([&last])) {
-                let run = u8x64::from_slice(simd, run);
-                *mask = (run.simd_eq(ends[0]) | run.simd_eq(ends[1]) | run.simd_eq(ends[2]) | run.simd_eq(ends[3]))
-                    .to_bitmask();
-            }
-            masks
+/// The first rows that are not empty, up to a fault and its line.
+pub fn first_rows(text: &str, line: u64, separator: Separator) -> (Vec<Row<'_>>, Option<(u64, Fault)>) {
+    let (mut records, mut tile, mut rows) = (Records::new(text, line, separator), Tile::new(text), Vec::new());
+    while !records.is_done() && rows.len() < HEAD_ROWS && tile.len() < 4 * MAX_COLUMNS {
+        let (line, start) = (records.line, tile.len());
+        if let Err(fault) = records.read(&mut tile) {
+            return (rows, Some((records.line, fault)));
         }
-        let masks = dispatch!(Level::new(), simd => masks(simd, bytes, cell_ends(separator)));
-        Self { left: masks[0], masks, number: 0, length: bytes.len() }
+        rows.extend(Some(Row { line, cells: tile.cells(start).collect() }).filter(|row| row.filled() > 0));
     }
-
-    #[inline(always)]
-    fn next(&mut self) -> usize {
-        while self.left == 0 {
-            self.number += 1;
-            let Some(&mask) = self.masks.get(self.number) else { return self.length };
-            self.left = mask;
-        }
-        let place = 64 * self.number + self.left.trailing_zeros() as usize;
-        self.left &= self.left - 1;
-        place
-    }
-
-    /// The first at or after a place.
-    #[inline]
-    fn from(&mut self, place: usize, mut end: usize) -> usize {
-        while end < place {
-            end = self.next();
-        }
-        end
-    }
+    (rows, None)
 }
 
 pub struct Records<'a> {
@@ -80,7 +57,7 @@ pub struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub fn new(text: &'a str, line: u64, separator: Separator) -> Self {
-        Self { text, place: 0, line, separator, ends: Ends::new(text.as_bytes(), separator) }
+        Self { text, place: 0, line, separator, ends: Ends::new(text.as_bytes(), cell_ends(separator)) }
     }
 
     pub fn is_done(&self) -> bool {
@@ -124,7 +101,7 @@ impl<'a> Records<'a> {
             return Ok(end);
         }
         let close = closing_quote(bytes, open).ok_or(Fault::OpenQuote)?;
-        let (end, inside) = (self.ends.from(close, end), &text[open + 1..close]);
+        let (end, inside) = (self.ends.skip_to(close, end), &text[open + 1..close]);
         let is_simple = !inside.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r'));
         let lines = if is_simple { 0 } else { count_lines(inside.as_bytes()) };
         match words::trim(&text[close + 1..end]) {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::columns::Columns;
-use super::pixels::Matcher;
+use super::matcher::Matcher;
 use super::{Answers, Encoder, Inputs as InputCode};
 use crate::encode::pictures;
 use crate::encode::schema::targets;
@@ -121,10 +121,8 @@ impl<'a> Intake<'a> {
             return Err(pictures::unlabelled(table));
         }
         let wanted = listed(header.targets.iter().map(|&target| quoted(&header.names[target])), 10);
-        let remedy = format!(
-            "Scoring needs the right answers. If another column has them, `perc eval` takes --target. {}",
-            table.describe_columns()
-        );
+        let columns = table.describe_columns();
+        let remedy = format!("Scoring needs the answers. If a column has them, `perc eval` takes --target. {columns}");
         Err(Error::file(&table.source, format!("has no target {wanted}"), remedy))
     }
 }
@@ -145,7 +143,7 @@ fn pixels_in(table: &Table, encoder: &Encoder, matcher: &Matcher, choices: &Choi
                 count(table.columns.len(), "column"),
                 shape(&matcher.pixels.shape)
             );
-            let remedy = "Give a column for each pixel. If there is a column of labels too, name it with --target, such as --target first.";
+            let remedy = "Give a column for each pixel. Name a column of labels with --target, as in --target first.";
             return Err(Error::file(&table.source, problem, remedy));
         }
     };

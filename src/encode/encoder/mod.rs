@@ -4,6 +4,7 @@ mod columns;
 mod feature;
 mod header;
 mod intake;
+mod matcher;
 mod outputs;
 mod pixels;
 mod scale;

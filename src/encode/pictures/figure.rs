@@ -4,17 +4,13 @@ use super::picture::{Geometry, Picture};
 use crate::encode::cells::{quantile, range};
 
 /// With less contrast than this, in levels of 255, there is no figure.
-const FAINTEST: f64 = 12.0;
+pub const FAINTEST: f64 = 12.0;
 /// A background is plain if this share of the edge is within this share of the contrast from it.
 const PLAIN_EDGE: (f64, f64) = (0.6, 0.15);
 /// Fainter ink than this share of the contrast is a smudge, and does not widen the figure.
 const SMUDGE: f32 = 0.15;
 /// The share of the ink on each side that may be specks.
 const SPECKS: f64 = 0.01;
-
-/// The share of a card's size that is its blurred edge, and how far off the ground is looked at.
-const CARD_EDGE: f64 = 0.03;
-const BESIDE: f64 = 0.12;
 
 /// Lengths and places are in pixels, along x and y.
 pub struct Figure {
@@ -80,47 +76,6 @@ impl Figure {
     /// The share of its box that it covers.
     pub fn fill(&self) -> f64 {
         self.ink.pixels.iter().filter(|&&ink| ink > SMUDGE).count() as f64 / (self.size[0] * self.size[1])
-    }
-
-    /// If it is a card, such as paper on a desk: the grey picture with the card spread over all of it, and what is drawn there.
-    pub fn on_card(&self, picture: &Picture) -> Option<(Picture, Self)> {
-        let (Geometry { width, height, .. }, margin) =
-            (picture.geometry, (CARD_EDGE * self.size[0].min(self.size[1])).ceil() as usize);
-        let span =
-            |row: &[f32]| Some([row.iter().position(|&ink| ink > 0.5)?, row.iter().rposition(|&ink| ink > 0.5)?]);
-        let spans: Vec<Option<[usize; 2]>> = self.ink.pixels.chunks(width).map(span).collect();
-        let inside = |y: usize| {
-            let [above, below] = [spans[y.checked_sub(margin)?]?, (*spans.get(y + margin)?)?];
-            let [left, right] = [above[0].max(below[0]) + margin, above[1].min(below[1]).checked_sub(margin)?];
-            (left < right).then_some((y, left, right))
-        };
-        let rows: Vec<(usize, usize, usize)> = (0..height).filter_map(inside).collect();
-        // What seems a card may itself be drawn on one, and then has something else than the ground beside it.
-        let apart = margin + (BESIDE * self.size[0].max(self.size[1])) as usize;
-        let beside = rows.iter().flat_map(|&(y, left, right)| {
-            [left.saturating_sub(apart), (right + apart).min(width - 1)].map(|x| y * width + x)
-        });
-        let mut beside: Vec<f64> = beside.map(|place| picture.pixels[place].into()).collect();
-        if beside.is_empty() || (self.background - quantile(&mut beside, 0.5)) * self.contrast.signum() > FAINTEST {
-            return None;
-        }
-        let level = |x: usize, y: usize| {
-            let (row, left, right) = rows[rows.partition_point(|row| row.0 < y).min(rows.len() - 1)];
-            let (place, is_inside) = (row * width + x.clamp(left, right), row == y && (left..=right).contains(&x));
-            if is_inside || self.ink.pixels[place] > 0.8 {
-                picture.pixels[place]
-            } else {
-                (self.background + self.contrast) as u8
-            }
-        };
-        let card = Picture {
-            geometry: picture.geometry,
-            pixels: (0..height).flat_map(|y| (0..width).map(move |x| level(x, y))).collect(),
-        };
-        // What shows through a hole in a figure is the ground, and no drawing.
-        let is_drawn =
-            |figure: &Self| (self.background - figure.background - figure.contrast) * self.contrast.signum() > FAINTEST;
-        Self::find(&card).filter(is_drawn).map(|figure| (card, figure))
     }
 
     fn of_ink(background: f64, contrast: f64, ink: Picture<f32>) -> Self {

@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::card;
 use super::figure::Figure;
 use super::picture::{Geometry, Picture, Window};
 use crate::encode::cells::quantile;
@@ -154,7 +155,8 @@ impl Look {
             return None;
         };
         // Where the training figures are solid shapes, a card may be one of them.
-        let card = (is_grey && !self.solid && figure.fill() > SOLID).then(|| figure.on_card(&picture)).flatten();
+        let card =
+            (is_grey && !self.solid && figure.fill() > SOLID).then(|| card::drawing(&picture, &figure)).flatten();
         changes.extend(card.is_some().then_some(Change::OffCard));
         let (picture, figure) = card.unwrap_or((picture, figure));
         let mut window = picture.whole();

@@ -1,6 +1,7 @@
 //! Pictures as they are read, and how a training set of any sizes is brought to one.
 
 mod array;
+mod card;
 pub(super) mod figure;
 pub(super) mod look;
 mod picture;

@@ -40,7 +40,9 @@ pub fn fold(text: &str) -> String {
 
 /// A column's name, as far as it tells the column from others: `Sepal.Length` is `sepal length`.
 pub fn name_key(name: &str) -> String {
-    fold(name).replace([' ', '_', '-', '.'], "")
+    let name = fold(name);
+    // NumPy writes a header as a comment.
+    name.strip_prefix("# ").unwrap_or(&name).replace([' ', '_', '-', '.'], "")
 }
 
 /// The words of a name, in lower case. `trainImages` is two.

@@ -1,72 +1,28 @@
 //! Rows and named columns, whatever format they came from.
 
+mod builder;
+mod cell;
 mod chunk;
+mod column;
 mod lines;
+mod messages;
 pub mod names;
+mod numbers;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use bytemuck::Zeroable;
 use rayon::prelude::*;
 
-pub use self::chunk::{Cell, Chunk, ChunkBuilder};
+pub use self::builder::ChunkBuilder;
+pub use self::cell::Cell;
+pub use self::chunk::Chunk;
+pub use self::column::Column;
 pub use self::lines::Lines;
-use super::{Cells, Mark};
-use crate::wording::{listed, quoted};
-use crate::{Error, Result};
+use super::Cells;
 
 /// About how many rows a reader should put in a chunk.
 pub const CHUNK_ROWS: usize = 4096;
-
-/// A column's cells. All columns of a table are cut into chunks at the same rows.
-#[derive(Clone, Debug)]
-pub struct Column {
-    pub name: String,
-    /// Its decimal mark, if the reader could tell.
-    pub(crate) mark: Option<Mark>,
-    pub(crate) chunks: Vec<Chunk>,
-}
-
-impl Column {
-    pub(crate) fn rows(&self) -> usize {
-        self.chunks.iter().map(Chunk::rows).sum()
-    }
-
-    /// A value for each cell, on all cores. `read` appends those of a chunk, and `keep` turns each into the result.
-    pub(crate) fn map<T: Zeroable + Send>(
-        &self,
-        read: impl Fn(&Chunk, &mut Vec<f64>) + Sync,
-        keep: impl Fn(f64) -> T + Sync,
-    ) -> Vec<T> {
-        let mut all = bytemuck::zeroed_vec(self.rows());
-        let mut rest = &mut all[..];
-        let parts: Vec<&mut [T]> = self.chunks.iter().filter_map(|chunk| rest.split_off_mut(..chunk.rows())).collect();
-        parts.into_par_iter().zip(&self.chunks).with_min_len(8).for_each_init(Vec::new, |values, (part, chunk)| {
-            values.clear();
-            read(chunk, values);
-            part.iter_mut().zip(&*values).for_each(|(to, &value)| *to = keep(value));
-        });
-        all
-    }
-
-    /// The different texts of each chunk.
-    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
-        self.chunks.iter().flat_map(Chunk::texts)
-    }
-
-    pub(crate) fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
-        self.chunks.iter().flat_map(|chunk| (0..chunk.rows()).map(|row| chunk.cell(row)))
-    }
-
-    pub(crate) fn is_blank(&self) -> bool {
-        self.cells().all(|cell| cell == Cell::Blank)
-    }
-
-    pub(crate) fn is_bytes(&self) -> bool {
-        self.chunks.iter().all(|chunk| chunk.bytes().is_some())
-    }
-}
 
 /// What a format says of its targets.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -209,65 +165,5 @@ impl Table {
 
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
         self.columns.iter().map(|column| column.name.as_str())
-    }
-
-    /// The columns that a flag names.
-    pub fn find(&self, flag: &str, wanted: &[String]) -> Result<Vec<usize>> {
-        let mut found = Vec::new();
-        for wanted in wanted {
-            let columns = names::find_all(self.names(), wanted);
-            found.extend(columns.ok_or_else(|| self.misuse(format!("has no column {} for --{flag}", quoted(wanted))))?);
-        }
-        Ok(found)
-    }
-
-    /// An error in how the columns were asked for, which lists them.
-    pub(crate) fn misuse(&self, problem: String) -> Error {
-        Error::Settings(format!("{}: {problem}\n  {}", self.source.display(), self.describe_columns()))
-    }
-
-    pub(crate) fn describe_columns(&self) -> String {
-        if self.named {
-            return format!("Its columns are {}.", listed(self.names().map(quoted), 40));
-        }
-        let first = (0..self.columns.len()).map(|column| quoted(&self.cell(column, 0).to_string()));
-        let (count, first) = (self.columns.len(), listed(first, 16));
-        format!("It has no header, so its columns are first, last or 1 to {count}. The first row is {first}.")
-    }
-
-    /// Such as `lines 3, 8 and 21`.
-    pub(crate) fn places(&self, rows: impl ExactSizeIterator<Item = usize>) -> String {
-        let plural = if rows.len() == 1 { "" } else { "s" };
-        format!("{}{plural} {}", self.line_word, listed(rows.map(|row| self.lines.of(row).to_string()), 5))
-    }
-
-    /// The file and a column, to start a message with.
-    pub(crate) fn mention(&self, column: usize) -> String {
-        format!("{}, {}", self.source.display(), self.column_place(column))
-    }
-
-    fn column_place(&self, column: usize) -> String {
-        let name = &self.columns[column].name;
-        if self.has_name(column) { format!("column {}", quoted(name)) } else { name.clone() }
-    }
-
-    /// A column as it is written after a flag.
-    pub(crate) fn argument(&self, column: usize) -> String {
-        let name = &self.columns[column].name;
-        let simple =
-            name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
-        if simple { name.clone() } else { (column + 1).to_string() }
-    }
-
-    /// An error in a column, or in one of its cells.
-    pub(crate) fn fault(
-        &self,
-        column: usize,
-        row: Option<usize>,
-        problem: impl Into<String>,
-        remedy: impl Into<String>,
-    ) -> Error {
-        let line = row.map(|row| self.places([row].into_iter()) + ", ").unwrap_or_default();
-        Error::at(&self.source, &(line + &self.column_place(column)), problem, remedy)
     }
 }

@@ -1,0 +1,83 @@
+//! Tells a header from a row of data, by how unlike it is to the rows below.
+
+use super::Row;
+use crate::encode::spelling::{date, number, words};
+use crate::encode::{Cell, Mark};
+
+/// How many rows below a row, and how many of its cells, are looked at.
+pub const BODY_ROWS: usize = 40;
+const COLUMNS: usize = 256;
+/// A column holds values of one form if this share of its cells do.
+const MOSTLY: f64 = 0.8;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Number,
+    WithUnit,
+    Date,
+    Boolean,
+    Word,
+}
+
+impl Form {
+    /// `None` for a missing value.
+    fn of(cell: &Cell) -> Option<Self> {
+        let Cell::Text(text) = cell else { return (*cell != Cell::Blank).then_some(Self::Number) };
+        Some(match number::amount(text, Mark::Point) {
+            Some(amount) if amount.unit.starts_with(char::is_alphabetic) => Self::WithUnit,
+            Some(_) => Self::Number,
+            None if words::is_no_value(text) => return None,
+            None if date::is_date(text) || date::time(text).is_some() => Self::Date,
+            None if words::boolean(text).is_some() => Self::Boolean,
+            None => Self::Word,
+        })
+    }
+}
+
+/// How many of a row's cells are unlike the values below them, and how many are like what is there.
+fn votes(row: &Row, body: &[Row]) -> (usize, usize) {
+    let (mut unlike, mut like) = (0, 0);
+    for (column, cell) in row.cells.iter().enumerate().take(COLUMNS) {
+        let Some(own) = Form::of(cell) else { continue };
+        let below = || body.iter().take(BODY_ROWS).filter_map(|row| row.cells.get(column));
+        let forms: Vec<Form> = below().filter_map(Form::of).collect();
+        let count = |form: Form| forms.iter().filter(|&&other| other == form).count() as f64;
+        let usual =
+            forms.iter().copied().find(|&form| form != Form::Word && count(form) >= MOSTLY * forms.len() as f64);
+        if own != Form::Number && usual.is_some_and(|usual| usual != own) {
+            unlike += 1;
+        } else if own != Form::Word || below().any(|other| other == cell) {
+            like += 1;
+        }
+    }
+    (unlike, like)
+}
+
+/// `None` where all is words, and nothing tells.
+pub fn is_header(row: &Row, body: &[Row]) -> Option<bool> {
+    let (unlike, like) = votes(row, body);
+    let numbers = |row: &Row| -> Vec<f64> {
+        row.cells.iter().take(COLUMNS).filter_map(|cell| cell.to_string().parse().ok()).collect()
+    };
+    let (own, next) = (numbers(row), body.first().map(numbers).unwrap_or_default());
+    let is_numbered = own.len() == like && !next.is_empty() && are_names(&own, &next, unlike > 0);
+    (unlike + like > 0).then_some(unlike > like || is_numbered)
+}
+
+/// Whether a row's numbers name its columns, as years, wavelengths and pandas's count from 0 do.
+fn are_names(own: &[f64], next: &[f64], beside_names: bool) -> bool {
+    let rises = |numbers: &[f64]| numbers.len() > 2 && numbers.is_sorted_by(|a, b| a < b);
+    let counts = |numbers: &[f64]| numbers.len() > 1 && numbers.is_sorted_by(|a, b| a + 1.0 == *b);
+    let is_year = |number: &f64| number.fract() == 0.0 && (1800.0..2200.0).contains(number);
+    let are_years = rises(own) && own.iter().all(is_year) && !next.iter().any(is_year);
+    let is_scale = beside_names && rises(own) && (!rises(next) || counts(own));
+    let is_telling = beside_names || own.len() > 3 || next.iter().any(|number| number.fract() != 0.0);
+    are_years || is_scale || (counts(own) && own[0] == 0.0 && !counts(next) && is_telling)
+}
+
+/// Whether a row below the header has only words where the data has values.
+pub fn holds_units(row: &Row, body: &[Row]) -> bool {
+    let has_value = row.cells.iter().filter_map(Form::of).any(|form| form != Form::Word);
+    // The unit "-" looks like a missing value.
+    !has_value && (matches!(votes(row, body), (1.., 0)) || row.texts().all(|text| text == "-"))
+}

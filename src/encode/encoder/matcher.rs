@@ -1,0 +1,157 @@
+//! Brings new pictures into the form of the training pictures.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::pixels::{Pixels, canvas};
+use crate::encode::cells::range;
+use crate::encode::pictures::figure::Figure;
+use crate::encode::pictures::look::Change;
+use crate::encode::pictures::{BYTE_LEVELS, draw_all};
+use crate::encode::{Array, Cells, Choices, Geometry, Picture, Pictures};
+use crate::rows::Inputs;
+use crate::wording::{count, listed, shape, thousands};
+use crate::{Error, Result};
+
+/// Pictures whose range is this many times narrower than in training were probably saved on another scale.
+const OTHER_SCALE: f64 = 4.0;
+/// How many pictures of an array show its background.
+const GLANCE: usize = 15;
+
+/// Encodes new pictures, and keeps count of what it did to them.
+pub(super) struct Matcher<'a> {
+    pub pixels: &'a Pixels,
+    choices: &'a Choices,
+    changes: BTreeMap<Change, usize>,
+    range: [f64; 2],
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(pixels: &'a Pixels, choices: &'a Choices) -> Self {
+        Self { pixels, choices, changes: BTreeMap::new(), range: range(&[]) }
+    }
+
+    /// `loose` pictures are the user's own, and so upright, where those of a data set are stored as in training.
+    pub fn encode(&mut self, pictures: Pictures, source: &Path, loose: bool) -> Result<Inputs> {
+        let transposes = self.choices.transpose.unwrap_or(self.pixels.transposed && !loose);
+        let mut array = match pictures {
+            Pictures::Array(array) => array,
+            Pictures::Files(files) => {
+                let upright =
+                    |row: usize| files[row]().map(|picture| if transposes { picture.transposed() } else { picture });
+                self.count(Change::Transposed, if transposes { files.len() } else { 0 });
+                return self.draw(source, files.len(), upright);
+            }
+        };
+        let own = &self.pixels.shape;
+        let long_axes = |shape: &[usize]| shape.iter().copied().filter(|&size| size > 1).collect::<Vec<_>>();
+        if array.width() == own.iter().product::<usize>()
+            && long_axes(own).len().min(long_axes(&array.shape).len()) == 1
+        {
+            array.shape = Geometry::of(own).filter(|_| transposes).map_or(own.clone(), |own| own.transposed().shape());
+        }
+        if transposes {
+            self.count(Change::Transposed, array.rows());
+            array = array.transposed()?;
+        }
+        let (fits, [low, high]) =
+            (long_axes(own) == long_axes(&array.shape), array.pixels.range(0..array.pixels.count()));
+        match canvas(&array.shape).filter(|_| canvas(own).is_some()) {
+            Some(geometry) if !fits || self.has_other_background(&array, geometry) => {
+                let levels = array.levels([low, high]);
+                self.draw(source, array.rows(), |row| Ok(array.picture(row, geometry, levels)))
+            }
+            _ if fits => {
+                self.range = [self.range[0].min(low), self.range[1].max(high)];
+                Ok(self.pixels.encode(array.pixels))
+            }
+            _ => {
+                let problem = format!("its pictures are {}, but the model's are {}", shape(&array.shape), shape(own));
+                Err(Error::file(source, problem, "Use pictures of the size that the model is trained on."))
+            }
+        }
+    }
+
+    fn has_other_background(&self, array: &Array, geometry: Geometry) -> bool {
+        let comparable =
+            self.pixels.levels == BYTE_LEVELS && matches!(array.pixels, Cells::Bytes(_)) && !self.choices.no_matching;
+        let Some(look) = self.pixels.look.as_ref().filter(|_| comparable) else { return false };
+        let rows = (0..array.rows()).step_by(array.rows().div_ceil(GLANCE).max(1));
+        let figures = rows.clone().filter_map(|row| Figure::find(&array.picture(row, geometry, BYTE_LEVELS)));
+        2 * figures.filter(|figure| !look.has_background_of(figure)).count() > rows.len()
+    }
+
+    fn draw(
+        &mut self,
+        source: &Path,
+        rows: usize,
+        picture: impl Fn(usize) -> Result<Picture> + Sync,
+    ) -> Result<Inputs> {
+        let Pixels { shape: own, levels: [black, white], look, .. } = self.pixels;
+        let canvas = Geometry::of(own).ok_or_else(|| {
+            let problem =
+                format!("holds pictures, but the model's rows of {} values have no width and height", shape(own));
+            Error::file(source, problem, "Train it with --size WIDTHxHEIGHT.")
+        })?;
+        let look = look.as_ref().filter(|_| !self.choices.no_matching);
+        let draw = |row| {
+            let (picture, mut changes) = (picture(row)?, Vec::new());
+            changes.extend((picture.geometry.size() != canvas.size()).then_some(Change::Resized));
+            changes.extend((canvas.channels == 1 && !picture.is_grey()).then_some(Change::MadeGrey));
+            let resized = picture.resized(canvas.size()).with_channels(canvas.channels);
+            let matched = look.and_then(|look| look.apply(&picture, &resized, &mut changes));
+            Ok((changes, matched.unwrap_or(resized)))
+        };
+        let (changes, Array { mut pixels, .. }) = draw_all(source, rows, canvas, draw)?;
+        if let (Cells::Bytes(bytes), false) = (&pixels, [*black, *white] == BYTE_LEVELS) {
+            pixels =
+                Cells::Numbers(bytes.iter().map(|&level| black + (white - black) * f64::from(level) / 255.0).collect());
+        }
+        changes.into_iter().flatten().for_each(|change| self.count(change, 1));
+        Ok(self.pixels.encode(pixels))
+    }
+
+    fn count(&mut self, change: Change, pictures: usize) {
+        if pictures > 0 {
+            *self.changes.entry(change).or_default() += pictures;
+        }
+    }
+
+    /// What the user should know of the `rows` pictures so far.
+    pub fn notes(&self, rows: usize) -> Vec<String> {
+        let mut notes = Vec::new();
+        if !self.changes.is_empty() {
+            let change = |(change, &pictures): (&Change, &usize)| {
+                if rows == 1 { change.to_string() } else { format!("{} {change}", thousands(pictures)) }
+            };
+            let (pictures, changes) = (count(rows, "picture"), listed(self.changes.iter().map(change), usize::MAX));
+            notes.push(format!("matched {pictures} to the training set of {}: {changes}.", shape(&self.pixels.shape)));
+        }
+        let ([low, high], [least, most]) = (self.range, self.pixels.range);
+        let outside = (least - low).max(high - most) > (most - least) / 2.0;
+        if outside || (low < high && OTHER_SCALE * (high - low) < most - least) {
+            notes.push(format!(
+                "its pixels run from {low} to {high}, but those of training from {least} to {most}. Unless the pictures \
+                 are scaled alike, the answers are unreliable."
+            ));
+        }
+        notes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::pixels::tests::array;
+    use super::*;
+
+    #[test]
+    fn flattened_pictures_fit_and_other_shapes_do_not() {
+        let (pixels, choices) = ([0.0, 1.0, 2.0, 3.0, 4.0, 5.0], Choices::default());
+        let fitted = Pixels::fit(&array(&[2, 3], &pixels), &[0], &mut ()).unwrap();
+        for (shape, fits) in [(&[6][..], true), (&[2, 3, 1], true), (&[3, 2], false), (&[3], false)] {
+            let outcome =
+                Matcher::new(&fitted, &choices).encode(Pictures::Array(array(shape, &pixels)), "".as_ref(), false);
+            assert_eq!(outcome.is_ok(), fits, "{shape:?}");
+        }
+    }
+}
