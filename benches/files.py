@@ -215,14 +215,24 @@ def main() -> None:
     print_row(["File", "Rows", "MB", "`perc inspect`", "Peers", "`perc predict`"], header=True)
     for case in (case for case in CASES if case.name in arguments.cases or not arguments.cases):
         model = arguments.folder / "model.safetensors"
-        train = [arguments.perc, "train", str(made(arguments.folder, case, case.rows)), "--steps", "10", "--rate", "1e-5"]
+        train = [
+            arguments.perc,
+            "train",
+            str(made(arguments.folder, case, case.rows)),
+            "--steps",
+            "10",
+            "--rate",
+            "1e-5",
+        ]
         cost([*train, "--device", "cpu", "--output", str(model), *(["--target", "last"] * case.name.endswith(".npy"))])
         for rows in (scale * case.rows for scale in arguments.scales):
             path = made(arguments.folder, case, rows)
             size = sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
             costs = measure(arguments.perc, path, model, case, arguments.rounds)
             peers = "; ".join(f"{name} {costs[name]}" for name in case.peers)
-            print_row([case.name, f"{rows:,}", f"{size / 1e6:,.0f}", str(costs["inspect"]), peers, str(costs["predict"])])
+            print_row(
+                [case.name, f"{rows:,}", f"{size / 1e6:,.0f}", str(costs["inspect"]), peers, str(costs["predict"])]
+            )
 
 
 if __name__ == "__main__":
