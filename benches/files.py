@@ -17,9 +17,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from compare import HERE, print_row
 from PIL import Image
 from sklearn.datasets import dump_svmlight_file
+
+from compare import HERE, print_row
 
 # A peer's time starts after its imports, where perc's is that of the whole command.
 PEER = "import sys, time\n{imports}\npath = sys.argv[1]\nstart = time.perf_counter()\n{code}\n{report}"
@@ -63,6 +64,15 @@ def mixed(rows: int) -> pd.DataFrame:
     return table
 
 
+def people(rows: int) -> pd.DataFrame:
+    random = np.random.default_rng(0)
+    words = np.array(["".join(random.choice(list("abcdefghijklmnop"), 4 + word % 6)) for word in range(5000)], object)
+    table = mixed(rows)[["id", "amount0", "amount1", "count1", "kind1", "kind2", "label"]]
+    seconds = random.integers(0, 10**8, rows).astype("timedelta64[s]")
+    names = words[random.integers(0, 5000, rows)] + ", " + words[random.integers(0, 5000, rows)]
+    return table.assign(name=names, seen=np.datetime64("2020-01-01T00:00:00") + seconds)
+
+
 def floats(rows: int) -> pd.DataFrame:
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 28))).add_prefix("x")
     return table.assign(label=(table["x0"] > 0).astype(int))
@@ -70,7 +80,8 @@ def floats(rows: int) -> pd.DataFrame:
 
 def pixels(rows: int) -> np.ndarray:
     random = np.random.default_rng(0)
-    return random.integers(0, 256, (rows, 28, 28), np.uint8) * (random.integers(0, 5, (rows, 28, 28), np.uint8) == 0)
+    levels = random.integers(0, 256, (rows, 28, 28), np.uint8)
+    return np.where(random.integers(0, 5, (rows, 28, 28), np.uint8) == 0, levels, 0)
 
 
 def pixel_table(rows: int) -> pd.DataFrame:
@@ -124,6 +135,7 @@ def numpy(code: str) -> dict[str, tuple[str, str]]:
 
 CASES = [
     Case("mixed.csv", 900_000, lambda path, rows: mixed(rows).to_csv(path, index=False), CSV_PEERS),
+    Case("people.csv", 1_200_000, lambda path, rows: people(rows).to_csv(path, index=False), CSV_PEERS),
     Case("floats.csv", 182_000, lambda path, rows: floats(rows).to_csv(path, index=False), CSV_PEERS),
     Case("pixels.csv", 55_000, lambda path, rows: pixel_table(rows).to_csv(path, index=False), CSV_PEERS),
     Case("mixed.csv.gz", 200_000, write_gzip, CSV_PEERS),
@@ -208,7 +220,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="the cases to run; by default all")
     parser.add_argument("--perc", default=str(HERE.parent / "target/release/perc"))
-    parser.add_argument("--folder", type=Path, default=HERE.parent / "target/files", help="keeps the files, 6 GB")
+    parser.add_argument("--folder", type=Path, default=HERE.parent / "target/files", help="keeps the files, 7 GB")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
     arguments = parser.parse_args()

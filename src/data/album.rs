@@ -23,14 +23,24 @@ pub fn is_named_so(path: &Path) -> bool {
     has_extension(path, &EXTENSIONS)
 }
 
+/// The part that a folder's name speaks of, also as in `trainset`, `test1` and `dev`.
+fn part_of(folder: &Path) -> Option<Part> {
+    let name = folder.file_name()?.to_string_lossy().to_lowercase();
+    match name.trim_end_matches(char::is_numeric).trim_end_matches("set").trim_end_matches("data") {
+        "dev" => Some(Part::Validation),
+        "eval" | "evaluation" => Some(Part::Test),
+        stem => pairs::part_of(stem.as_ref()).or_else(|| pairs::part_of(folder)),
+    }
+}
+
 /// Picture files, which are in a folder or were given one by one.
 #[derive(Debug)]
 pub struct Album {
     source: PathBuf,
     pub files: Vec<PathBuf>,
-    /// Whether the folders directly below `source` name classes.
-    labelled: bool,
-    note: Option<String>,
+    /// How many folders directly below `source` name classes.
+    classes: usize,
+    notes: Vec<String>,
 }
 
 impl Album {
@@ -40,7 +50,7 @@ impl Album {
         } else {
             format!("{} and {} more", files[0].display(), files.len() - 1).into()
         };
-        Self { source, files, labelled: false, note: None }
+        Self { source, files, classes: 0, notes: Vec::new() }
     }
 
     /// The parts of a folder, if it has pictures. They are in order of name.
@@ -62,46 +72,58 @@ impl Album {
                 others.push(entry.into_path());
             }
         }
-        let note = others.first().map(|first| {
-            format!("left out {} not in PNG, JPEG or BMP, such as {}.", count(others.len(), "picture"), first.display())
-        });
-        let mut parts = Self::split(folder.into(), files);
-        parts.iter_mut().for_each(|(_, album)| album.note.clone_from(&note));
+        let mut parts = Self::split(folder.into(), &files);
+        let is_taken = |file: &PathBuf| parts.iter().any(|(_, album)| file.starts_with(&album.source));
+        let strays: Vec<PathBuf> = files.into_iter().filter(|file| !is_taken(file)).collect();
+        let note = |(files, why): (&[PathBuf], &str)| {
+            let (pictures, first) = (count(files.len(), "picture"), files.first()?.display());
+            Some(format!("{}: left out {pictures} {why}, such as {first}.", folder.display()))
+        };
+        let notes = [(&others[..], "not in PNG, JPEG or BMP"), (&strays, "outside the folders of its parts")].map(note);
+        parts
+            .iter_mut()
+            .min_by_key(|(part, _)| *part)
+            .into_iter()
+            .for_each(|(_, album)| album.notes.extend(notes.iter().flatten().cloned()));
         Ok(parts)
     }
 
-    fn split(folder: PathBuf, files: Vec<PathBuf>) -> Vec<(Part, Self)> {
+    /// The parts among some files below a folder. Files that belong to none are left out.
+    fn split(folder: PathBuf, files: &[PathBuf]) -> Vec<(Part, Self)> {
         let depth = folder.components().count();
-        let below = |file: &Path| file.components().count() - depth - 1;
-        let first = |file: &Path| file.components().take(depth + 1).collect::<PathBuf>();
-        let groups: Vec<&[PathBuf]> =
-            files.chunk_by(|one, other| one.components().nth(depth) == other.components().nth(depth)).collect();
-        let has_classes = |group: &[PathBuf]| group.iter().any(|file| below(file) > 1);
-        let part_of = |group: &[PathBuf]| pairs::part_of(&first(&group[0])).filter(|_| below(&group[0]) > 0);
-        // A class may be called "train", but then it has no classes in it.
-        if groups.iter().any(|group| part_of(group).is_some() && has_classes(group)) {
-            let album =
-                |group: &&[PathBuf]| Some((part_of(group)?, Self::split(first(&group[0]), group.to_vec()).pop()?.1));
-            return groups.iter().filter_map(album).collect();
-        }
-        match groups[..] {
-            [] => Vec::new(),
-            // Unpacking an archive often leaves one folder inside another.
-            [only]
-                if only.iter().all(|file| below(file) > 1)
-                    || (below(&only[0]) > 0 && first(&only[0]).file_name() == folder.file_name()) =>
-            {
-                Self::split(first(&only[0]), files)
+        let below = |file: &PathBuf| file.components().count() - depth - 1;
+        let top = |group: &[PathBuf]| group[0].components().take(depth + 1).collect::<PathBuf>();
+        let groups = files.chunk_by(|one, other| one.components().nth(depth) == other.components().nth(depth));
+        let groups: Vec<&[PathBuf]> = groups.filter(|group| below(&group[0]) > 0).collect();
+        let parts: Vec<(Part, &[PathBuf])> =
+            groups.iter().filter_map(|&group| Some((part_of(&top(group))?, group))).collect();
+        let has_classes = |group: &[PathBuf]| group.iter().all(|file| below(file) > 1);
+        // A class may be called "train", but then no other is called "test".
+        let are_parts = match parts[..] {
+            [(_, only)] => has_classes(only) && groups.iter().filter(|group| has_classes(group)).count() == 1,
+            _ => {
+                parts.iter().any(|(part, _)| *part == Part::Training)
+                    && (parts.len() == groups.len() || parts.iter().any(|(_, group)| has_classes(group)))
             }
+        };
+        match groups[..] {
+            _ if files.is_empty() => Vec::new(),
+            _ if are_parts => parts
+                .into_iter()
+                .filter_map(|(part, group)| Some((part, Self::split(top(group), group).pop()?.1)))
+                .collect(),
+            // Unpacking an archive often leaves one folder inside another.
+            [only] if has_classes(only) || top(only).file_name() == folder.file_name() => Self::split(top(only), only),
             _ => vec![(
                 Part::Training,
-                Self { labelled: files.iter().any(|file| below(file) > 0), source: folder, files, note: None },
+                Self { classes: groups.len(), source: folder, files: files.into(), notes: Vec::new() },
             )],
         }
     }
 
-    pub fn is_labelled(&self) -> bool {
-        self.labelled
+    /// Whether it has folders for several classes.
+    pub fn has_classes(&self) -> bool {
+        self.classes > 1
     }
 
     pub fn read(&self) -> Data {
@@ -110,12 +132,12 @@ impl Album {
             let class = file.parent().and_then(|folder| folder.components().nth(depth));
             class.map_or(Cell::Blank, |class| Cell::Text(class.as_os_str().to_string_lossy().into_owned().into()))
         };
-        let labels = self.labelled.then(|| Chunk::of_cells(self.files.iter().map(label)));
+        let labels = (self.classes > 0).then(|| Chunk::of_cells(self.files.iter().map(label)));
         let files = self.files.iter().cloned().map(|path| -> PictureFile {
             Arc::new(move || decode_file(&std::fs::read(&path).map_err(Error::io("read it", &path))?, &path))
         });
         let mut data = rows(&self.source, labels, &self.files, files.collect());
-        data.notes.extend(self.note.iter().map(|note| format!("{}: {note}", self.source.display())));
+        data.notes.clone_from(&self.notes);
         data
     }
 }

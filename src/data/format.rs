@@ -68,6 +68,12 @@ impl Format {
                     "The download failed and the site's answer was saved. Fetch the file from a direct link.",
                 )
             }
+            _ if start
+                .split(|&byte| byte == b'\n')
+                .any(|line| line.get(..10).is_some_and(|word| word.eq_ignore_ascii_case(b"@relation "))) =>
+            {
+                Self::Foreign("an ARFF file", "Convert it to CSV, as Weka and OpenML can.")
+            }
             _ if starts(&["version https://git-lfs"]) => {
                 Self::Foreign("a Git LFS pointer", "Run `git lfs pull` to get the file.")
             }

@@ -143,7 +143,8 @@ impl Source {
         for next in batches {
             let next = next?;
             if !next.table.names().eq(data.table.names()) || next.pictures.is_some() != data.pictures.is_some() {
-                let problem = format!("has other columns than {}", data.table.source.display());
+                let problem =
+                    format!("has other columns than {}, or has them in another order", data.table.source.display());
                 return Err(Error::file(
                     &next.table.source,
                     problem,

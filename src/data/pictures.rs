@@ -47,12 +47,18 @@ pub fn decode(bytes: &[u8]) -> std::result::Result<Picture, (String, &'static st
     let (colour, channels) = (image.color(), if image.color().has_color() { 3 } else { 1 });
     let geometry = Geometry { width: image.width() as usize, height: image.height() as usize, channels };
     let pixels = match (colour.has_color(), colour.has_alpha()) {
+        (false, false) if let Some(bytes) = widened_bytes(&image) => bytes,
         (false, false) => image.into_luma8().into_raw(),
         (true, false) => image.into_rgb8().into_raw(),
         (false, true) => flatten(&image.into_luma_alpha8(), channels),
         (true, true) => flatten(&image.into_rgba8(), channels),
     };
     Ok(Picture { geometry, pixels })
+}
+
+/// The pixels of a 16-bit picture that uses only the levels of a byte, as one saved from an array of integers does.
+fn widened_bytes(image: &DynamicImage) -> Option<Vec<u8>> {
+    image.as_luma16()?.iter().map(|&level| level.try_into().ok()).collect()
 }
 
 /// Lays a picture on white, or on black if all that shows of it is nearly white.

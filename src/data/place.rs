@@ -53,7 +53,7 @@ fn in_folder(folder: &Path, options: &ReadOptions) -> Result<Vec<(Part, Place)>>
     let albums = Album::in_folder(folder)?;
     // A stray picture beside a table is no data set.
     let tables =
-        if albums.iter().any(|(_, album)| album.is_labelled()) { Vec::new() } else { tables_in(folder, options)? };
+        if albums.iter().any(|(_, album)| album.has_classes()) { Vec::new() } else { tables_in(folder, options)? };
     if albums.is_empty() && tables.is_empty() {
         let remedy = "It should hold PNG, JPEG or BMP pictures in a folder for each class, tables named like \
                       train.csv, or arrays named like train-images-idx3-ubyte and train-labels-idx1-ubyte.";

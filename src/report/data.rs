@@ -29,6 +29,12 @@ pub(super) fn overview(schema: &Schema) -> Vec<(&'static str, String)> {
         ("format", schema.format.clone()),
         ("target", target(schema)),
     ];
+    if schema.task == Some(Task::Classification) {
+        lines.push((
+            "classes",
+            listed(schema.columns[schema.targets[0]].categories.iter().map(|class| printable(&class.name)), 10),
+        ));
+    }
     let mut inputs: BTreeMap<&str, Vec<&Profile>> = BTreeMap::new();
     let mut left_out: BTreeMap<Reason, Vec<&Profile>> = BTreeMap::new();
     for profile in &schema.columns {
@@ -59,7 +65,10 @@ pub(super) fn overview(schema: &Schema) -> Vec<(&'static str, String)> {
 }
 
 fn target(schema: &Schema) -> String {
-    let Some(task) = schema.task else { return "none: name one with --target COLUMN".into() };
+    let Some(task) = schema.task else {
+        let has_candidates = schema.columns.iter().any(|profile| profile.name != "file");
+        return if has_candidates { "none: name one with --target COLUMN" } else { "none" }.into();
+    };
     let names = listed(schema.targets.iter().map(|&target| printable(&schema.columns[target].name)), FEW);
     let (what, other) = match task {
         Task::Classification => {

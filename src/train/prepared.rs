@@ -54,7 +54,7 @@ impl Prepared {
             let intake = Intake::new(&encoder, &choices);
             if !set.insists_on(part) && !intake.can_score(&data) {
                 observer.notify(Event::Note(&format!(
-                    "{}: this {part} part has no target, so it is not scored.",
+                    "{}: this {part} part has no target, or no label of the training part, so it is not scored.",
                     source.display()
                 )));
                 return Ok(None);

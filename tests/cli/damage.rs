@@ -124,7 +124,7 @@ fn arrays() {
     }
     let (matrix, labels) = (npy("<i2F", &[9, 3], &toy.pixels()), npy("<U1", &[6], &b"a\0\0\0b\0\0\0".repeat(3)));
     let archive = npz(&[("x", npy("|u1", &[6, 3, 3], &toy.pixels())), ("y", labels)]);
-    assert_no_panic(Sandbox::with("file", matrix), "file", "file", &["last"]);
+    assert_no_panic(Sandbox::with("file", matrix), "file", "file", &["first", "last"]);
     assert_no_panic(Sandbox::with("file", archive), "file", "file", &[]);
 }
 

@@ -98,7 +98,7 @@ fn a_broken_file_gives_one_error_that_names_it_and_the_cause() {
     corrupt[packed.len() - 6] ^= 1;
     let not_a_number: Vec<u8> =
         (0..810).flat_map(|cell| if cell == 20 { f32::NAN } else { 0.5 }.to_be_bytes()).collect();
-    let faults: [(&str, Vec<u8>, &str); 22] = [
+    let faults: [(&str, Vec<u8>, &str); 21] = [
         (IMAGES, images[..500].into(), "claims 90 rows, but it holds 53"),
         (IMAGES, images[..10].into(), "cut short"),
         (IMAGES, packed[..packed.len() / 2].into(), "cut short"),
@@ -120,7 +120,6 @@ fn a_broken_file_gives_one_error_that_names_it_and_the_cause() {
         (LABELS, idx(8, &[90], &[5; 90]), "only one class"),
         (LABELS, idx(8, &[90], &(0..90).collect::<Vec<u8>>()), "90 different labels"),
         (TEST_IMAGES, idx(8, &[12, 2, 2], &[1; 48]), "2 x 2, but the model's are 3 x 3"),
-        (TEST_LABELS, idx(8, &[12], &[1; 12]), "none of its labels"),
     ];
     for (name, contents, cause) in faults {
         let sandbox = Sandbox::with_set();
@@ -128,6 +127,14 @@ fn a_broken_file_gives_one_error_that_names_it_and_the_cause() {
         sandbox.fails(1, "train set", &[name, cause]);
         assert!(!sandbox.path("set.safetensors").exists());
     }
+}
+
+#[test]
+fn a_test_part_with_no_known_label_is_an_error_only_if_it_was_asked_for() {
+    let sandbox = Sandbox::with_set();
+    sandbox.write(TEST_LABELS, &idx(8, &[12], &[1; 12]));
+    assert_has(&sandbox.ok("train set --steps 1").stderr, &["is not scored"]);
+    sandbox.fails(1, "train set --test set", &[TEST_LABELS, "none of its labels"]);
 }
 
 #[test]

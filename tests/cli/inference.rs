@@ -38,6 +38,9 @@ fn a_header_is_told_from_a_first_row() {
         ("country,1990,2000,2010\nPeru,5.5,3,9\nChad,7,2,8\n", 2, "country"),
         (",a\n0,1.5\n1,2.5\n", 2, "column 1"),
         ("\"a\" \"b\"\n\"1\" 1.5 7\n\"2\" 2.5 9\n", 2, "column 1"),
+        ("\"a\" \"b\"\n\"7\" 1.5 7\n\"12\" 2.5 9\n", 2, "column 1"),
+        ("mood,pixels\n0,70 80 82 72 58\n2,151 150 147 155 148\n", 2, "mood"),
+        ("| a | b |\n|---|--:|\n| 1 | 2 |\n| 3 | 4 |\n", 2, "column 1"),
         ("NA,2,x\n1,5,y\n3,4,x\n", 3, "column 1"),
     ];
     for (text, rows, first) in cases {

@@ -81,6 +81,18 @@ fn odd_cells_are_handled_and_counted() {
 }
 
 #[test]
+fn rows_that_only_look_like_units_totals_or_notes_are_answered() {
+    let sandbox = trained();
+    for rows in ["Total,0.5,red", "Shell,<0.1,red\nBP,1,red\nTotal,5,red", "Shell,n.d.,pink\nBP,1,red\n\nAnn Lee,,"] {
+        let answers = predict(&sandbox, &format!("id,size,colour\n{rows}\n"), "").stdout;
+        assert_eq!(answers.lines().count(), 1 + rows.lines().filter(|row| !row.is_empty()).count(), "{rows}");
+    }
+    assert_has(&predict(&sandbox, "size,colour\n1,red\n,\n2,red\n", "").stderr, &["skipped 1 line", ": 3."]);
+    sandbox.model(&format!("t.csv --target kind --ignore colour {QUICK}"));
+    assert_eq!(predict(&sandbox, "size\n1\n\"\"\n3\n", "").stdout.lines().count(), 4);
+}
+
+#[test]
 fn a_column_that_has_drifted_is_an_error_unless_allowed() {
     let sandbox = trained();
     for (row, cause) in [("5,rouge", "unseen category"), ("five,red", "unreadable"), (",red", "missing")] {

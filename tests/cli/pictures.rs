@@ -92,6 +92,26 @@ fn a_folder_has_classes_and_parts_in_any_format_and_size() {
 }
 
 #[test]
+fn folders_are_told_apart_as_parts_or_classes() {
+    let layouts: [(&[&str], serde_json::Value, &str); 6] = [
+        (&["trainset/a", "trainset/b", "test1/a", "dev/b"], json!([["a", "b"], { "validation": 1, "test": 1 }]), ""),
+        (&["car/day", "car/night", "train/day", "train/night"], json!([["car", "train"], {}]), ""),
+        (&["train/a", "train/b", "test/a", "extra/a"], json!([["a", "b"], { "test": 1 }]), "outside the folders"),
+        (&[".", "data/train/a", "data/train/b"], json!([["a", "b"], {}]), "outside the folders"),
+        (&["train/a", "train/b", "test"], json!([["a", "b"], { "test": 1 }]), ""),
+        (&["train", "test"], json!([[], { "test": 1 }]), ""),
+    ];
+    for (folders, want, note) in layouts {
+        let sandbox = Sandbox::new();
+        folders.iter().for_each(|folder| sandbox.write(&format!("p/{folder}/1.png"), &png(example(0))));
+        let (found, notes) = (sandbox.json("inspect p"), sandbox.ok("inspect p").stderr);
+        let classes: Vec<_> = found["classes"].as_array().into_iter().flatten().map(|class| &class["name"]).collect();
+        assert_eq!((json!([classes, found["other_parts"]]), notes.is_empty()), (want, note.is_empty()), "{folders:?}");
+        assert_has(&notes, &[note]);
+    }
+}
+
+#[test]
 fn colour_is_kept_where_any_picture_has_it_and_folder_names_are_literal() {
     let sandbox = Sandbox::new();
     for row in 0..60 {
@@ -172,6 +192,36 @@ fn a_users_own_picture_is_matched_to_the_training_set() {
         png(desk)
     };
     assert_eq!(read(&sandbox, "", on_desk).0, SHAPES);
+
+    for (depth, [frame, ground]) in [(1, [0, 255]), (9, [0, 255]), (30, [255, 0])] {
+        let framed = |shape: &str| {
+            let mut sheet = GrayImage::from_pixel(80 + 2 * depth, 80 + 2 * depth, Luma([frame]));
+            let pen = Pen {
+                size: [80; 2],
+                centre: [36.0; 2],
+                radius: 22.0,
+                stroke: 7.0,
+                ground: ground.into(),
+                ink: frame.into(),
+            };
+            imageops::overlay(&mut sheet, &pen.draw(shape), depth.into(), depth.into());
+            png(sheet)
+        };
+        assert_eq!(read(&sandbox, "", framed).0, SHAPES, "{depth}");
+    }
+    let wide = |shape: &str| {
+        png(image::ImageBuffer::<Luma<u16>, _>::from_vec(
+            20,
+            20,
+            USUAL.draw(shape).iter().map(|&level| level.into()).collect(),
+        )
+        .unwrap())
+    };
+    assert_eq!(read(&sandbox, "", wide).0, SHAPES);
+    let unit: Vec<u8> = example(2).iter().flat_map(|&level| (f32::from(level) / 255.0).to_le_bytes()).collect();
+    let [floats, bytes] = [npy("<f4", &[1, 20, 20], &unit), png(example(2))]
+        .map(|file| sandbox.pipe(&file, "predict shapes.safetensors -").stdout);
+    assert!(floats == bytes && bytes.contains("\ntee,"), "{floats}");
 
     for level in [0, 255] {
         let on_nothing = |shape: &str| {

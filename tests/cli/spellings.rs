@@ -189,6 +189,20 @@ fn what_is_ambiguous_names_its_cause_and_its_flag() {
     for (order, last) in [("dmy", "2024-07-09"), ("mdy", "2024-12-05")] {
         assert_has(&sandbox.ok(&format!("inspect dates.csv --date-order {order}")).stdout, &[last]);
     }
+    sandbox.write(
+        "short.csv",
+        table("day,label", 60, |row| format!("2{}-03-{:02},{}", row % 2, 1 + row / 2, row % 2)).as_bytes(),
+    );
+    sandbox.fails(1, "train short.csv", &["year first or last", "--date-order"]);
+    assert_has(&sandbox.ok("inspect short.csv --date-order ymd").stdout, &["2020-03-01 to 2021-03-30"]);
+    for price in ["345.000", "345,000"] {
+        sandbox.write("prices.csv", table("price;label", 4, |row| format!("{price};{}", row % 2)).as_bytes());
+        sandbox.fails(1, "train prices.csv", &[price, "--decimal"]);
+    }
+    let late =
+        |row: usize| format!("{},{}", if row < 200 { "0" } else { ["\"3,142\"", "\"0,512\""][row % 2] }, row % 2);
+    sandbox.write("late.csv", table("x,label", 220, late).as_bytes());
+    assert_eq!(sandbox.json("inspect late.csv")["columns"][0]["range"][1], 3.142);
     sandbox.write("mixed.csv", format!("{dates}0.5,13/01/2024,1\n0.5,01/13/2024,1\n").as_bytes());
     sandbox.fails(1, "train mixed.csv", &["line 33", "has its month first"]);
 
@@ -215,6 +229,8 @@ fn a_model_remembers_the_order_of_dates_and_the_decimal_mark() {
     let predict = |row: &str| sandbox.pipe(row.as_bytes(), "predict houses.safetensors -").stdout;
     let want = predict("1234,2022-03-04,Bern,true,5\n");
     assert_eq!((want.lines().count(), predict("1.234;4/3/2022;Bern;true;5\n")), (2, want.clone()));
+    let notes = sandbox.pipe(b"1.234;4/3/2022;Bern;true;5\n", "predict houses.safetensors -").stderr;
+    assert_has(&notes, &["decimal comma, as in training", "order dmy, as in training"]);
     assert_ne!(predict("1.234,2022-03-04,Bern,true,5\n"), want);
 }
 
@@ -226,6 +242,7 @@ fn a_broken_row_is_an_error_with_its_line() {
         (text.replacen(",Bern", "", 1), &["line 4", "has 5 cells"]),
         (format!("{text}12.5,2021-01"), &["line 62", "has 2 cells"]),
         (text.replacen("Bern", "\"Bern", 1), &["line 4", "never closed"]),
+        (text.replacen("Bern", "\"Bern", 1).replacen("Bern,true", "Bern\",true", 5), &["line 4", "never closed"]),
         (HEADER.join(","), &["header but no rows"]),
         ("\n \n".into(), &["has no rows"]),
         ("<!DOCTYPE html><p>a,b".into(), &["web page"]),

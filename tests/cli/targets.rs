@@ -48,7 +48,14 @@ fn the_values_decide_the_task_and_the_summary_names_the_flag() {
 
 #[test]
 fn labels_are_names_and_keep_their_spelling() {
-    for labels in [["3", "8", "26"], ["-1", "0", "+1"], ["007", "01", "9"], ["<=50K", "A", "a"]] {
+    for labels in [
+        ["3", "8", "26"],
+        ["-1", "0", "+1"],
+        ["007", "01", "9"],
+        ["<=50K", "A", "a"],
+        ["1.10", "1.1", "beta"],
+        ["1E1", "2D3", "3E4"],
+    ] {
         let sandbox = Sandbox::with("t.csv", table("x,label", 90, |row| format!("{},{}", row % 3, labels[row % 3])));
         sandbox.ok(&format!("train t.csv {QUICK}"));
         let csv = sandbox.ok("predict t.safetensors t.csv").stdout;
@@ -77,6 +84,11 @@ fn what_cannot_be_learnt_is_an_error_before_training() {
     with_target("label", |_| "same".into()).fails(1, "train t.csv", &["column \"label\"", "only one class"]);
     with_target("label", |_| "2.5".into()).fails(1, "train t.csv --task regression", &["\"2.5\" in every row"]);
     with_target("label", |row| format!("n{row}")).fails(1, "train t.csv", &["100 different labels"]);
+    Sandbox::with("t.csv", table("x,target", 10, |row| format!("{},{}", noise(row, 0), 1000 * row))).fails(
+        1,
+        "train t.csv",
+        &["10 different labels", "--task regression"],
+    );
     with_target("label", |_| "NA".into()).fails(1, "train t.csv", &["no row has a target"]);
     with_target("label", |row| format!("c{}", row % 3)).fails(
         1,

@@ -62,6 +62,8 @@ impl<'a> BlockBuilder<'a> {
                 self.block.lines.push(line);
                 self.waiting += 1;
             }
+        } else if layout.tells_of_blanks && line >= layout.first_line && count == width && width > 1 {
+            self.block.skipped.push(line);
         }
         if self.block.short.len() > footer::MOST_ROWS {
             return Err(layout.ragged(self.block.short[0]));

@@ -28,9 +28,10 @@ fn is_footer(table: &Table, place: usize, short: Option<u64>) -> bool {
     };
     let is_new = (place.saturating_sub(LOOK_BACK)..place).all(|above| table.cell(first, above) != row.cells[first]);
     let says_total = TOTALS.contains(&words::fold(text).trim_end_matches(':'));
-    let stands_apart =
-        short.is_some_and(|line| line <= row.line) || row.line > table.lines.of(place - 1) + 1 || text.contains(": ");
-    let is_note = row.width() > 1 && row.is_caption() && stands_apart;
+    let is_sentence = text.split(' ').count() > 3 && row.line > table.lines.of(place - 1) + 1;
+    let is_note = row.width() > 1
+        && row.is_caption()
+        && (short.is_some_and(|line| line <= row.line) || is_sentence || text.contains(": "));
     is_new && (is_note || (says_total && (row.filled() < row.width() || place >= LOOK_BACK || filled.any(is_sum))))
 }
 

@@ -5,10 +5,13 @@ use std::cmp::Reverse;
 use foldhash::HashSet;
 
 use super::likeness::{BODY_ROWS, holds_units, is_header};
-use super::{Row, usual_width};
+use super::{Medium, Row, usual_width};
+use crate::data::Separator;
 use crate::data::options::Request;
 use crate::encode::Cell;
 use crate::encode::spelling::{self, words};
+
+const FEW_ROWS: usize = 10;
 
 /// The places of the header, if there is one, and of the first row of data.
 pub fn find(rows: &[Row], Request { options, hints, .. }: Request) -> (Option<usize>, usize) {
@@ -18,8 +21,10 @@ pub fn find(rows: &[Row], Request { options, hints, .. }: Request) -> (Option<us
         (Some(false), _) => None,
         (Some(true), Some(_)) => Some(0),
         (Some(true), None) => head.by_names(&hints.names).or_else(|| head.by_looks(true)).or(Some(head.full)),
-        // Among nothing but words, a model's own names would have been found.
-        (None, _) => head.by_names(&hints.names).or_else(|| head.by_looks(!hints.trained)),
+        // Among nothing but words, a model's own names would have been found, and in a few rows no word need recur.
+        (None, _) => head
+            .by_names(&hints.names)
+            .or_else(|| head.by_looks(!hints.trained || (hints.names.is_empty() && rows.len() > FEW_ROWS))),
     };
     let has_units =
         |row: usize| options.header.is_none() && row + 1 < rows.len() && holds_units(&rows[row], &rows[row + 1..]);
@@ -99,7 +104,7 @@ impl<'a> Head<'a> {
 }
 
 /// A name for each column of the `body`.
-pub fn column_names(header: &Row, body: &[Row]) -> Vec<String> {
+pub fn column_names(header: &Row, body: &[Row], medium: Medium) -> Vec<String> {
     let (width, mut names) = (usual_width(body), header.cells.iter().map(Cell::to_string).collect::<Vec<_>>());
     // NumPy writes a header as a comment.
     if names[0] == "#" && names.len() == width + 1 {
@@ -108,12 +113,11 @@ pub fn column_names(header: &Row, body: &[Row]) -> Vec<String> {
     while names.len() > width && names.last().is_some_and(String::is_empty) {
         names.pop();
     }
-    // R gives no name to its column of row names, which it quotes or counts.
-    let is_row_name = |(row, number): (&Row, usize)| {
-        row.cells[0].text().is_some_and(|text| text == number.to_string() || !spelling::is_value(text))
-    };
+    // R gives no name to its column of row names, unless it writes commas. There, the extra cell is a decimal comma's.
+    let row_names: HashSet<&str> =
+        body.iter().filter_map(|row| row.cells[0].text()).filter(|text| !text.contains('.')).collect();
     let lacks_one = names.len() > 1 && names.len() + 1 == width && body.iter().any(|row| row.reach() == width);
-    if lacks_one && body.iter().zip(1..).all(is_row_name) {
+    if lacks_one && row_names.len() == body.len() && medium != Medium::Text(Separator::Byte(b',')) {
         names.insert(0, String::new());
     }
     names

@@ -1,6 +1,7 @@
 //! Tells a header from a row of data, by how unlike it is to the rows below.
 
 use super::Row;
+use crate::encode::spelling::plain::plain;
 use crate::encode::spelling::{date, number, words};
 use crate::encode::{Cell, Mark};
 
@@ -77,7 +78,22 @@ fn are_names(own: &[f64], next: &[f64], beside_names: bool) -> bool {
 
 /// Whether a row below the header has only words where the data has values.
 pub fn holds_units(row: &Row, body: &[Row]) -> bool {
-    let has_value = row.cells.iter().filter_map(Form::of).any(|form| form != Form::Word);
-    // The unit "-" looks like a missing value.
-    !has_value && (matches!(votes(row, body), (1.., 0)) || row.texts().all(|text| text == "-"))
+    // A unit may be "-", and Markdown has a rule there.
+    let is_rule = |text: &str| text.chars().all(|letter| "-:".contains(letter));
+    let forms: Vec<Form> = row.cells.iter().filter_map(Form::of).collect();
+    if forms.iter().any(|&form| form != Form::Word) || row.texts().any(|text| text.starts_with(['<', '>'])) {
+        return false;
+    }
+    // A name beside a stray word or two is a row of data.
+    let (unlike, like) = votes(row, body);
+    row.texts().all(is_rule) || (like == 0 && unlike > 0 && (unlike == forms.len() || unlike > 2))
+}
+
+/// Whether a column has more words than a column of numbers may have strays.
+pub fn has_words(body: &[Row], column: usize) -> bool {
+    let texts = body
+        .iter()
+        .filter_map(|row| row.cells.get(column))
+        .filter(|cell| cell.text().is_some_and(|text| plain(text, None).is_none()));
+    10 * texts.filter(|cell| Form::of(cell) == Some(Form::Word)).count() > body.len()
 }

@@ -35,6 +35,7 @@ pub enum Medium {
 #[derive(Clone, Copy)]
 struct Spelling {
     mark: Option<Mark>,
+    /// Whether numbers keep their spelling, as `1.10` and `1E3` must among names.
     verbatim: bool,
 }
 
@@ -47,6 +48,8 @@ pub struct Layout {
     /// The header's cells, if no row of data could equal them.
     header: Vec<Cell<'static>>,
     first_line: u64,
+    /// Whether a row of bare separators is worth a note, since a user may expect an answer for it.
+    tells_of_blanks: bool,
     /// The lines above the data that are neither header nor empty.
     preamble: Vec<u64>,
 }
@@ -61,11 +64,14 @@ impl Layout {
             return Err(Error::file(path, problem, remedy));
         }
         let mut table = match header {
-            Some(header) => Table::new(path, format, header::column_names(header, body).iter().map(String::as_str)),
+            Some(header) => {
+                Table::new(path, format, header::column_names(header, body, medium).iter().map(String::as_str))
+            }
             None => Table::unnamed(path, format, usual_width(body)),
         };
         let marks = marks(body, table.columns.len(), medium, request.options.decimal);
-        let mut spellings: Vec<Spelling> = marks.iter().map(|&mark| Spelling { mark, verbatim: false }).collect();
+        let spelling = |(&mark, column)| Spelling { mark, verbatim: likeness::has_words(body, column) };
+        let mut spellings: Vec<Spelling> = marks.iter().zip(0..).map(spelling).collect();
         let verbatim = request.hints.verbatim.iter().filter_map(|wanted| names::find_all(table.names(), wanted));
         verbatim.flatten().for_each(|column| spellings[column].verbatim = true);
 
@@ -77,7 +83,15 @@ impl Layout {
         let worded = header.filter(|header| header.texts().any(|text| !spelling::is_value(text)));
         let header = worded.iter().flat_map(|header| &header.cells).map(Cell::to_static).collect();
         let preamble = (0..first).filter(|&row| Some(row) != place).map(|row| rows[row].line).collect();
-        Ok(Self { medium, table, spellings, header, first_line: body[0].line, preamble })
+        Ok(Self {
+            medium,
+            table,
+            spellings,
+            header,
+            first_line: body[0].line,
+            tells_of_blanks: request.hints.trained && medium != Medium::Sheet,
+            preamble,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -111,7 +125,7 @@ impl Layout {
             skipped.sort_unstable();
             let (path, word) = (self.path().display(), self.table.line_word);
             let (lines, which) = (count(skipped.len(), word), listed(skipped.iter().map(u64::to_string), 5));
-            data.notes.push(format!("{path}: skipped {lines} of titles, comments, units or totals: {which}."));
+            data.notes.push(format!("{path}: skipped {lines} with no data, such as a title or a total: {which}."));
         }
         Ok(data)
     }
@@ -133,12 +147,9 @@ fn marks(body: &[Row], width: usize, medium: Medium, given: Option<Mark>) -> Vec
     let votes = |column: usize| MarkVotes::of(body.iter().filter_map(|row| row.cells.get(column)?.text()));
     let votes: Vec<MarkVotes> = (0..width).map(votes).collect();
     let columns_for = |mark| votes.iter().filter(|votes| votes.winner() == Some(mark)).count();
-    let has_doubtful_comma = votes.iter().flat_map(|votes| &votes.doubtful).any(|text| text.contains(','));
     let common = match (columns_for(Mark::Point), columns_for(Mark::Comma), medium) {
         (points, commas, _) if commas > points => Some(Mark::Comma),
         (1.., ..) | (.., Medium::Text(Separator::Byte(b','))) => Some(Mark::Point),
-        // Semicolons are chosen where commas are decimal.
-        (.., Medium::Text(Separator::Byte(b';'))) if has_doubtful_comma => Some(Mark::Comma),
         _ => None,
     };
     votes.iter().map(|votes| given.or(votes.winner()).or(common)).collect()

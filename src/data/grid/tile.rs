@@ -78,7 +78,7 @@ impl<'a> Tile<'a> {
         into: &mut ChunkBuilder,
     ) {
         let (bytes, rows) = (self.text.as_bytes(), self.len() / width);
-        let (mut words, mut lengths, mut numbers) = ([0; RUN], [0; RUN], [0.0; RUN]);
+        let (mut endings, mut lengths, mut numbers) = ([0; RUN], [0; RUN], [0.0; RUN]);
         for start in (0..rows).step_by(RUN) {
             let (count, span) = (RUN.min(rows - start), |row: usize| self.spans[(start + row) * width + column]);
             let mut tried = &mut [][..];
@@ -87,11 +87,11 @@ impl<'a> Tile<'a> {
                 for row in 0..count {
                     let Span { start, end } = span(row);
                     let ending = bytes.get((end as usize).wrapping_sub(8)..end as usize).and_then(<[u8]>::first_chunk);
-                    words[row] = ending.map_or(0, |ending| u64::from_le_bytes(*ending));
+                    endings[row] = ending.map_or(0, |ending| u64::from_le_bytes(*ending));
                     lengths[row] = (end - start).into();
                 }
                 tried = &mut numbers[..count];
-                let others = plain::short_ones(&words, &lengths, spelling.mark, tried);
+                let others = plain::short_ones(&endings, &lengths, spelling.mark, tried);
                 if others < count {
                     into.numbers(first + start, tried);
                 }
@@ -101,7 +101,8 @@ impl<'a> Tile<'a> {
             }
             for row in (0..count).filter(|&row| tried.get(row).is_none_or(|number| number.is_nan())) {
                 match self.text.get(span(row).start as usize..span(row).end as usize) {
-                    Some(text) if !spelling.verbatim => into.spelt(first + start + row, text, spelling.mark),
+                    Some(text) if spelling.verbatim => into.text(first + start + row, words::trim(text)),
+                    Some(text) => into.spelt(first + start + row, text, spelling.mark),
                     _ => match self.cell((start + row) * width + column) {
                         Cell::Text(text) if !spelling.verbatim => into.spelt(first + start + row, &text, spelling.mark),
                         cell => into.put(first + start + row, &cell),

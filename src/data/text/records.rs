@@ -14,6 +14,9 @@ use crate::data::limits::{self, MAX_COLUMNS};
 use crate::encode::Cell;
 use crate::encode::spelling::words;
 
+/// Fewer separators than this may fall evenly on the lines of a quoted text by chance.
+const FEWEST_SWALLOWED: usize = 8;
+
 /// Why a record cannot be read.
 #[derive(Debug, PartialEq)]
 pub enum Fault {
@@ -25,9 +28,12 @@ impl Fault {
     pub fn explain(self, path: &Path, line: u64) -> Error {
         let remedy = "Close it, or write it twice inside a quoted cell.";
         match self {
-            Self::OpenQuote => {
-                Error::at(path, &format!("line {line}"), "a quote opens here and is never closed", remedy)
-            }
+            Self::OpenQuote => Error::at(
+                path,
+                &format!("line {line}"),
+                "a quote opens here and is never closed in its own row",
+                remedy,
+            ),
             Self::TooWide => limits::too_wide(path),
         }
     }
@@ -105,6 +111,9 @@ impl<'a> Records<'a> {
         let is_simple = !inside.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r'));
         let lines = if is_simple { 0 } else { count_lines(inside.as_bytes()) };
         match words::trim(&text[close + 1..end]) {
+            "" if lines > 1 && self.are_rows(inside) => return Err(Fault::OpenQuote),
+            // This is how pandas writes a missing value that is alone on its line.
+            "" if inside.is_empty() && self.separator == Separator::None => cells.push(Cell::Number(f64::NAN)),
             "" if !is_simple && inside.contains('"') => {
                 cells.push(Cell::Text(words::trim(inside).replace("\"\"", "\"").into()))
             }
@@ -115,6 +124,15 @@ impl<'a> Records<'a> {
         }
         self.line += lines;
         Ok(end)
+    }
+
+    /// Whether the lines between two quotes have just the separators of rows, so that the quotes are strays.
+    fn are_rows(&self, inside: &str) -> bool {
+        let Separator::Byte(separator) = self.separator else { return false };
+        let counts: Vec<usize> =
+            inside.lines().map(|line| line.bytes().filter(|&byte| byte == separator).count()).collect();
+        let [first, middle @ .., last] = &counts[..] else { return false };
+        middle.iter().all(|&count| count == first + last) && counts.iter().sum::<usize>() >= FEWEST_SWALLOWED
     }
 }
 

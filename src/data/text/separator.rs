@@ -29,20 +29,23 @@ fn score(head: &str, separator: Separator) -> Option<f64> {
         head.contains([' ', '\t'])
     };
     let (rows, fault) = occurs.then(|| first_rows(head, 1, separator))?;
-    if matches!(fault, Some((_, Fault::TooWide))) {
-        return Some(f64::MAX);
+    match fault {
+        Some((_, Fault::TooWide)) => return Some(f64::MAX),
+        // A stray quote should get its own error, and not spoil the right separator.
+        Some((_, Fault::OpenQuote)) if rows.len() < TELLING_ROWS => return score(&head.replace('"', ""), separator),
+        _ => {}
     }
     let rows = &rows[rows.len().saturating_sub(TELLING_ROWS)..];
     let width = Some(usual_width(rows)).filter(|&width| width > 1)?;
     let regular: Vec<&Row> = rows.iter().filter(|row| row.width() == width).collect();
     let texts: Vec<&str> = regular.iter().flat_map(|row| row.texts().take(TELLING_CELLS)).collect();
-    let share = |count: usize| count as f64 / texts.len() as f64;
     let regularity = regular.len() as f64 / rows.len() as f64;
-    let others: Vec<&&str> = texts.iter().filter(|text| !spelling::is_value(text)).collect();
+    let others = texts.iter().filter(|text| !spelling::is_value(text)).count() as f64 / texts.len() as f64;
     if separator != Separator::Spaces {
-        return (regularity >= 0.25).then(|| regularity - share(others.len()));
+        return (regularity >= 0.25).then(|| regularity - others);
     }
     // Spaces occur in text anyway, so words count more against them, and other separators far more.
-    let unsplit = others.iter().filter(|text| text.contains([',', ';', '|'])).count();
-    (regularity >= 0.5).then(|| regularity - 1.5 * share(others.len()) - 2.0 * share(unsplit))
+    let is_unsplit = |text: &str| text.contains([',', ';', '|']) && !spelling::is_value(text);
+    let unsplit = rows.iter().filter(|row| row.texts().any(is_unsplit)).count() as f64 / rows.len() as f64;
+    (regularity >= 0.5).then(|| regularity - 1.5 * others - 2.0 * unsplit)
 }

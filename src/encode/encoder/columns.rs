@@ -23,6 +23,7 @@ struct Encoding<'a> {
     feature: &'a Feature,
     /// The feature's, with this file's decimal mark or order of dates.
     reading: Reading,
+    remark: Option<String>,
     lookup: Option<Lookup<'a>>,
     missing: usize,
     /// A count, and the first cell that shows it.
@@ -39,12 +40,13 @@ pub(super) struct Columns<'a> {
 impl<'a> Columns<'a> {
     pub fn new(features: &'a [Feature]) -> Self {
         let encoding = |feature: &'a Feature| {
-            let (strange, far_out) = Default::default();
+            let (remark, missing, strange, far_out) = Default::default();
             Encoding {
                 feature,
                 reading: feature.reading.clone(),
+                remark,
                 lookup: feature.lookup(),
-                missing: 0,
+                missing,
                 strange,
                 far_out,
             }
@@ -59,13 +61,14 @@ impl<'a> Columns<'a> {
 
     /// Adopts a new file's conventions. `places` are the features' columns in it.
     pub fn settle(&mut self, table: &Table, places: &[usize], choices: &Choices) -> Result<()> {
-        for (Encoding { feature, reading: Reading { kind, .. }, .. }, &column) in self.encodings.iter_mut().zip(places)
-        {
+        for (encoding, &column) in self.encodings.iter_mut().zip(places) {
+            let Encoding { feature, reading: Reading { kind, .. }, remark, .. } = encoding;
             if feature.is_zero_or_one() && table.columns[column].texts().any(|text| words::boolean(text).is_some()) {
                 *kind = Kind::Boolean;
             }
             let before = kind.clone();
-            conventions::settle(kind, table, column, choices)?;
+            let own = conventions::settle(kind, table, column, choices)?;
+            *remark = remark.take().or(own.filter(|_| !self.settled));
             if self.settled
                 && *kind != before
                 && let Kind::Date { order: Some(order) } = before
@@ -145,9 +148,11 @@ impl<'a> Columns<'a> {
     /// What the user should know of the rows so far.
     pub fn notes(&self, names: &[String]) -> Vec<String> {
         let mut notes = Vec::new();
-        for Encoding { feature, missing, strange, far_out, .. } in &self.encodings {
+        for Encoding { feature, remark, missing, strange, far_out, .. } in &self.encodings {
+            let name = quoted(&names[feature.column]);
+            notes.extend(remark.iter().map(|remark| format!("in column {name}, {remark}")));
             let mut note = |(cells, first): &(usize, String), what: &str, outcome: &str| {
-                let (name, are) = (quoted(&names[feature.column]), if *cells == 1 { "is" } else { "are" });
+                let are = if *cells == 1 { "is" } else { "are" };
                 let example = if first.is_empty() { String::new() } else { format!(", such as {first}") };
                 notes.extend((*cells > 0).then(|| {
                     format!("in column {name}, {} {are} {what}{example}, and {outcome}.", count(*cells, "cell"))

@@ -45,9 +45,9 @@ impl<'a> Intake<'a> {
         self.finish(observer).map(|()| (inputs, answers))
     }
 
-    /// Whether the rows have the target's column, with something in it.
+    /// Whether the rows have the target's column, with any answer that the model knows.
     pub fn can_score(&self, data: &Data) -> bool {
-        self.targets(&data.table).is_ok_and(|columns| !data.table.columns[columns[0]].is_blank())
+        self.targets(&data.table).is_ok_and(|columns| self.encoder.outputs.occur_in(&data.table.columns[columns[0]]))
     }
 
     /// The inputs of the next rows. It takes their pictures.

@@ -7,7 +7,7 @@ use super::pixels::{Pixels, canvas};
 use crate::encode::cells::range;
 use crate::encode::pictures::figure::Figure;
 use crate::encode::pictures::look::Change;
-use crate::encode::pictures::{BYTE_LEVELS, draw_all};
+use crate::encode::pictures::{BYTE_LEVELS, draw_all, levels_of};
 use crate::encode::{Array, Cells, Choices, Geometry, Picture, Pictures};
 use crate::rows::Inputs;
 use crate::wording::{count, listed, shape, thousands};
@@ -54,6 +54,7 @@ impl<'a> Matcher<'a> {
             self.count(Change::Transposed, array.rows());
             array = array.transposed()?;
         }
+        self.rescale(&mut array);
         let (fits, [low, high]) =
             (long_axes(own) == long_axes(&array.shape), array.pixels.range(0..array.pixels.count()));
         match canvas(&array.shape).filter(|_| canvas(own).is_some()) {
@@ -70,6 +71,22 @@ impl<'a> Matcher<'a> {
                 Err(Error::file(source, problem, "Use pictures of the size that the model is trained on."))
             }
         }
+    }
+
+    /// Pixels are saved as 0 to 1 or as 0 to 255, and a new file may have the other.
+    fn rescale(&mut self, array: &mut Array) {
+        let (trained, [low, high]) = (self.pixels.range, array.pixels.range(0..array.pixels.count()));
+        let is_unit = |[low, high]: [f64; 2]| low >= 0.0 && (0.5..=1.0).contains(&high);
+        array.pixels = match &array.pixels {
+            Cells::Numbers(numbers) if is_unit([low, high]) && levels_of(trained) == BYTE_LEVELS => {
+                Cells::Bytes(numbers.iter().map(|number| (255.0 * number + 0.5) as u8).collect())
+            }
+            Cells::Bytes(bytes) if is_unit(trained) && levels_of([low, high]) == BYTE_LEVELS => {
+                Cells::Numbers(bytes.iter().map(|&byte| f64::from(byte) / 255.0).collect())
+            }
+            _ => return,
+        };
+        self.count(Change::Rescaled, array.rows());
     }
 
     fn has_other_background(&self, array: &Array, geometry: Geometry) -> bool {

@@ -7,7 +7,7 @@ use crate::encode::cells::range;
 use crate::encode::schema::reading::{Missing, Reading};
 use crate::encode::schema::vocabulary::Lookup;
 use crate::encode::schema::{conventions, targets};
-use crate::encode::{Choices, Data, Kind, Study, Task};
+use crate::encode::{Choices, Column, Data, Kind, Study, Task};
 use crate::network::one_hot;
 use crate::rows::Targets;
 use crate::wording::{count, listed, quoted, thousands};
@@ -126,6 +126,16 @@ impl Outputs {
         if let Self::Classes { names, .. } = self { Some(names) } else { None }
     }
 
+    /// Whether a column has any answer that could be scored.
+    pub(super) fn occur_in(&self, column: &Column) -> bool {
+        match self {
+            Self::Classes { names, missing } => {
+                Lookup::new(names).places(column, missing).iter().any(|&place| place < u32::MAX)
+            }
+            Self::Numbers(amounts) => amounts[0].reading.gaps(column).contains(&false),
+        }
+    }
+
     pub fn task(&self) -> Task {
         if matches!(self, Self::Classes { .. }) { Task::Classification } else { Task::Regression }
     }
@@ -144,7 +154,9 @@ impl Outputs {
         };
         let mut readings: Vec<Reading> = amounts.iter().map(|amount| amount.reading.clone()).collect();
         for (reading, &column) in readings.iter_mut().zip(columns) {
-            conventions::settle(&mut reading.kind, &data.table, column, choices)?;
+            if let Some(remark) = conventions::settle(&mut reading.kind, &data.table, column, choices)? {
+                observer.notify(Event::Note(&format!("{}: {remark}", data.table.mention(column))));
+            }
         }
         let targets: Vec<(usize, &Reading)> = columns.iter().copied().zip(&readings).collect();
         targets::leave_out_unanswered(data, &targets, observer)?;

@@ -1,12 +1,16 @@
-//! Finds what is drawn on a card that lies on another ground, such as paper on a desk.
+//! Finds a drawing inside what surrounds it: a frame, or a card that lies on another ground, as paper does on a desk.
 
 use super::figure::{FAINTEST, Figure};
-use super::picture::{Geometry, Picture};
+use super::picture::{Geometry, Picture, Window};
 use crate::encode::cells::quantile;
 
 /// The share of a card's size that is its blurred edge, and how far from that the ground is looked at.
 const EDGE: f64 = 0.03;
 const BESIDE: f64 = 0.12;
+/// With fewer rows, a stroke may pass for a rectangle.
+const SMALLEST_PANEL: usize = 24;
+/// Uneven light changes a background by less than this.
+const FRAME_CONTRAST: f64 = 60.0;
 
 /// If the figure of a grey picture is a card: the picture with the card spread over all of it, and the drawing.
 pub fn drawing(picture: &Picture, card: &Figure) -> Option<(Picture, Figure)> {
@@ -39,9 +43,37 @@ pub fn drawing(picture: &Picture, card: &Figure) -> Option<(Picture, Figure)> {
         pixels.extend((0..width).map(level));
     }
     let spread = Picture { geometry: picture.geometry, pixels };
-    // What shows through a hole in a figure is the ground, and no drawing.
-    let figure = Figure::find(&spread).filter(|figure| is_beyond_ground(figure.background + figure.contrast))?;
+    // What shows through a hole in a figure is the ground, and no drawing; but no figure is a large, exact rectangle.
+    let is_panel = rows.len() > SMALLEST_PANEL
+        && rows.iter().all(|row| row.1.abs_diff(rows[0].1) + row.2.abs_diff(rows[0].2) <= 1);
+    let is_drawn = |figure: &Figure| {
+        is_beyond_ground(figure.background + figure.contrast)
+            || (is_panel && figure.fill() < card.fill() && figure.contrast * card.contrast < 0.0)
+    };
+    let figure = Figure::find(&spread).filter(is_drawn)?;
     Some((spread, figure))
+}
+
+/// A grey picture without the frame or the dark strips along its edges, if it has any.
+pub fn unframed(picture: &Picture) -> Option<Picture> {
+    let (size, width) = (picture.geometry.size(), picture.geometry.width);
+    let usual = quantile(&mut picture.pixels.iter().step_by(7).map(|&level| level.into()).collect::<Vec<_>>(), 0.5);
+    let is_frame = |axis: usize, line: usize| {
+        let level = |along: usize| {
+            f64::from(picture.pixels[if axis == 0 { along * width + line } else { line * width + along }])
+        };
+        10 * (0..size[1 - axis]).filter(|&along| (level(along) - usual).abs() > FRAME_CONTRAST).count()
+            > 9 * size[1 - axis]
+    };
+    let depths = [0, 1].map(|axis| {
+        let depth =
+            |line: &dyn Fn(usize) -> usize| (0..size[axis] / 4).take_while(|&step| is_frame(axis, line(step))).count();
+        // The line next to a frame is blurred.
+        [depth(&|step| step), depth(&|step| size[axis] - 1 - step)].map(|depth| depth + usize::from(depth > 0))
+    });
+    let inner = [0, 1].map(|axis| size[axis].saturating_sub(depths[axis][0] + depths[axis][1]).max(1));
+    let window = Window { start: depths.map(|[first, _]| first as f64), size: inner.map(|side| side as f64) };
+    (inner != size).then(|| picture.view(window, inner, None).rounded())
 }
 
 /// Each row of a card, and its first and last column, without a margin all round.

@@ -28,10 +28,12 @@ pub enum Change {
     Transposed,
     #[strum(to_string = "resized")]
     Resized,
+    #[strum(to_string = "converted between pixels of 0 to 1 and of 0 to 255")]
+    Rescaled,
     #[strum(to_string = "made grey")]
     MadeGrey,
-    #[strum(to_string = "cut from a sheet of paper")]
-    OffCard,
+    #[strum(to_string = "cut from a frame or a sheet of paper")]
+    CutOut,
     #[strum(to_string = "inverted")]
     Inverted,
     #[strum(to_string = "given the same background and contrast")]
@@ -150,15 +152,10 @@ impl Look {
         let picture = picture
             .resized(shape.size().map(|length| (length * side).div_ceil(longest(shape))))
             .with_channels(canvas.channels);
-        let Some(figure) = Figure::find(&picture) else {
+        let Some((picture, figure)) = self.find_figure(picture, changes) else {
             changes.push(Change::Unmatched);
             return None;
         };
-        // Where the training figures are solid shapes, a card may be one of them.
-        let card =
-            (is_grey && !self.solid && figure.fill() > SOLID).then(|| card::drawing(&picture, &figure)).flatten();
-        changes.extend(card.is_some().then_some(Change::OffCard));
-        let (picture, figure) = card.unwrap_or((picture, figure));
         let mut window = picture.whole();
         if !self.has_framing_of(&figure, canvas) {
             changes.push(Change::Framed);
@@ -179,6 +176,20 @@ impl Look {
         }
         ink.pixels.iter_mut().for_each(|ink| *ink = levels[0] as f32 + levels[1] as f32 * *ink);
         Some(ink.rounded())
+    }
+
+    /// The figure in a picture, and the picture without what surrounds that.
+    fn find_figure(&self, picture: Picture, changes: &mut Vec<Change>) -> Option<(Picture, Figure)> {
+        // Where the training figures are solid shapes, a frame or a card may be one of them.
+        if picture.geometry.channels > 1 || self.solid {
+            return Figure::find(&picture).map(|figure| (picture, figure));
+        }
+        let inner = card::unframed(&picture).and_then(|inner| Figure::find(&inner).map(|figure| (inner, figure)));
+        let was_framed = inner.is_some();
+        let (picture, figure) = inner.or_else(|| Figure::find(&picture).map(|figure| (picture, figure)))?;
+        let drawing = (figure.fill() > SOLID).then(|| card::drawing(&picture, &figure)).flatten();
+        changes.extend((was_framed || drawing.is_some()).then_some(Change::CutOut));
+        drawing.or(Some((picture, figure)))
     }
 
     /// The part of a picture in which its figure has the usual size and place, once it has grown by a share of it.

@@ -6,7 +6,7 @@ use crate::encode::spelling::number;
 /// A code is repeated at least this often, and in at least this share of the rows.
 const FEWEST_REPEATS: usize = 3;
 const LEAST_SHARE: f64 = 0.001;
-/// How many times the size of the rest a code of nines has, and any other code.
+/// How many times the size and the range of the rest a code of nines, or a large negative one, lies off; and any other.
 const NINES_APART: f64 = 3.0;
 const OTHERS_APART: f64 = 100.0;
 /// Only among this many different values does one that is not all nines stand out as a code.
@@ -48,13 +48,15 @@ fn stands_out(end: f64, values: &[f64]) -> Option<bool> {
     // 999 may be a code beside -999.
     let is_rest = |&value: &f64| value != end && !(is_nines && value == -end);
     let [low, high] = range(&values.iter().copied().filter(is_rest).collect::<Vec<_>>());
-    let (size, other_sign) = (low.abs().max(high.abs()), end < 0.0 && low >= 0.0);
-    // A small negative number must lie further off than -9 or -200 must, to be more than the column's least.
-    let far_below = low - end > (high - low) / if end == -9.0 || end <= -100.0 { 2.0 } else { 1.0 };
-    let stands_out = if is_nines {
-        other_sign || end.abs() >= NINES_APART * size
-    } else {
-        (other_sign && far_below) || end.abs() >= OTHERS_APART * size
+    let (size, other_sign) = (low.abs().max(high.abs()), if end < 0.0 { low >= 0.0 } else { high <= 0.0 });
+    let (larger, gap) = (end.abs() / size, (low - end).max(end - high) / (high - low));
+    let stands_out = match end {
+        // Among prices such as 149 and 299, 999 is one more.
+        0.0.. if is_nines && low > 0.0 && [low, high].iter().all(|&rest| number::written(rest).ends_with('9')) => false,
+        ..0.0 if is_nines && end <= NINES_APART * low && gap > 0.5 => true,
+        _ if is_nines => other_sign || larger.min(gap) >= NINES_APART,
+        -9.0 | ..=-100.0 if (other_sign && gap > 0.5) || (end != -9.0 && larger.min(gap) >= NINES_APART) => true,
+        _ => (other_sign && gap > 1.0) || larger >= OTHERS_APART,
     };
     (low < high).then_some(stands_out)
 }
@@ -96,6 +98,9 @@ mod tests {
         assert_eq!(codes(1.0, 5.0, &[99.0, 999.0, -9.0]), [999.0, 99.0, -9.0]);
         assert_eq!(codes(600.0, 2000.0, &[-200.0]), [-200.0]);
         assert_eq!(codes(-40.0, 40.0, &[-32_768.0]), [-32_768.0]);
+        assert_eq!(codes(-17_000.0, 0.0, &[365_243.0]), [365_243.0]);
+        assert_eq!(codes(-20.0, 110.0, &[-99.0]), [-99.0]);
+        assert_eq!(codes(-2.0, 45.0, &[-200.0]), [-200.0]);
     }
 
     #[test]
@@ -105,6 +110,8 @@ mod tests {
             (0.0, 41_310.0, 99_999.0),
             (15_000.0, 500_000.0, 500_001.0),
             (0.0, 98.0, 99.0),
+            (0.0, 30.0, 99.9),
+            (149.0, 299.0, 999.0),
             (-2000.0, 2000.0, -999.0),
             (0.0, 1.0, -1.0),
             (1.0, 5.0, -1.0),

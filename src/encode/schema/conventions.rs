@@ -1,29 +1,35 @@
 //! Settles what a cell cannot tell by itself: the decimal mark of `1,234`, and the order of `01/02/2024`.
 //!
-//! A flag comes first, then the column, the rest of the file, and what held in training. Nothing is guessed.
+//! A flag comes first, then the column, the rest of the file, and what held in training. If none tells, it is an error.
 
 use super::Kind;
 use crate::Result;
-use crate::encode::cells::is_whole;
+use crate::encode::cells::{is_whole, range};
 use crate::encode::spelling::number::{self, MarkVotes};
 use crate::encode::spelling::{date, words};
 use crate::encode::{Cell, Choices, Column, DateOrder, Mark, Table};
 use crate::wording::quoted;
 
+/// A mark or an order, and a remark if the column's own cells do not bear it out or training had another.
+type Settled<T> = Result<(Option<T>, Option<String>)>;
+
 /// Brings a kind's mark or order in line with a column. They stay as they are where the file has no say.
-pub fn settle(kind: &mut Kind, table: &Table, column: usize, choices: &Choices) -> Result<()> {
+///
+/// Returns a remark if the user should know what was assumed.
+pub fn settle(kind: &mut Kind, table: &Table, column: usize, choices: &Choices) -> Result<Option<String>> {
+    let mut remark = None;
     match kind {
         Kind::Number { mark, unit } => {
-            *mark = decimal_mark(table, column, *mark)?;
+            (*mark, remark) = decimal_mark(table, column, *mark)?;
             if unit.is_empty() {
                 *unit = unit_in_name(&table.columns[column]).unwrap_or_default();
             }
         }
         Kind::Date { order } if choices.date_order.is_some() => *order = choices.date_order,
-        Kind::Date { order } => *order = date_order(table, column, *order)?,
+        Kind::Date { order } => (*order, remark) = date_order(table, column, *order)?,
         Kind::Boolean | Kind::Time | Kind::Category => {}
     }
-    Ok(())
+    Ok(remark)
 }
 
 /// The unit in the first cell that has one, if the name says the same, as `weight_kg` does of `70 kg`.
@@ -40,20 +46,26 @@ fn unit_in_name(column: &Column) -> Option<String> {
         .then(|| unit.into())
 }
 
-fn decimal_mark(table: &Table, index: usize, usual: Option<Mark>) -> Result<Option<Mark>> {
+fn decimal_mark(table: &Table, index: usize, usual: Option<Mark>) -> Settled<Mark> {
     let column = &table.columns[index];
-    if column.mark.is_some() {
-        return Ok(column.mark);
-    }
     let votes = MarkVotes::of(column.texts());
-    let (known, Some(text)) = (votes.winner().or(usual), &votes.doubtful) else { return Ok(votes.winner().or(usual)) };
-    // Where every number has three digits after a point, the points hardly mark thousands.
-    let has_bare_numbers = || column.cells().any(|cell| matches!(cell, Cell::Number(x) if x != 0.0 && is_whole(x)));
-    if known.is_some() || (!text.contains(',') && !has_bare_numbers()) {
-        return Ok(known.or(Some(Mark::Point)));
+    // The reader saw only the first rows. What it took for the mark stands if a number has it.
+    let is_borne_out = || column.cells().any(|cell| matches!(cell, Cell::Number(number) if !is_whole(number)));
+    let own =
+        votes.winner().filter(|&mark| column.mark.is_none_or(|read| read == mark || !is_borne_out())).or(column.mark);
+    match (own, votes.doubtful, usual) {
+        (None, Some(text), Some(mark)) => {
+            let remark =
+                format!("{} is read with a decimal {mark}, as in training. --decimal overrules.", quoted(&text));
+            Ok((usual, Some(remark)))
+        }
+        (None, Some(text), None) => {
+            let problem =
+                format!("{} may have decimals or thousands, and nothing in the file tells which", quoted(&text));
+            Err(table.fault(index, row_of(column, &text), problem, "Pass --decimal point or --decimal comma."))
+        }
+        _ => Ok((own.or(usual), None)),
     }
-    let problem = format!("{} may have decimals or thousands, and nothing in the file tells which", quoted(text));
-    Err(table.fault(index, row_of(column, text), problem, "Pass --decimal point or --decimal comma."))
 }
 
 /// The first text of each sort in a column.
@@ -87,26 +99,51 @@ impl<'a> Dates<'a> {
     }
 }
 
-fn date_order(table: &Table, index: usize, usual: Option<DateOrder>) -> Result<Option<DateOrder>> {
+fn date_order(table: &Table, index: usize, usual: Option<DateOrder>) -> Settled<DateOrder> {
     let (column, dates) = (&table.columns[index], Dates::of(&table.columns[index]));
-    let remedy = "Pass --date-order dmy or --date-order mdy, or write dates as 2024-01-31.";
-    match dates {
-        _ if usual == Some(DateOrder::Ymd) => Ok(usual),
-        Dates { day_first: Some(one), month_first: Some(other), .. } => {
-            let problem = format!("{} has its month first, but {} has its day first", quoted(other), quoted(one));
-            Err(table.fault(index, row_of(column, other), problem, remedy))
-        }
-        Dates { day_first: None, month_first: None, doubtful: Some(text) } => {
-            let elsewhere = table.columns.iter().find_map(|other| Dates::of(other).order());
-            // Only those who put the day first write dates with dots.
-            let dotted = (!text.contains(['/', '-'])).then_some(DateOrder::Dmy);
-            let problem =
-                format!("{} may have its day or its month first, and nothing in the file tells which", quoted(text));
-            let order = elsewhere.or(dotted).or(usual);
-            order.map(Some).ok_or_else(|| table.fault(index, row_of(column, text), problem, remedy))
-        }
-        _ => Ok(dates.order().or(usual)),
+    let refuse = |text: &str, problem: &str| {
+        let remedy = "Pass --date-order dmy, mdy or ymd, or write dates as 2024-01-31.";
+        Err(table.fault(index, row_of(column, text), format!("{} {problem}", quoted(text)), remedy))
+    };
+    let assume = |order: DateOrder, text: &str, why: &str| {
+        Ok((
+            Some(order),
+            Some(format!("{} is read in the order {order}, {why}. --date-order overrules.", quoted(text))),
+        ))
+    };
+    if usual == Some(DateOrder::Ymd) {
+        return Ok((usual, None));
     }
+    match (dates.order(), dates.day_first.or(dates.month_first).or(dates.doubtful)) {
+        (_, None) => Ok((usual, None)),
+        (order, Some(text)) if usual.is_none() && seems_year_first(column, order) => {
+            refuse(text, "may have its year first or last")
+        }
+        (Some(order), Some(text)) if usual.is_some_and(|usual| usual != order) => {
+            assume(order, text, "unlike training")
+        }
+        (Some(order), _) => Ok((Some(order), None)),
+        (None, Some(text)) => {
+            match (dates.month_first, table.columns.iter().find_map(|other| Dates::of(other).order()), usual) {
+                (Some(other), ..) => {
+                    refuse(other, &format!("has its month first, but {} has its day first", quoted(text)))
+                }
+                (_, Some(order), _) => Ok((Some(order), None)),
+                _ if !text.contains(['/', '-']) => assume(DateOrder::Dmy, text, "as is usual with dots"),
+                (.., Some(order)) => assume(order, text, "as in training"),
+                _ => refuse(text, "may have its day or its month first, and nothing in the file tells which"),
+            }
+        }
+    }
+}
+
+/// Whether dates such as `21-03-30` lie closer together if the year comes first. Days taken for years spread widely.
+fn seems_year_first(column: &Column, order: Option<DateOrder>) -> bool {
+    let span = |order| {
+        let instants = column.texts().filter(|text| date::needs_order(text)).map(|text| date::instant(text, order));
+        instants.collect::<Option<Vec<f64>>>().map(|instants| range(&instants)).map(|[low, high]| high - low)
+    };
+    span(DateOrder::Ymd).is_some_and(|own| span(order.unwrap_or(DateOrder::Dmy)).is_some_and(|other| 2.0 * own < other))
 }
 
 fn row_of(column: &Column, text: &str) -> Option<usize> {

@@ -94,7 +94,8 @@ impl Profile {
         let typed = if orders.categorical { None } else { profile.find_kind(table, index, orders) };
         let Some(mut survey) = typed else { return profile.of_categories(table, index, orders, choices) };
         profile.reading = survey.reading.clone();
-        conventions::settle(&mut profile.reading.kind, table, index, choices)?;
+        let remark = conventions::settle(&mut profile.reading.kind, table, index, choices)?;
+        profile.notes.extend(remark.map(|remark| format!("{}: {remark}", table.mention(index))));
         let is_number = matches!(profile.kind(), Kind::Number { .. });
         if is_number && choices.missing.is_none() && !orders.literal && codes::may_occur(survey.range, &survey.sample) {
             profile.find_codes(table, index);

@@ -15,8 +15,9 @@ use crate::{Error, Event, Observer, Result};
 
 /// Whole numbers with more different values than this are amounts.
 const MOST_NUMBER_CLASSES: usize = 20;
-/// From this many rows on, labels must repeat.
-const FEWEST_TO_REPEAT: usize = 20;
+/// From this many rows on, labels must repeat. A set of pictures may well have one of each kind.
+const FEWEST_ROWS: usize = 5;
+const FEWEST_PICTURES: usize = 20;
 
 /// The columns that `--target` names, or else those that the format or a name defines.
 pub fn find(table: &Table, choices: &Choices) -> Result<Vec<usize>> {
@@ -54,7 +55,10 @@ pub fn leave_out_unanswered(
         return Err(Error::file(&table.source, "no row has a target", "Give rows whose answers are known."));
     }
     let (rows, places) = (count(unanswered.len(), "row"), table.places(unanswered.iter().copied()));
-    observer.notify(Event::Note(&format!("{}: left out {rows} with no target: {places}.", table.source.display())));
+    let is_called_na = |&row: &usize| matches!(targets, [(column, reading)] if reading.kind == Kind::Category && table.cell(*column, row).text() == Some("NA"));
+    let hint = if unanswered.iter().any(is_called_na) { " If NA is a class, train with --missing none." } else { "" };
+    observer
+        .notify(Event::Note(&format!("{}: left out {rows} with no target: {places}.{hint}", table.source.display())));
     data.retain(&keep);
     Ok(unanswered.len())
 }
@@ -154,12 +158,14 @@ impl Targets {
             if classes < 2 {
                 return refuse(
                     format!("every row has the label {first}, so there is only one class"),
-                    "Training needs rows of two classes or more.",
+                    if table.defined == Defined::Classes {
+                        "A picture's label is its folder, so each class needs one of its own."
+                    } else {
+                        "Training needs rows of two classes or more."
+                    },
                 );
             }
-            if (rows >= FEWEST_TO_REPEAT && classes > rows * 9 / 10)
-                || (rows > 2 && classes == rows && *profile.kind() == Kind::Category && !self.literal)
-            {
+            if rows >= (if self.literal { FEWEST_PICTURES } else { FEWEST_ROWS }) && 10 * classes > 9 * rows {
                 let remedy = match profile.kind() {
                     Kind::Number { .. } => {
                         "Labels name classes, so rows must share them. For amounts, pass --task regression."

@@ -37,7 +37,9 @@ impl Spellings {
             };
             let text = |text| {
                 let next = texts.len();
-                if missing.has_text(text) { f64::NAN } else { -(*texts.entry(text).or_insert(next) as f64) }
+                let is_missing =
+                    missing.has_text(text) || plain(text, column.mark).is_some_and(|number| missing.has_number(number));
+                if is_missing { f64::NAN } else { -(*texts.entry(text).or_insert(next) as f64) }
             };
             places.clear();
             chunk.read(number, text, &mut places);
@@ -76,7 +78,8 @@ impl Spellings {
         for (spelling, count) in self.0 {
             *groups.entry(key(&spelling)).or_default().entry(spelling).or_default() += count;
         }
-        let mut categories = Vec::new();
+        // Among names, 1.1 and 1.10 are two.
+        let (mut categories, has_words) = (Vec::new(), groups.keys().any(|key| key.parse::<f64>().is_err()));
         for (key, spellings) in groups {
             let mut spellings: Vec<(String, usize)> = spellings.into_iter().collect();
             spellings.sort_by_key(|&(_, count)| Reverse(count));
@@ -84,8 +87,8 @@ impl Spellings {
             let is_word = key.parse::<f64>().is_err();
             let is_short = key.chars().count() <= SHORT && words::boolean(&key).is_none();
             for (name, rows) in spellings {
-                let deliberate =
-                    is_word && (match_case || (is_short && rows > 1 && rows as f64 >= DELIBERATE * commonest));
+                let is_common = is_short && rows > 1 && rows as f64 >= DELIBERATE * commonest;
+                let deliberate = if is_word { match_case || is_common } else { has_words };
                 match categories.get_mut(first).filter(|_| !deliberate) {
                     Some(Category { rows: total, variant, .. }) => {
                         *total += rows;
@@ -148,9 +151,9 @@ impl<'a> Lookup<'a> {
         // A plain number is text only where its spelling had to be kept.
         let text = |text: &str| match plain(text, mark) {
             Some(number) if missing.has_number(number) => f64::NAN,
-            Some(number) => self.find(&number::written(number)),
-            None if missing.has_text(text) => f64::NAN,
-            None => self.find(text),
+            Some(number) if !self.exact.contains_key(text) => self.find(&number::written(number)),
+            _ if missing.has_text(text) => f64::NAN,
+            _ => self.find(text),
         };
         chunk.read(number, text, into);
     }

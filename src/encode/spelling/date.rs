@@ -22,8 +22,8 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-/// Years of two digits below this are of the 2000s, as in POSIX.
-const CENTURY_PIVOT: u32 = 69;
+/// Years of two digits below this are of the 2000s. Data has more births than plans.
+const CENTURY_PIVOT: u32 = 40;
 /// The number that spreadsheets give to the first day of 1970.
 const SERIAL_OF_1970: f64 = 25_569.0;
 

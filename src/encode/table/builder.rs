@@ -80,6 +80,7 @@ impl ChunkBuilder {
         }
     }
 
+    #[inline(always)]
     pub fn text(&mut self, row: usize, text: &str) {
         if !text.is_empty() {
             let code = self.find(text).unwrap_or_else(|| self.add(text));
