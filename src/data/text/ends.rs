@@ -42,13 +42,4 @@ impl Ends {
         self.left &= self.left - 1;
         place
     }
-
-    /// The first at or after a place. `end` is the one that was given last.
-    #[inline]
-    pub fn skip_to(&mut self, place: usize, mut end: usize) -> usize {
-        while end < place {
-            end = self.next();
-        }
-        end
-    }
 }

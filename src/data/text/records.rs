@@ -106,17 +106,18 @@ impl<'a> Records<'a> {
             }
             return Ok(end);
         }
-        let close = closing_quote(bytes, open).ok_or(Fault::OpenQuote)?;
-        let (end, inside) = (self.ends.skip_to(close, end), &text[open + 1..close]);
-        let is_simple = !inside.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r'));
-        let lines = if is_simple { 0 } else { count_lines(inside.as_bytes()) };
+        let (close, has_doubled) = closing_quote(bytes, open).ok_or(Fault::OpenQuote)?;
+        let (inside, mut end, mut has_lines) = (&text[open + 1..close], end, false);
+        while end < close {
+            has_lines |= matches!(bytes[end], b'\n' | b'\r');
+            end = self.ends.next();
+        }
+        let lines = if has_lines { count_lines(inside.as_bytes()) } else { 0 };
         match words::trim(&text[close + 1..end]) {
             "" if lines > 1 && self.are_rows(inside) => return Err(Fault::OpenQuote),
             // This is how pandas writes a missing value that is alone on its line.
             "" if inside.is_empty() && self.separator == Separator::None => cells.push(Cell::Number(f64::NAN)),
-            "" if !is_simple && inside.contains('"') => {
-                cells.push(Cell::Text(words::trim(inside).replace("\"\"", "\"").into()))
-            }
+            "" if has_doubled => cells.push(Cell::Text(words::trim(inside).replace("\"\"", "\"").into())),
             "" => cells.push_span(open + 1, close),
             // On one line the quotes are part of the text, but over several a stray one has swallowed rows.
             _ if lines == 0 => cells.push_span(open, end),
@@ -150,33 +151,34 @@ fn is_padding(separator: Separator, byte: u8) -> bool {
     byte == b' ' || (byte == b'\t' && separator != Separator::Byte(byte))
 }
 
-/// The quote that closes the one at `open`. A doubled one does not.
+/// The quote that closes the one at `open`, and whether there are doubled ones between them.
 #[inline]
-fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
-    let mut place = open + 1;
+fn closing_quote(bytes: &[u8], open: usize) -> Option<(usize, bool)> {
+    let mut from = open + 1;
     loop {
-        place += bytes[place..].iter().position(|&byte| byte == b'"')?;
+        let place = next_quote(bytes, from)?;
         if bytes.get(place + 1) != Some(&b'"') {
-            return Some(place);
+            return Some((place, from > open + 1));
         }
-        place += 2;
+        from = place + 2;
     }
+}
+
+#[inline]
+fn next_quote(bytes: &[u8], from: usize) -> Option<usize> {
+    memchr::memchr(b'"', &bytes[from..]).map(|offset| from + offset)
 }
 
 /// Where the last whole record of some bytes ends.
 pub fn last_record_end(bytes: &[u8], separator: Separator) -> Option<usize> {
-    let (ends, is_quote) = (cell_ends(separator), |place: usize| bytes.get(place) == Some(&b'"'));
-    // Where quotes are many, the next is seldom further than this.
-    let next_quote = |from: usize| {
-        (from..from + 2).find(|&place| is_quote(place)).or_else(|| Some(from + memchr::memchr(b'"', &bytes[from..])?))
-    };
+    let ends = cell_ends(separator);
     let (mut unquoted, mut start, mut place) = (Vec::new(), 0, 0);
-    while let Some(quote) = next_quote(place) {
+    while let Some(quote) = next_quote(bytes, place) {
         let before = bytes[..quote].iter().rfind(|&&byte| ends.contains(&byte) || !is_padding(separator, byte));
         place = quote + 1;
         if before.is_none_or(|byte| ends.contains(byte)) {
             unquoted.push(start..place);
-            place = closing_quote(bytes, quote).map_or(bytes.len(), |close| close + 1);
+            place = closing_quote(bytes, quote).map_or(bytes.len(), |(close, _)| close + 1);
             start = place;
         }
     }

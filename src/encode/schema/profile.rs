@@ -14,7 +14,7 @@ use crate::wording::{count, listed, quoted, thousands};
 
 /// A column may have this share of strays and keep its type.
 const STRAYS: f64 = 0.05;
-/// How many texts show a column's unit.
+/// How many cells show a column's unit.
 const UNIT_SAMPLE: usize = 1000;
 
 /// What a column is for.
@@ -137,7 +137,14 @@ impl Profile {
         }
         let typed =
             attempt(Kind::Boolean, 0.0).or_else(|| attempt(dates, STRAYS)).or_else(|| attempt(Kind::Time, STRAYS));
+        // This is only for a note, so it is not worth a search through a column of names.
+        let starts_with_numbers = || {
+            column.cells().take(UNIT_SAMPLE).any(|cell| {
+                cell != Cell::Blank && cell.text().is_none_or(|text| number::amount(text, Mark::Point).is_some())
+            })
+        };
         if typed.is_none()
+            && starts_with_numbers()
             && let Some(survey) = attempt(numbers, 0.5).filter(|survey| !are_codes(column, survey))
         {
             let (strays, argument) = (describe_strays(table, index, &survey.reading), table.argument(index));

@@ -41,6 +41,27 @@ pub enum DateOrder {
 
 /// A date with or without a time. `order` matters only where neither a long year comes first nor the month is a word.
 pub fn instant(text: &str, order: DateOrder) -> Option<f64> {
+    standard(text.as_bytes()).or_else(|| spelt_freely(text, order))
+}
+
+/// `2024-01-31` and `2024-01-31 09:30:00`. Large files have these, and their fields are in fixed places.
+#[inline]
+fn standard(bytes: &[u8]) -> Option<f64> {
+    let pair = |place: usize| {
+        let [tens, ones] = [bytes[place], bytes[place + 1]].map(|digit| u32::from(digit.wrapping_sub(b'0')));
+        (tens < 10 && ones < 10).then_some(10 * tens + ones)
+    };
+    let clock = match bytes {
+        [_, _, _, _, b'-', _, _, b'-', _, _] => 0,
+        [_, _, _, _, b'-', _, _, b'-', _, _, b' ' | b'T', _, _, b':', ..=b'5', _, b':', ..=b'5', _] => {
+            3600 * pair(11)? + 60 * pair(14)? + pair(17)?
+        }
+        _ => return None,
+    };
+    Some(midnight(100 * pair(0)? + pair(2)?, pair(5)?, pair(8)?)? + f64::from(clock))
+}
+
+fn spelt_freely(text: &str, order: DateOrder) -> Option<f64> {
     let Some(colon) = text.bytes().position(|byte| byte == b':') else {
         return compact(text).or_else(|| day(text, order));
     };
@@ -54,9 +75,9 @@ pub fn is_date(text: &str) -> bool {
 
 /// Whether a text starts as a date does whose order must be known.
 pub fn needs_order(text: &str) -> bool {
-    let text = text.trim_start_matches(|letter: char| letter.is_ascii_alphabetic() || ", ".contains(letter));
+    let weekday = text.bytes().take_while(|byte| byte.is_ascii_alphabetic() || matches!(byte, b',' | b' ')).count();
     matches!(
-        text.as_bytes(),
+        text.as_bytes()[weekday..],
         [b'0'..=b'9', b'/' | b'-' | b'.', b'0'..=b'9', ..]
             | [b'0'..=b'9', b'0'..=b'9', b'/' | b'-' | b'.', b'0'..=b'9', ..]
     )
@@ -126,6 +147,7 @@ fn day(text: &str, order: DateOrder) -> Option<f64> {
     }
 }
 
+#[inline]
 fn midnight(year: u32, month: u32, day: u32) -> Option<f64> {
     let date = Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
     Some(date.duration_since(Date::constant(1970, 1, 1)).as_secs() as f64)

@@ -43,7 +43,9 @@ pub struct Amount<'a> {
 
 /// Reads `$1,234.50`, `(12)`, `3,5 kg` and the like. `mark` decides only where both marks give a number.
 pub fn amount(text: &str, mark: Mark) -> Option<Amount<'_>> {
-    amount_with(text, mark).or_else(|| amount_with(text, mark.other()))
+    amount_with(text, mark).or_else(|| {
+        text.bytes().any(|byte| b".,".contains(&byte) || !byte.is_ascii()).then(|| amount_with(text, mark.other()))?
+    })
 }
 
 fn amount_with(text: &str, mark: Mark) -> Option<Amount<'_>> {

@@ -8,6 +8,8 @@ const ABSENT: [&str; 7] = ["na", "n/a", "nan", "null", "?", "<na>", "\\n"];
 const NO_VALUE: [&str; 14] =
     ["none", "nil", "missing", "unknown", "nat", "n.a.", "-", "--", "–", "—", ".", "inf", "infinity", "∞"];
 const SPREADSHEET_ERRORS: [&str; 8] = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!"];
+/// None of those has more bytes.
+const LONGEST: usize = 8;
 
 /// Without the spaces and the invisible characters around it.
 #[inline]
@@ -64,14 +66,16 @@ pub fn boolean(text: &str) -> Option<bool> {
     }
 }
 
+#[inline]
 pub fn is_absent(text: &str) -> bool {
-    ABSENT.iter().chain(&SPREADSHEET_ERRORS).any(|word| word.eq_ignore_ascii_case(text))
+    text.len() <= LONGEST && ABSENT.iter().chain(&SPREADSHEET_ERRORS).any(|word| word.eq_ignore_ascii_case(text))
 }
 
 /// Whether a text says that there is no number or date here.
 pub fn is_no_value(text: &str) -> bool {
     let unsigned = text.strip_prefix(['+', '-']).filter(|rest| !rest.is_empty()).unwrap_or(text);
-    is_absent(unsigned) || NO_VALUE.iter().any(|word| word.eq_ignore_ascii_case(unsigned))
+    is_absent(unsigned)
+        || (unsigned.len() <= LONGEST && NO_VALUE.iter().any(|word| word.eq_ignore_ascii_case(unsigned)))
 }
 
 #[cfg(test)]

@@ -13,7 +13,8 @@ use crate::encode::{Cells, Mark};
 /// A text's length, and its first and last eight bytes, which for a short one is all there is to compare.
 type Key = (usize, u64, u64);
 
-const MANY_TEXTS: u32 = 100;
+const UNIQUE_TEXTS: u32 = 256;
+const MANY_TEXTS: u32 = 300;
 const SHORT_TEXT: usize = 16;
 
 #[inline(always)]
@@ -32,6 +33,8 @@ pub struct ChunkBuilder {
     texts: Texts,
     known: HashTable<(Key, u32)>,
     hasher: RandomState,
+    /// Whether the first texts were all different, as names and timestamps are. Repeats are then not looked for.
+    are_unique: bool,
 }
 
 impl ChunkBuilder {
@@ -90,6 +93,9 @@ impl ChunkBuilder {
 
     #[inline(always)]
     fn find(&self, text: &str) -> Option<u32> {
+        if self.are_unique {
+            return None;
+        }
         let key = key(text);
         let is_it = |&(other, code): &(Key, u32)| other == key && (key.0 <= SHORT_TEXT || self.texts.get(code) == text);
         self.known.find(Self::hash(&self.hasher, key, || text), is_it).map(|&(_, code)| code)
@@ -102,8 +108,12 @@ impl ChunkBuilder {
 
     #[inline(never)]
     fn add(&mut self, text: &str) -> u32 {
-        let Self { texts, known, hasher, capacity, .. } = self;
+        let Self { texts, known, hasher, capacity, codes, are_unique, .. } = self;
         let code = texts.push(text);
+        *are_unique |= code == UNIQUE_TEXTS && codes.len() < code as usize;
+        if *are_unique {
+            return code;
+        }
         let rehash = |&(key, code): &(Key, u32)| Self::hash(hasher, key, || texts.get(code));
         // This many texts are usually the first of far more, and growing by steps costs as much as filling.
         if code == MANY_TEXTS {

@@ -4,7 +4,7 @@ use super::numbers::Numbers;
 use super::{Cell, ChunkBuilder};
 use crate::encode::Cells;
 
-/// Different texts, numbered from 1. Each is stored, and so interpreted, once.
+/// Texts, numbered from 1. One that is common is stored, and so interpreted, once.
 #[derive(Clone, Debug, Default)]
 pub struct Texts {
     letters: String,
@@ -12,12 +12,14 @@ pub struct Texts {
 }
 
 impl Texts {
+    #[inline]
     pub fn push(&mut self, text: &str) -> u32 {
         self.letters.push_str(text);
         self.ends.push(self.letters.len() as u32);
         self.ends.len() as u32
     }
 
+    #[inline]
     pub fn get(&self, number: u32) -> &str {
         let start = number.checked_sub(2).map_or(0, |before| self.ends[before as usize]);
         &self.letters[start as usize..self.ends[number as usize - 1] as usize]
@@ -86,7 +88,7 @@ impl Chunk {
         self.numbers.get(row).filter(|number| !number.is_nan()).map(Cell::Number).or_else(text).unwrap_or(Cell::Blank)
     }
 
-    /// Each different text once.
+    /// Every text that it has, though not as often.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.texts.iter().flat_map(|texts| (1..texts.0.ends.len() as u32 + 1).map(|number| texts.0.get(number)))
     }
