@@ -17,7 +17,9 @@ impl Cells {
         // The low bits of this sum are the number's nearest integer, which unlike a cast runs in SIMD.
         let byte = |number: f64| (number + (1_u64 << 52) as f64).to_bits() as u8;
         let are_bytes = |run: &[f64]| run.iter().fold(true, |all, &number| all & (f64::from(byte(number)) == number));
-        let bytes = dispatch!(Level::new(), _ => numbers.chunks(64).all(are_bytes).then(|| numbers.iter().map(|&number| byte(number)).collect()));
+        let bytes = dispatch!(Level::new(), _ => {
+            numbers.chunks(64).all(are_bytes).then(|| numbers.iter().map(|&number| byte(number)).collect())
+        });
         bytes.map_or(Self::Numbers(numbers), Self::Bytes)
     }
 

@@ -17,9 +17,10 @@ fn from_format_1(metadata: &mut Value) {
     pictures["levels"] = json!(levels_of(range));
     pictures["transposed"] = json!(false);
     pictures["columns"] = json!([]);
+    let missing = json!({ "codes": [], "words": [], "literal": true });
     metadata["encoder"] = json!({
         "header": { "names": ["label"], "named": true, "targets": [0] },
         "inputs": { "pictures": pictures },
-        "outputs": { "classes": { "names": metadata["classes"], "missing": { "codes": [], "words": [], "literal": true } } },
+        "outputs": { "classes": { "names": metadata["classes"], "missing": missing } },
     });
 }

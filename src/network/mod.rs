@@ -136,7 +136,9 @@ impl Network {
         self.output_layer().range().end
     }
 
-    /// `(m + n) log2(m + n)` for m edges and n nodes, inputs included: the order of the VC dimension of threshold units.
+    /// `(m + n) log2(m + n)` for m edges and n nodes, inputs included.
+    ///
+    /// It is the order of the VC dimension, were the units thresholds.
     pub fn vc_figure(&self) -> f64 {
         let size = self.inputs() + self.layers().iter().map(|layer| (layer.inputs + 1) * layer.outputs).sum::<usize>();
         size as f64 * (size as f64).log2()

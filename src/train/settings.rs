@@ -55,7 +55,8 @@ impl Settings {
         let loss = options.loss.unwrap_or(if classifies { Loss::CrossEntropy } else { Loss::Square });
         require!(
             classifies || !matches!(loss, Loss::CrossEntropy | Loss::Logistic),
-            "--loss {loss} is for classes, and the target is a number. Give square, half-square or absolute, or --task classification."
+            "--loss {loss} is for classes, and the target is a number. Give square, half-square or absolute, or \
+             --task classification."
         );
         require!(
             classifies || options.smoothing.unwrap_or(0.0) == 0.0,

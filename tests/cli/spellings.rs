@@ -200,9 +200,9 @@ fn what_is_ambiguous_names_its_cause_and_its_flag() {
         sandbox.fails(1, "train prices.csv", &[price, "--decimal"]);
     }
     let late =
-        |row: usize| format!("{},{}", if row < 200 { "0" } else { ["\"3,142\"", "\"0,512\""][row % 2] }, row % 2);
+        |row: usize| format!("{},{}", if row < 200 { "0" } else { ["\"3,125\"", "\"0,512\""][row % 2] }, row % 2);
     sandbox.write("late.csv", table("x,label", 220, late).as_bytes());
-    assert_eq!(sandbox.json("inspect late.csv")["columns"][0]["range"][1], 3.142);
+    assert_eq!(sandbox.json("inspect late.csv")["columns"][0]["range"][1], 3.125);
     sandbox.write("mixed.csv", format!("{dates}0.5,13/01/2024,1\n0.5,01/13/2024,1\n").as_bytes());
     sandbox.fails(1, "train mixed.csv", &["line 33", "has its month first"]);
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::pieces::{Piece, Pieces, count_lines};
+use super::pieces::{FEWEST_LINES, Piece, Pieces, line_bytes};
 use super::records::{Fault, Records, first_rows, last_record_end};
 use super::separator;
 use crate::Result;
@@ -11,9 +11,8 @@ use crate::data::options::Request;
 use crate::data::{Batches, Separator};
 use crate::encode::table::CHUNK_ROWS;
 
-/// The sizes between which a piece lies, unless that leaves it too few lines to make columns of.
+/// The sizes between which a piece lies, unless that leaves it too few lines.
 const PIECE_BYTES: [usize; 2] = [1 << 14, 2 << 20];
-const FEWEST_LINES: usize = 16;
 
 /// `head` is the text of the first lines, from line number `line` on.
 pub fn read<'a>(pieces: Pieces, head: &str, line: u64, request: Request) -> Result<Batches<'a>> {
@@ -27,7 +26,7 @@ pub fn read<'a>(pieces: Pieces, head: &str, line: u64, request: Request) -> Resu
     let format = format!("text{encoding}, separator {separator}");
     let layout = Arc::new(Layout::new(&pieces.path, &format, Medium::Text(separator), &rows, request)?);
 
-    let line_bytes = head.len() / count_lines(head.as_bytes()).max(1) as usize + 1;
+    let line_bytes = line_bytes(head);
     let size = (line_bytes * CHUNK_ROWS).clamp(PIECE_BYTES[0], PIECE_BYTES[1]).max(line_bytes * FEWEST_LINES);
     let (shared, cut) = (layout.clone(), move |bytes: &[u8]| last_record_end(bytes, separator));
     let batches = pieces.batches(size, cut, move |piece| parse(&shared, piece, separator));

@@ -1,12 +1,13 @@
 //! The LIBSVM format: a label, and then `index:value` for each input that is not zero.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::pieces::{Piece, Pieces, count_lines, last_line_end};
+use super::pieces::{FEWEST_LINES, Piece, Pieces, last_line_end, line_bytes};
 use crate::data::Batches;
 use crate::data::limits::{self, IF_REAL, MAX_FILLED_CELLS};
 use crate::data::options::Request;
@@ -18,29 +19,21 @@ use crate::{Error, Result};
 
 /// About how many cells a piece may come to, once its zeros are filled in.
 const PIECE_CELLS: usize = 1 << 19;
+const TELLING_LINES: usize = 30;
 
 /// Whether most of these lines are of this format.
 pub fn recognises(head: &str) -> bool {
-    let (mut pairs, mut others) = (0, 0);
-    for (_, line) in lines(head, 1).take(30) {
-        let (label, mut rest) = tokens(line);
-        let label_fits = label.is_none_or(|label| {
-            label.parse::<f64>().is_ok()
-                || label.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
-                    && label.starts_with(char::is_alphabetic)
-        });
-        match rest.next() {
-            None if label_fits => {}
-            Some(first)
-                if label_fits && pair(first).is_some() && rest.next().is_none_or(|second| pair(second).is_some()) =>
-            {
-                pairs += 1
-            }
-            _ => others += 1,
-        }
-    }
-    pairs > others
-        && lines(head, 1).next().is_some_and(|(_, line)| tokens(line).1.next().is_none_or(|first| first.contains(':')))
+    let is_word = |label: &str| label.starts_with(char::is_alphabetic) && !label.contains([',', ';', '|']);
+    // A line with a label alone could be of any format.
+    let verdict = |(_, line): (u64, &str)| {
+        let (label, rest) = tokens(line);
+        let pairs: Vec<bool> = rest.take(2).map(|token| pair(token).is_some()).collect();
+        let fits = label.is_none_or(|label| is_word(label) || label.parse::<f64>().is_ok()) && !pairs.contains(&false);
+        (!fits || !pairs.is_empty()).then_some(fits)
+    };
+    let verdicts: Vec<bool> = lines(head, 1).take(TELLING_LINES).filter_map(verdict).collect();
+    // A table of times such as 10:30 has a header, which does not fit.
+    verdicts.first() == Some(&true) && 2 * verdicts.iter().filter(|&&fits| fits).count() > verdicts.len()
 }
 
 /// The lines that hold more than a comment, with their numbers.
@@ -94,45 +87,30 @@ fn parse(path: &Path, piece: &Piece) -> Result<Sparse> {
     Ok(Sparse { labels: labels.finish(rows.rows()), lines: rows, entries })
 }
 
-/// A model fixes the indices. Otherwise they run from 1, or from 0 if that occurs, to the largest.
+/// A model fixes the indices. Otherwise the whole file does.
 pub fn read<'a>(pieces: Pieces, head: &str, request: Request) -> Result<Batches<'a>> {
     let path: Arc<Path> = pieces.path.as_path().into();
-    let known: Vec<usize> = request.hints.names.iter().filter_map(|name| name.parse().ok()).collect();
-    let fixed = known
-        .iter()
-        .min()
-        .zip(known.iter().max())
-        .filter(|_| request.hints.trained)
-        .map(|(&low, &high)| low..high.saturating_add(1));
-    let width = fixed.as_ref().map_or_else(
-        || {
-            lines(head, 1)
-                .flat_map(|(_, line)| tokens(line).1)
-                .filter_map(pair)
-                .map(|(index, _)| index)
-                .max()
-                .unwrap_or(1)
-        },
-        |indices| indices.len(),
-    );
-    let size = (head.len() / count_lines(head.as_bytes()).max(1) as usize + 1)
-        * (PIECE_CELLS / width.max(1)).clamp(16, CHUNK_ROWS);
-    let (own, limited) = (path.clone(), !request.options.allow_large);
-    let batches = pieces
-        .batches(size, last_line_end, move |piece| parse(&own, piece))
-        .map(|batch| batch.map(|(blocks, _)| blocks));
+    let known = request.hints.names.iter().filter(|_| request.hints.trained).filter_map(|name| name.parse().ok());
+    let fixed = Some(span(known)).filter(|indices| !indices.is_empty());
+    let in_head = || span(lines(head, 1).flat_map(|(_, line)| tokens(line).1).filter_map(pair).map(|(index, _)| index));
+    let rows = (PIECE_CELLS / fixed.clone().unwrap_or_else(in_head).len().max(1)).clamp(FEWEST_LINES, CHUNK_ROWS);
+    let shared = path.clone();
+    let batches = pieces.batches(rows * line_bytes(head), last_line_end, move |piece| parse(&shared, piece));
     if let Some(indices) = fixed.clone().filter(|_| !request.whole) {
-        return Ok(Box::new(batches.map(move |blocks| fill_in(&path, blocks?, indices.clone(), false))));
+        return Ok(Box::new(batches.map(move |batch| fill_in(&path, batch?.0, indices.clone(), false))));
     }
-    let blocks: Vec<Sparse> = batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-    let indices = blocks
-        .iter()
-        .flat_map(|block| &block.entries)
-        .fold(1..1, |all, &(index, ..)| all.start.min(index as usize)..all.end.max(index as usize + 1));
-    Ok(Box::new([fill_in(&path, blocks, fixed.unwrap_or(indices), limited)].into_iter()))
+    let blocks: Vec<Sparse> = batches.collect::<Result<Vec<_>>>()?.into_iter().flat_map(|(blocks, _)| blocks).collect();
+    let own = || span(blocks.iter().flat_map(|block| &block.entries).map(|entry| entry.0 as usize));
+    let indices = fixed.unwrap_or_else(own);
+    Ok(Box::new([fill_in(&path, blocks, indices, !request.options.allow_large)].into_iter()))
 }
 
-fn fill_in(path: &Path, blocks: Vec<Sparse>, indices: std::ops::Range<usize>, limited: bool) -> Result<Data> {
+/// From 1, or from 0, to the largest of some indices.
+fn span(indices: impl Iterator<Item = usize>) -> Range<usize> {
+    indices.fold(1..1, |all, index| all.start.min(index)..all.end.max(index.saturating_add(1)))
+}
+
+fn fill_in(path: &Path, blocks: Vec<Sparse>, indices: Range<usize>, limited: bool) -> Result<Data> {
     limits::check_columns(path, indices.len())?;
     let rows: usize = blocks.iter().map(|block| block.lines.rows()).sum();
     if limited && rows as u64 * indices.len() as u64 > MAX_FILLED_CELLS {

@@ -24,6 +24,9 @@ const WHOLE_PIECES: usize = 24;
 /// The most bytes of a batch, unless its lines are very long.
 const BATCH_BYTES: usize = 64 << 20;
 
+/// However long they are, a piece should have this many lines to make columns of.
+pub const FEWEST_LINES: usize = 16;
+
 /// Whole records, not yet decoded.
 pub struct Piece {
     bytes: Vec<u8>,
@@ -186,6 +189,11 @@ impl Pieces {
             "Check that the file is a table with a row on each line.",
         )
     }
+}
+
+/// The usual length of a line.
+pub fn line_bytes(head: &str) -> usize {
+    head.len() / count_lines(head.as_bytes()).max(1) as usize + 1
 }
 
 /// Counts line ends of all three kinds.

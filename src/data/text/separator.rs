@@ -42,10 +42,10 @@ fn score(head: &str, separator: Separator) -> Option<f64> {
     let regularity = regular.len() as f64 / rows.len() as f64;
     let others = texts.iter().filter(|text| !spelling::is_value(text)).count() as f64 / texts.len() as f64;
     if separator != Separator::Spaces {
-        return (regularity >= 0.25).then(|| regularity - others);
+        return (regularity >= 0.25).then_some(regularity - others);
     }
     // Spaces occur in text anyway, so words count more against them, and other separators far more.
     let is_unsplit = |text: &str| text.contains([',', ';', '|']) && !spelling::is_value(text);
     let unsplit = rows.iter().filter(|row| row.texts().any(is_unsplit)).count() as f64 / rows.len() as f64;
-    (regularity >= 0.5).then(|| regularity - 1.5 * others - 2.0 * unsplit)
+    (regularity >= 0.5).then_some(regularity - 1.5 * others - 2.0 * unsplit)
 }

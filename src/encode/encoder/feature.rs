@@ -97,7 +97,8 @@ impl Feature {
 
     /// Whether it was 0 or 1 in training, which another file may spell as no and yes.
     pub(super) fn is_zero_or_one(&self) -> bool {
-        matches!(&self.code, Code::Scaled { scale, .. } if scale.scale == Scale { centre: 0.0, spread: 1.0 } && scale.bounds == [-1.0, 2.0])
+        let Code::Scaled { scale: Bounded { scale, bounds, .. }, .. } = &self.code else { return false };
+        *scale == Scale { centre: 0.0, spread: 1.0 } && *bounds == [-1.0, 2.0]
     }
 
     pub(super) fn lookup(&self) -> Option<Lookup<'_>> {

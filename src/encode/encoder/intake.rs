@@ -101,23 +101,20 @@ impl<'a> Intake<'a> {
     /// The columns that hold the targets.
     fn targets(&self, table: &Table) -> Result<Vec<usize>> {
         let header = &self.encoder.header;
-        let as_in_training = header.locate(table, header.targets.iter().copied());
-        let defined = targets::find(table, self.choices)?;
-        let is_told = !self.choices.targets.is_empty() || table.defined != Defined::Nothing;
+        let (as_in_training, defined) =
+            (header.locate(table, header.targets.iter().copied()), targets::find(table, self.choices)?);
+        let (is_given, is_defined) = (!self.choices.targets.is_empty(), table.defined != Defined::Nothing);
         let columns = match as_in_training {
-            Ok(columns) if self.choices.targets.is_empty() && (table.named || !is_told) => columns,
-            Err(error)
-                if defined.is_empty() && header.places(table).is_err() && matches!(self.work, Work::Table(_)) =>
-            {
-                return Err(error);
-            }
-            _ if is_told || matches!(self.work, Work::Pictures(_)) => defined,
-            _ => Vec::new(),
+            // A position says less than a format does.
+            Ok(columns) if !is_given && (table.named || !is_defined) => columns,
+            _ if is_given || is_defined || matches!(self.work, Work::Pictures(_)) => defined,
+            // If the columns cannot be matched at all, that is the error.
+            _ => header.places(table).map(|_| Vec::new())?,
         };
         if columns.len() == header.targets.len() {
             return Ok(columns);
         }
-        if table.columns.is_empty() || table.names().eq(["file"]) {
+        if pictures::are_unlabelled(table) {
             return Err(pictures::unlabelled(table));
         }
         let wanted = listed(header.targets.iter().map(|&target| quoted(&header.names[target])), 10);

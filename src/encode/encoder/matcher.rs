@@ -148,8 +148,8 @@ impl<'a> Matcher<'a> {
         let outside = (least - low).max(high - most) > (most - least) / 2.0;
         if outside || (low < high && OTHER_SCALE * (high - low) < most - least) {
             notes.push(format!(
-                "its pixels run from {low} to {high}, but those of training from {least} to {most}. Unless the pictures \
-                 are scaled alike, the answers are unreliable."
+                "its pixels run from {low} to {high}, but those of training from {least} to {most}. Unless the \
+                 pictures are scaled alike, the answers are unreliable."
             ));
         }
         notes

@@ -194,7 +194,8 @@ fn classes(
     }
     if rows > 0 {
         observer.notify(Event::Note(&format!(
-            "{}: {} of {} have a label that training never saw: {labels}. They count as wrong, and the loss leaves them out.",
+            "{}: {} of {} have a label that training never saw: {labels}. They count as wrong, and the loss \
+             leaves them out.",
             table.source.display(),
             thousands(rows),
             count(places.len(), "row"),

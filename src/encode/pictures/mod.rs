@@ -175,6 +175,11 @@ pub(super) fn spread_into_columns(data: &mut Data, choices: &Choices) -> Result<
     Ok(())
 }
 
+/// Whether the table beside some pictures has nothing but their files' names.
+pub(super) fn are_unlabelled(table: &Table) -> bool {
+    table.names().all(|name| name == "file")
+}
+
 /// The error for pictures that should have labels.
 pub(super) fn unlabelled(table: &Table) -> Error {
     if table.columns.is_empty() {

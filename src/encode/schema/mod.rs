@@ -20,7 +20,7 @@ use super::pictures::{self, Array};
 use super::{Choices, Column, Data, Form, Pictures, Table, Task};
 use crate::error::require;
 use crate::wording::{listed, quoted};
-use crate::{Error, Event, Observer, Result};
+use crate::{Error, Observer, Result};
 
 /// The fewest columns of bytes that are taken for a picture.
 const FEWEST_PIXELS: usize = 64;
@@ -66,7 +66,6 @@ impl Study {
     pub fn new(mut data: Data, choices: &Choices, observer: &mut dyn Observer) -> Result<Self> {
         data.tell(observer);
         let source = data.source().to_path_buf();
-        let shapes_pictures = choices.transpose == Some(true) || choices.size.is_some() || choices.colour.is_some();
         if choices.form == Some(Form::Table) {
             pictures::spread_into_columns(&mut data, choices)?;
         }
@@ -82,29 +81,21 @@ impl Study {
         let unanswered = targets.leave_out_unanswered(&mut data, observer)?;
 
         let Data { table, pictures, .. } = data;
-        let mut roles =
-            vec![if pictures.is_some() { Role::LeftOut(Reason::BesidePictures) } else { Role::Input }; orders.len()];
+        let usual = if pictures.is_some() { Role::LeftOut(Reason::BesidePictures) } else { Role::Input };
+        let mut roles = vec![usual; table.columns.len()];
         ignored.iter().for_each(|&column| roles[column] = Role::LeftOut(Reason::Ignored));
         targets.columns.iter().for_each(|&column| roles[column] = Role::Target);
         let mut columns = profiles(&table, roles, &orders, choices)?;
-        columns
-            .iter_mut()
-            .flat_map(|profile| profile.notes.drain(..))
-            .for_each(|note| observer.notify(Event::Note(&note)));
+        columns.iter_mut().for_each(|profile| profile.tell(observer));
+        let pictures = pictures.map_or_else(|| pixels(&table, &columns, choices), |pictures| Ok(Some(pictures)))?;
 
-        let pixels: Vec<usize> = (0..columns.len()).filter(|&column| columns[column].role == Role::Pixel).collect();
-        let of_pictures = pictures.is_some() || !pixels.is_empty();
+        let task = targets.settle(&table, pictures.is_some(), choices)?;
+        targets.columns.iter().zip(targets.profiles).for_each(|(&column, profile)| columns[column] = profile);
+        let shapes_pictures = choices.transpose == Some(true) || choices.size.is_some() || choices.colour.is_some();
         require!(
-            of_pictures || !shapes_pictures || targets.columns.is_empty(),
+            pictures.is_some() || !shapes_pictures || task.is_none(),
             "--transpose, --size and --colour are for pictures, and this is read as a table. See --form."
         );
-        let task = (!targets.columns.is_empty()).then(|| targets.task(&table, of_pictures, choices)).transpose()?;
-        task.map_or(Ok(()), |(task, _)| targets.complete(&table, task, choices))?;
-        targets.columns.iter().zip(targets.profiles).for_each(|(&column, profile)| columns[column] = profile);
-
-        let from_columns =
-            || Array::of_columns(&table, &pixels, pictures::shape_of_row(pixels.len(), choices)?).map(Pictures::Array);
-        let pictures = if pixels.is_empty() { pictures } else { Some(from_columns()?) };
         let pictures = pictures.map(|pictures| pictures.gather(&source, choices)).transpose()?;
         let classes = match targets.columns[..] {
             [target] if !columns[target].categories.is_empty() => classes(&table.columns[target], &columns[target]),
@@ -128,7 +119,7 @@ impl Study {
     pub fn trainable(&self) -> Result<Task> {
         let Self { schema, table, pictures, .. } = self;
         let Some(task) = schema.task else {
-            if table.columns.is_empty() || (pictures.is_some() && table.names().eq(["file"])) {
+            if pictures.is_some() && pictures::are_unlabelled(table) {
                 return Err(pictures::unlabelled(table));
             }
             return Err(table.misuse("it does not say which column to predict. Pass --target COLUMN".into()));
@@ -148,6 +139,13 @@ impl Study {
         };
         Err(Error::file(&table.source, "has no usable input", remedy))
     }
+}
+
+/// The pictures that the columns of pixels make, if there are any.
+fn pixels(table: &Table, profiles: &[Profile], choices: &Choices) -> Result<Option<Pictures>> {
+    let columns: Vec<usize> = (0..profiles.len()).filter(|&column| profiles[column].role == Role::Pixel).collect();
+    let array = || Array::of_columns(table, &columns, pictures::shape_of_row(columns.len(), choices)?);
+    (!columns.is_empty()).then(|| array().map(Pictures::Array)).transpose()
 }
 
 fn classes(column: &Column, profile: &Profile) -> Vec<u32> {

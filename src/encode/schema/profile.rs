@@ -6,11 +6,11 @@ use super::reading::{Kind, Missing, Reading};
 use super::survey::Survey;
 use super::vocabulary::{Category, MAX_CATEGORIES, Spellings};
 use super::{codes, conventions, identifiers};
-use crate::Result;
 use crate::encode::cells::is_whole;
 use crate::encode::spelling::{date, number, words};
 use crate::encode::{Cell, Choices, Column, Mark, Table};
 use crate::wording::{count, listed, quoted, thousands};
+use crate::{Event, Observer, Result};
 
 /// A column may have this share of strays and keep its type.
 const STRAYS: f64 = 0.05;
@@ -82,6 +82,10 @@ impl Profile {
         }
     }
 
+    pub(super) fn tell(&mut self, observer: &mut dyn Observer) {
+        self.notes.drain(..).for_each(|note| observer.notify(Event::Note(&note)));
+    }
+
     pub fn kind(&self) -> &Kind {
         &self.reading.kind
     }
@@ -149,8 +153,8 @@ impl Profile {
         {
             let (strays, argument) = (describe_strays(table, index, &survey.reading), table.argument(index));
             self.notes.push(format!(
-                "{}: it is read as text, since over 5% of its cells are not numbers: {strays}. With --numeric {argument} \
-                 those count as missing.",
+                "{}: it is read as text, since over 5% of its cells are not numbers: {strays}. \
+                 With --numeric {argument} those count as missing.",
                 table.mention(index)
             ));
         }
@@ -196,7 +200,8 @@ impl Profile {
             let (code, cells) = (number::written(code), count(cells, "cell"));
             self.reading.missing.codes.extend(code.parse::<f64>());
             self.notes.push(format!(
-                "{}: {code} lies far from all other values, in {cells}, so it counts as missing. --missing none keeps it.",
+                "{}: {code} lies far from all other values, in {cells}, so it counts as missing. \
+                 --missing none keeps it.",
                 table.mention(index)
             ));
         }

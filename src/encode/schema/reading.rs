@@ -54,7 +54,16 @@ impl Missing {
     }
 
     pub fn has_text(&self, text: &str) -> bool {
-        (!self.literal && words::is_absent(text)) || self.words.iter().any(|word| word.eq_ignore_ascii_case(text))
+        let is_code = || {
+            !self.codes.is_empty()
+                && text
+                    .replacen(',', ".", 1)
+                    .parse()
+                    .is_ok_and(|number: f64| number.is_finite() && self.has_number(number))
+        };
+        (!self.literal && words::is_absent(text))
+            || self.words.iter().any(|word| word.eq_ignore_ascii_case(text))
+            || is_code()
     }
 }
 

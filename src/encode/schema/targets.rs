@@ -55,7 +55,8 @@ pub fn leave_out_unanswered(
         return Err(Error::file(&table.source, "no row has a target", "Give rows whose answers are known."));
     }
     let (rows, places) = (count(unanswered.len(), "row"), table.places(unanswered.iter().copied()));
-    let is_called_na = |&row: &usize| matches!(targets, [(column, reading)] if reading.kind == Kind::Category && table.cell(*column, row).text() == Some("NA"));
+    let (column, reading) = targets[0];
+    let is_called_na = |&row: &usize| reading.kind == Kind::Category && table.cell(column, row).text() == Some("NA");
     let hint = if unanswered.iter().any(is_called_na) { " If NA is a class, train with --missing none." } else { "" };
     observer
         .notify(Event::Note(&format!("{}: left out {rows} with no target: {places}.{hint}", table.source.display())));
@@ -88,10 +89,7 @@ impl Targets {
     }
 
     pub fn leave_out_unanswered(&mut self, data: &mut Data, observer: &mut dyn Observer) -> Result<usize> {
-        self.profiles
-            .iter_mut()
-            .flat_map(|profile| profile.notes.drain(..))
-            .for_each(|note| observer.notify(Event::Note(&note)));
+        self.profiles.iter_mut().for_each(|profile| profile.tell(observer));
         let targets = self.columns.iter().copied().zip(&self.profiles).filter(|(_, profile)| profile.missing > 0);
         leave_out_unanswered(
             data,
@@ -100,8 +98,16 @@ impl Targets {
         )
     }
 
-    /// The task, and whether the other one would be as reasonable.
-    pub fn task(&self, table: &Table, of_pictures: bool, choices: &Choices) -> Result<(Task, bool)> {
+    /// The task, and whether the other one would be as reasonable. `None` if there is no target.
+    pub fn settle(&mut self, table: &Table, of_pictures: bool, choices: &Choices) -> Result<Option<(Task, bool)>> {
+        if self.columns.is_empty() {
+            return Ok(None);
+        }
+        let (task, in_doubt) = self.task(table, of_pictures, choices)?;
+        self.complete(table, task, choices).map(|()| Some((task, in_doubt)))
+    }
+
+    fn task(&self, table: &Table, of_pictures: bool, choices: &Choices) -> Result<(Task, bool)> {
         let profile = &self.profiles[0];
         let is_number = matches!(profile.kind(), Kind::Number { .. });
         let values = if is_number { profile.reading.values(&table.columns[self.columns[0]]) } else { Vec::new() };
@@ -139,7 +145,7 @@ impl Targets {
     }
 
     /// Lists the classes, and checks that there is something to learn.
-    pub fn complete(&mut self, table: &Table, task: Task, choices: &Choices) -> Result<()> {
+    fn complete(&mut self, table: &Table, task: Task, choices: &Choices) -> Result<()> {
         for (&column, profile) in self.columns.iter().zip(&mut self.profiles) {
             profile.role = Role::Target;
             let (rows, first) = (table.rows(), quoted(&table.cell(column, 0).to_string()));

@@ -37,9 +37,7 @@ impl Spellings {
             };
             let text = |text| {
                 let next = texts.len();
-                let is_missing =
-                    missing.has_text(text) || plain(text, column.mark).is_some_and(|number| missing.has_number(number));
-                if is_missing { f64::NAN } else { -(*texts.entry(text).or_insert(next) as f64) }
+                if missing.has_text(text) { f64::NAN } else { -(*texts.entry(text).or_insert(next) as f64) }
             };
             places.clear();
             chunk.read(number, text, &mut places);
@@ -150,9 +148,8 @@ impl<'a> Lookup<'a> {
         };
         // A plain number is text only where its spelling had to be kept.
         let text = |text: &str| match plain(text, mark) {
-            Some(number) if missing.has_number(number) => f64::NAN,
-            Some(number) if !self.exact.contains_key(text) => self.find(&number::written(number)),
             _ if missing.has_text(text) => f64::NAN,
+            Some(number) if !self.exact.contains_key(text) => self.find(&number::written(number)),
             _ => self.find(text),
         };
         chunk.read(number, text, into);

@@ -29,7 +29,8 @@ impl Numbers {
         };
         let decimals = dispatch!(Level::new(), _ => {
             let divisor = DIVISORS.into_iter().find(|&divisor| numbers.chunks(64).all(|run| fit(run, divisor)));
-            divisor.map(|divisor| Self::Decimals(numbers.iter().map(|&number| units(number, divisor)).collect(), divisor))
+            let scaled = |divisor| numbers.iter().map(|&number| units(number, divisor)).collect();
+            divisor.map(|divisor| Self::Decimals(scaled(divisor), divisor))
         });
         if let Some(decimals) = decimals {
             return decimals;
