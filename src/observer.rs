@@ -1,6 +1,9 @@
 //! How a long job reports progress and learns that it should stop. The library itself never prints.
 
+use crate::wording::count;
 use crate::{Error, Result};
+
+const MOST_NOTES: usize = 40;
 
 /// Something that a job has to tell.
 #[derive(Debug)]
@@ -29,6 +32,15 @@ pub trait Observer {
 impl Observer for () {}
 
 impl dyn Observer + '_ {
+    /// Tells the first few of some notes, of which a wide table may have thousands.
+    pub(crate) fn tell(&mut self, notes: impl IntoIterator<Item = String>) {
+        let mut notes = notes.into_iter();
+        notes.by_ref().take(MOST_NOTES).for_each(|note| self.notify(Event::Note(&note)));
+        if let more @ 1.. = notes.count() {
+            self.notify(Event::Note(&format!("and {} of these kinds.", count(more, "more note"))));
+        }
+    }
+
     pub(crate) fn proceed(&self) -> Result<()> {
         if self.cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }

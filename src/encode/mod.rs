@@ -21,7 +21,7 @@ pub use self::pictures::{Array, Geometry, Picture, PictureFile, Pictures};
 pub use self::schema::{Kind, Profile, Reason, Role, Schema, Study};
 pub use self::spelling::{DateOrder, Mark};
 pub use self::table::{Cell, Column, Table};
-use crate::{Event, Observer, Result};
+use crate::Result;
 
 /// Some rows as they were read: their columns, and a picture each if the format holds pictures.
 pub struct Data {
@@ -56,10 +56,6 @@ impl Data {
     fn retain(&mut self, keep: &[bool]) {
         self.table.retain(keep);
         self.pictures.iter_mut().for_each(|pictures| pictures.retain(keep));
-    }
-
-    fn tell(&mut self, observer: &mut dyn Observer) {
-        self.notes.drain(..).for_each(|note| observer.notify(Event::Note(&note)));
     }
 }
 

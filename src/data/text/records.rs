@@ -95,7 +95,7 @@ impl<'a> Records<'a> {
     }
 
     /// Appends a cell that may be empty, padded or quoted, and returns where it really ends.
-    #[inline(never)]
+    #[inline]
     fn untidy(&mut self, start: usize, end: usize, cells: &mut Tile) -> Result<usize, Fault> {
         let (text, bytes) = (self.text, self.text.as_bytes());
         let open = start + bytes[start..end].iter().take_while(|&&byte| is_padding(self.separator, byte)).count();
@@ -166,24 +166,47 @@ fn closing_quote(bytes: &[u8], open: usize) -> Option<(usize, bool)> {
 
 #[inline]
 fn next_quote(bytes: &[u8], from: usize) -> Option<usize> {
-    memchr::memchr(b'"', &bytes[from..]).map(|offset| from + offset)
+    // Where every cell is quoted the next quote is near, and a call to `memchr` would cost more than the search.
+    const ONES: u128 = u128::from_le_bytes([1; 16]);
+    let others =
+        bytes[from..].first_chunk().map_or(u128::MAX, |&near| u128::from_le_bytes(near) ^ (ONES * u128::from(b'"')));
+    match others.wrapping_sub(ONES) & !others & (ONES << 7) {
+        0 => memchr::memchr(b'"', &bytes[from..]).map(|offset| from + offset),
+        zeros => Some(from + zeros.trailing_zeros() as usize / 8),
+    }
 }
 
 /// Where the last whole record of some bytes ends.
 pub fn last_record_end(bytes: &[u8], separator: Separator) -> Option<usize> {
     let ends = cell_ends(separator);
-    let (mut unquoted, mut start, mut place) = (Vec::new(), 0, 0);
-    while let Some(quote) = next_quote(bytes, place) {
+    let starts_cell = |quote: usize| {
         let before = bytes[..quote].iter().rfind(|&&byte| ends.contains(&byte) || !is_padding(separator, byte));
-        place = quote + 1;
-        if before.is_none_or(|byte| ends.contains(byte)) {
-            unquoted.push(start..place);
-            place = closing_quote(bytes, quote).map_or(bytes.len(), |(close, _)| close + 1);
-            start = place;
+        before.is_none_or(|byte| ends.contains(byte))
+    };
+    // `from` is outside all quotes.
+    let search = |from: usize| {
+        let (mut unquoted, mut start, mut place) = (Vec::new(), from, from);
+        while let Some(quote) = next_quote(bytes, place) {
+            place = quote + 1;
+            if starts_cell(quote) {
+                unquoted.push(start..place);
+                place = closing_quote(bytes, quote).map_or(bytes.len(), |(close, _)| close + 1);
+                start = place;
+            }
         }
+        unquoted.push(start..bytes.len());
+        unquoted.into_iter().rev().find_map(|stretch| Some(stretch.start + last_line_end(&bytes[stretch])?))
+    };
+    // No quote is open after a lone one that starts no cell, so nearly all that is before it can go unread.
+    let is_last = |&quote: &usize| {
+        !starts_cell(quote) && bytes[quote - 1] != b'"' && bytes.get(quote + 1).is_some_and(|&next| next != b'"')
+    };
+    let early = bytes.len() - bytes.len() / 32;
+    match memchr::memrchr(b'"', &bytes[..early]) {
+        None => search(early),
+        Some(last) => memchr::memrchr_iter(b'"', &bytes[..=last]).find(is_last).and_then(|quote| search(quote + 1)),
     }
-    unquoted.push(start..bytes.len());
-    unquoted.into_iter().rev().find_map(|stretch| Some(stretch.start + last_line_end(&bytes[stretch])?))
+    .or_else(|| search(0))
 }
 
 #[cfg(test)]

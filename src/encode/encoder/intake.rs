@@ -11,7 +11,7 @@ use crate::encode::table::Defined;
 use crate::encode::{Array, Choices, Data, Pictures, Table};
 use crate::rows::Inputs;
 use crate::wording::{count, listed, quoted, shape};
-use crate::{Error, Event, Observer, Result};
+use crate::{Error, Observer, Result};
 
 /// Encodes one file, whole or in batches, and then tells what was unlike training.
 pub struct Intake<'a> {
@@ -80,12 +80,12 @@ impl<'a> Intake<'a> {
             }
             Work::Pictures(matcher) => matcher.notes(self.rows),
         };
-        notes.iter().for_each(|note| observer.notify(Event::Note(&format!("{}: {note}", self.source.display()))));
+        observer.tell(notes.iter().map(|note| format!("{}: {note}", self.source.display())));
         Ok(())
     }
 
     fn prepare(&mut self, data: &mut Data, observer: &mut dyn Observer) -> Result<()> {
-        data.tell(observer);
+        observer.tell(data.notes.drain(..));
         self.source = data.source().into();
         match (&self.work, &data.pictures) {
             (Work::Table(_), Some(_)) if self.encoder.header.named => Err(Error::file(

@@ -64,7 +64,7 @@ pub struct Study {
 impl Study {
     /// Rows without a target are left out. It is no error here if there is no target at all.
     pub fn new(mut data: Data, choices: &Choices, observer: &mut dyn Observer) -> Result<Self> {
-        data.tell(observer);
+        observer.tell(data.notes.drain(..));
         let source = data.source().to_path_buf();
         if choices.form == Some(Form::Table) {
             pictures::spread_into_columns(&mut data, choices)?;
@@ -86,7 +86,7 @@ impl Study {
         ignored.iter().for_each(|&column| roles[column] = Role::LeftOut(Reason::Ignored));
         targets.columns.iter().for_each(|&column| roles[column] = Role::Target);
         let mut columns = profiles(&table, roles, &orders, choices)?;
-        columns.iter_mut().for_each(|profile| profile.tell(observer));
+        observer.tell(columns.iter_mut().flat_map(|profile| profile.notes.drain(..)));
         let pictures = pictures.map_or_else(|| pixels(&table, &columns, choices), |pictures| Ok(Some(pictures)))?;
 
         let task = targets.settle(&table, pictures.is_some(), choices)?;

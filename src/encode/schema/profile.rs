@@ -6,11 +6,11 @@ use super::reading::{Kind, Missing, Reading};
 use super::survey::Survey;
 use super::vocabulary::{Category, MAX_CATEGORIES, Spellings};
 use super::{codes, conventions, identifiers};
+use crate::Result;
 use crate::encode::cells::is_whole;
 use crate::encode::spelling::{date, number, words};
 use crate::encode::{Cell, Choices, Column, Mark, Table};
 use crate::wording::{count, listed, quoted, thousands};
-use crate::{Event, Observer, Result};
 
 /// A column may have this share of strays and keep its type.
 const STRAYS: f64 = 0.05;
@@ -80,10 +80,6 @@ impl Profile {
             categories: Vec::new(),
             notes: Vec::new(),
         }
-    }
-
-    pub(super) fn tell(&mut self, observer: &mut dyn Observer) {
-        self.notes.drain(..).for_each(|note| observer.notify(Event::Note(&note)));
     }
 
     pub fn kind(&self) -> &Kind {

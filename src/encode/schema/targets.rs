@@ -89,7 +89,7 @@ impl Targets {
     }
 
     pub fn leave_out_unanswered(&mut self, data: &mut Data, observer: &mut dyn Observer) -> Result<usize> {
-        self.profiles.iter_mut().for_each(|profile| profile.tell(observer));
+        observer.tell(self.profiles.iter_mut().flat_map(|profile| profile.notes.drain(..)));
         let targets = self.columns.iter().copied().zip(&self.profiles).filter(|(_, profile)| profile.missing > 0);
         leave_out_unanswered(
             data,
