@@ -135,7 +135,12 @@ def numpy(code: str) -> dict[str, tuple[str, str]]:
 
 CASES = [
     Case("mixed.csv", 900_000, lambda path, rows: mixed(rows).to_csv(path, index=False), CSV_PEERS),
-    Case("people.csv", 1_200_000, lambda path, rows: people(rows).to_csv(path, index=False), CSV_PEERS),
+    Case(
+        "people.csv",
+        1_200_000,
+        lambda path, rows: people(rows).to_csv(path, index=False),
+        CSV_PEERS | {"pandas with dates": (PANDAS, "pd.read_csv(path, parse_dates=['seen'])")},
+    ),
     Case("floats.csv", 182_000, lambda path, rows: floats(rows).to_csv(path, index=False), CSV_PEERS),
     Case("pixels.csv", 55_000, lambda path, rows: pixel_table(rows).to_csv(path, index=False), CSV_PEERS),
     Case("mixed.csv.gz", 200_000, write_gzip, CSV_PEERS),
@@ -178,6 +183,8 @@ CASES = [
 
 
 def cost(command: list[str], times_itself: bool = False) -> Cost:
+    # A virtual machine is slow to hand out memory that has lain idle, so a first run takes that cost.
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False)
     start = time.perf_counter()
     stdout = subprocess.PIPE if times_itself else subprocess.DEVNULL
     result = subprocess.run(["time", "-f", "%M", *command], stdout=stdout, stderr=subprocess.PIPE, check=False)

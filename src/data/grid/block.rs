@@ -4,6 +4,7 @@ use super::row::starts_comment;
 use super::{Layout, Medium, Tile, footer};
 use crate::Result;
 use crate::encode::Cell;
+use crate::encode::spelling::bulk::Bulk;
 use crate::encode::table::{Chunk, ChunkBuilder, Lines};
 
 /// Cells wait until there are about this many, and are then taken column by column. A column's cells are alike, so
@@ -49,13 +50,14 @@ impl<'a> BlockBuilder<'a> {
         let (start, tile) = (self.waiting * width, &self.tile);
         let (count, is_text) = (tile.len() - start, layout.medium != Medium::Sheet);
         let is_blank = |from: usize| tile.cells(from).all(|cell| cell == Cell::Blank);
-        if line >= layout.first_line && !is_blank(start) {
-            let is_comment = is_text && count != width && tile.cell(start).text().is_some_and(starts_comment);
+        let first = if count > 0 { tile.cell(start) } else { Cell::Blank };
+        if line >= layout.first_line && (first != Cell::Blank || !is_blank(start)) {
+            let is_comment = is_text && count != width && first.text().is_some_and(starts_comment);
             let repeats_header =
-                count == layout.header.len() && tile.cells(start).zip(&layout.header).all(|(cell, name)| cell == *name);
+                layout.header.first() == Some(&first) && tile.cells(start).eq(layout.header.iter().cloned());
             if is_comment || repeats_header {
                 self.block.skipped.push(line);
-            } else if !is_blank(start + width) {
+            } else if count > width && !is_blank(start + width) {
                 return Err(layout.ragged((line, count)));
             } else {
                 self.block.short.extend((is_text && count < width).then_some((line, count)));
@@ -76,9 +78,9 @@ impl<'a> BlockBuilder<'a> {
     }
 
     fn flush(&mut self) {
-        let (first, width) = (self.rows() - self.waiting, self.columns.len());
+        let (first, width, mut bulk) = (self.rows() - self.waiting, self.columns.len(), Bulk::new());
         for (place, (column, spelling)) in self.columns.iter_mut().zip(&self.layout.spellings).enumerate() {
-            self.tile.read_column(place, width, *spelling, first, column);
+            self.tile.read_column(place, width, *spelling, first, column, &mut bulk);
         }
         self.tile.resize(0);
         self.waiting = 0;

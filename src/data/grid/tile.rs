@@ -1,13 +1,11 @@
 //! Cells that wait to be read, as places in their file's text.
 
 use crate::encode::Cell;
-use crate::encode::spelling::{plain, words};
+use crate::encode::spelling::bulk::{Bulk, RUN};
+use crate::encode::spelling::words;
 use crate::encode::table::ChunkBuilder;
 
 use super::Spelling;
-
-/// How many cells of a column are read as numbers at once.
-const RUN: usize = 128;
 
 /// A part of the text; or, if it ends at [`ELSEWHERE`], the number of a cell that is not in the text.
 #[derive(Clone, Copy, Default)]
@@ -53,7 +51,7 @@ impl<'a> Tile<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, place: usize) -> Cell<'a> {
         match self.spans[place] {
             Span { start, end: ELSEWHERE } => self.others[start as usize].clone(),
@@ -76,22 +74,16 @@ impl<'a> Tile<'a> {
         spelling: Spelling,
         first: usize,
         into: &mut ChunkBuilder,
+        bulk: &mut Bulk,
     ) {
-        let (bytes, rows) = (self.text.as_bytes(), self.len() / width);
-        let (mut endings, mut lengths, mut numbers) = ([0; RUN], [0; RUN], [0.0; RUN]);
+        let (rows, mut numbers) = (self.len() / width, [0.0; RUN]);
         for start in (0..rows).step_by(RUN) {
             let (count, span) = (RUN.min(rows - start), |row: usize| self.spans[(start + row) * width + column]);
             let mut tried = &mut [][..];
-            // Most cells of most columns are short numbers, which are read many at a time.
-            if !spelling.verbatim && !into.has_only_texts() && span(0).end - span(0).start <= plain::SHORT {
-                for row in 0..count {
-                    let Span { start, end } = span(row);
-                    let ending = bytes.get((end as usize).wrapping_sub(8)..end as usize).and_then(<[u8]>::first_chunk);
-                    endings[row] = ending.map_or(0, |ending| u64::from_le_bytes(*ending));
-                    lengths[row] = (end - start).into();
-                }
+            if !spelling.verbatim && !into.has_only_texts() {
                 tried = &mut numbers[..count];
-                let others = plain::short_ones(&endings, &lengths, spelling.mark, tried);
+                let place = |row: usize| span(row).start as usize..span(row).end as usize;
+                let others = bulk.read(self.text.as_bytes(), place, spelling.mark, tried);
                 if others < count {
                     into.numbers(first + start, tried);
                 }

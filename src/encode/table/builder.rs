@@ -97,8 +97,14 @@ impl ChunkBuilder {
             return None;
         }
         let key = key(text);
-        let is_it = |&(other, code): &(Key, u32)| other == key && (key.0 <= SHORT_TEXT || self.texts.get(code) == text);
-        self.known.find(Self::hash(&self.hasher, key, || text), is_it).map(|&(_, code)| code)
+        let hash = Self::hash(&self.hasher, key, || text);
+        // Apart, the search for a short text is small enough to be inlined.
+        let found = if key.0 <= SHORT_TEXT {
+            self.known.find(hash, |&(other, _)| other == key)
+        } else {
+            self.known.find(hash, |&(other, code)| other == key && self.texts.get(code) == text)
+        };
+        found.map(|&(_, code)| code)
     }
 
     #[inline(always)]
@@ -112,6 +118,9 @@ impl ChunkBuilder {
         let code = texts.push(text);
         *are_unique |= code == UNIQUE_TEXTS && codes.len() < code as usize;
         if *are_unique {
+            if code == UNIQUE_TEXTS {
+                texts.reserve(*capacity);
+            }
             return code;
         }
         let rehash = |&(key, code): &(Key, u32)| Self::hash(hasher, key, || texts.get(code));

@@ -12,6 +12,13 @@ pub struct Texts {
 }
 
 impl Texts {
+    /// Makes room for so many in all, of the length of those so far.
+    pub fn reserve(&mut self, count: usize) {
+        let more = count.saturating_sub(self.ends.len());
+        self.letters.reserve_exact(more * (self.letters.len() / self.ends.len().max(1) + 1));
+        self.ends.reserve_exact(more);
+    }
+
     #[inline]
     pub fn push(&mut self, text: &str) -> u32 {
         self.letters.push_str(text);
@@ -31,6 +38,8 @@ impl Texts {
 enum Codes {
     Few(Vec<u8>),
     Many(Vec<u32>),
+    /// Each cell has the next text.
+    Each,
 }
 
 #[derive(Clone, Debug)]
@@ -42,9 +51,11 @@ pub struct Chunk {
 
 impl Chunk {
     pub(super) fn new(rows: usize, numbers: Cells, mut texts: Texts, codes: Vec<u32>) -> Self {
-        let is_few = u8::try_from(texts.ends.len()).is_ok();
-        let codes =
-            if is_few { Codes::Few(codes.iter().map(|&code| code as u8).collect()) } else { Codes::Many(codes) };
+        let codes = match texts.ends.len() {
+            ..256 => Codes::Few(codes.iter().map(|&code| code as u8).collect()),
+            count if count == codes.len() => Codes::Each,
+            _ => Codes::Many(codes),
+        };
         texts.letters.shrink_to_fit();
         texts.ends.shrink_to_fit();
         Self { rows, numbers: Numbers::new(numbers), texts: (!texts.ends.is_empty()).then(|| Box::new((texts, codes))) }
@@ -81,6 +92,7 @@ impl Chunk {
         let text = || {
             let (texts, code) = match self.texts.as_deref()? {
                 (texts, Codes::Few(codes)) => (texts, u32::from(*codes.get(row)?)),
+                (texts, Codes::Each) => (texts, if row < texts.ends.len() { row as u32 + 1 } else { 0 }),
                 (texts, Codes::Many(codes)) => (texts, *codes.get(row)?),
             };
             (code > 0).then(|| Cell::Text(texts.get(code).into()))
@@ -106,6 +118,7 @@ impl Chunk {
         match self.texts.as_deref() {
             Some((_, Codes::Few(codes))) => scatter(codes, &values, &mut into[start..]),
             Some((_, Codes::Many(codes))) => scatter(codes, &values, &mut into[start..]),
+            Some((_, Codes::Each)) => into[start..][..values.len()].copy_from_slice(&values),
             None => {}
         }
     }

@@ -44,7 +44,14 @@ impl Numbers {
         match self {
             Self::Plain(Cells::Bytes(bytes)) => into.extend(bytes.iter().map(|&byte| map(byte.into()))),
             Self::Plain(Cells::Numbers(numbers)) => into.extend(numbers.iter().map(|&number| map(number))),
-            Self::Decimals(units, divisor) => into.extend(units.iter().map(|&units| map(decimal(units, *divisor)))),
+            Self::Decimals(units, divisor) => {
+                let start = into.len();
+                into.resize(start + units.len(), 0.0);
+                dispatch!(Level::new(), _ => for (to, &units) in into[start..].iter_mut().zip(units) {
+                    *to = decimal(units, *divisor);
+                });
+                into[start..].iter_mut().for_each(|number| *number = map(*number));
+            }
         }
     }
 
