@@ -54,9 +54,7 @@ impl<'a> Matcher<'a> {
             self.count(Change::Transposed, array.rows());
             array = array.transposed()?;
         }
-        self.rescale(&mut array);
-        let (fits, [low, high]) =
-            (long_axes(own) == long_axes(&array.shape), array.pixels.range(0..array.pixels.count()));
+        let (fits, [low, high]) = (long_axes(own) == long_axes(&array.shape), self.rescale(&mut array));
         match canvas(&array.shape).filter(|_| canvas(own).is_some()) {
             Some(geometry) if !fits || self.has_other_background(&array, geometry) => {
                 let levels = array.levels([low, high]);
@@ -73,9 +71,9 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Pixels are saved as 0 to 1 or as 0 to 255, and a new file may have the other.
-    fn rescale(&mut self, array: &mut Array) {
-        let (trained, [low, high]) = (self.pixels.range, array.pixels.range(0..array.pixels.count()));
+    /// Pixels are saved as 0 to 1 or as 0 to 255, and a new file may have the other. Returns their range afterwards.
+    fn rescale(&mut self, array: &mut Array) -> [f64; 2] {
+        let (trained, [low, high]) = (self.pixels.range, array.whole_range());
         let is_unit = |[low, high]: [f64; 2]| low >= 0.0 && (0.5..=1.0).contains(&high);
         array.pixels = match &array.pixels {
             Cells::Numbers(numbers) if is_unit([low, high]) && levels_of(trained) == BYTE_LEVELS => {
@@ -84,9 +82,10 @@ impl<'a> Matcher<'a> {
             Cells::Bytes(bytes) if is_unit(trained) && levels_of([low, high]) == BYTE_LEVELS => {
                 Cells::Numbers(bytes.iter().map(|&byte| f64::from(byte) / 255.0).collect())
             }
-            _ => return,
+            _ => return [low, high],
         };
         self.count(Change::Rescaled, array.rows());
+        array.whole_range()
     }
 
     fn has_other_background(&self, array: &Array, geometry: Geometry) -> bool {

@@ -94,6 +94,10 @@ impl Array {
         self.pixels.range(row * self.width()..(row + 1) * self.width())
     }
 
+    pub(crate) fn whole_range(&self) -> [f64; 2] {
+        self.pixels.range(0..self.pixels.count())
+    }
+
     /// A row, with the values that stand for black and for white.
     pub(crate) fn picture(&self, row: usize, geometry: Geometry, [black, white]: [f64; 2]) -> Picture {
         let level = |place| (255.0 * (self.pixels.get(place).unwrap_or(black) - black) / (white - black) + 0.5) as u8;
@@ -106,7 +110,7 @@ impl Array {
     }
 
     pub fn pictures(&self, rows: &[usize]) -> Result<Vec<Picture>> {
-        let (geometry, levels) = (self.geometry()?, self.levels(self.pixels.range(0..self.pixels.count())));
+        let (geometry, levels) = (self.geometry()?, self.levels(self.whole_range()));
         Ok(rows.iter().map(|&row| self.picture(row, geometry, levels)).collect())
     }
 

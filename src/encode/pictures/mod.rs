@@ -58,7 +58,7 @@ impl Pictures {
                 Array { shape: shape_of_row(array.width(), choices)?, ..array }
             }
             Self::Array(array) => {
-                let (own, levels) = (array.geometry()?, array.levels(array.pixels.range(0..array.pixels.count())));
+                let (own, levels) = (array.geometry()?, array.levels(array.whole_range()));
                 let (canvas, picture) = (chosen(own, choices), |row| Ok(array.picture(row, own, levels)));
                 if canvas == own { array } else { resized(source, array.rows(), canvas, picture)? }
             }
