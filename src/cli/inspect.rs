@@ -64,10 +64,7 @@ impl Inspect {
         }
         if let Some(path) = &self.contact_sheet {
             let array = study.pictures.as_ref().ok_or_else(|| perc::Error::Settings(NO_PICTURES.into()))?;
-            let lines = report::contact_rows(&study.classes)
-                .iter()
-                .map(|rows| array.pictures(rows))
-                .collect::<Result<Vec<_>, _>>()?;
+            let lines = array.pictures(&report::contact_rows(&study.classes))?;
             draw(&lines, path, source.files(), console)?;
         }
         console.result(&report::schema_json(&study.schema, &others), &report::schema(&study.schema, &others))

@@ -6,7 +6,6 @@ use std::path::Path;
 use flate2::read::GzDecoder;
 
 use crate::Result;
-use crate::encode::table::Lines;
 use crate::encode::{Array, Cell, Cells, Data, Pictures, Table};
 
 pub const NAME: &str = "digits";
@@ -22,8 +21,7 @@ pub fn read() -> Result<Data> {
         pixels.extend(line.split(',').map(|cell| cell.parse::<u8>().expect("the embedded file holds bytes")));
         labels.extend(pixels.pop());
     }
-    let mut table = Table::new(Path::new(NAME), "built in", [].into_iter());
-    table.push(Vec::new(), &Lines::run(1, labels.len()));
+    let mut table = Table::without_columns(Path::new(NAME), "built in", labels.len());
     table.add_target("label", |row| Cell::Number(labels[row].into()));
     Ok(Data::new(table, Some(Pictures::Array(Array::new(NAME.into(), vec![SIDE, SIDE], Cells::Bytes(pixels))?))))
 }

@@ -1,6 +1,8 @@
 //! Tells a file's format from its first bytes. Names say too little: browsers unpack files and keep their names.
 
 pub const FETCH_AGAIN: &str = "Download or copy it again.";
+/// How many bytes tell a format.
+pub const START_BYTES: usize = 1024;
 const FORMATS: &str = "perc reads CSV, Parquet, xlsx, LIBSVM, NumPy, IDX, PNG, JPEG and BMP files.";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,12 +14,15 @@ pub enum Format {
     Parquet,
     Picture,
     Text,
+    /// Text that can be read only with `--encoding`.
+    UnmarkedUtf16,
     /// What it is instead, and what to do about it.
     Foreign(&'static str, &'static str),
 }
 
 impl Format {
-    pub fn of(start: &[u8]) -> Self {
+    pub fn of(bytes: &[u8]) -> Self {
+        let start = &bytes[..bytes.len().min(START_BYTES)];
         let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
         let starts = |words: &[&str]| {
             words.iter().any(|word| text.get(..word.len()).is_some_and(|own| own.eq_ignore_ascii_case(word.as_bytes())))
@@ -48,7 +53,7 @@ impl Format {
                 Self::Foreign("a model, not data", "Give the model first, and then the data.")
             }
             [1..=0x7f, 0, 1..=0x7f, 0, 1..=0x7f, 0, ..] | [0, 1..=0x7f, 0, 1..=0x7f, 0, 1..=0x7f, ..] => {
-                Self::Foreign(UNMARKED_UTF16, "Pass --encoding utf-16le or --encoding utf-16be.")
+                Self::UnmarkedUtf16
             }
             _ if start.get(257..262) == Some(b"ustar") => {
                 Self::Foreign("a tar archive", "Unpack it, and give the folder.")
@@ -98,9 +103,10 @@ impl Format {
             Self::Parquet => ("a Parquet file", remedy),
             Self::Picture => ("a picture", remedy),
             Self::Text => ("text", remedy),
+            Self::UnmarkedUtf16 => {
+                ("UTF-16 text without a byte-order mark", "Pass --encoding utf-16le or --encoding utf-16be.")
+            }
             Self::Foreign(what, remedy) => (what, remedy),
         }
     }
 }
-
-pub const UNMARKED_UTF16: &str = "UTF-16 text without a byte-order mark";

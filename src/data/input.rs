@@ -8,13 +8,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use flate2::bufread::MultiGzDecoder;
 
-use super::format::{FETCH_AGAIN, Format};
-use super::limits;
+use super::format::{FETCH_AGAIN, Format, START_BYTES};
+use super::{ReadOptions, limits};
 use crate::{Error, Result};
 
 /// The name that stands for standard input.
 pub const STDIN: &str = "-";
-const START_BYTES: u64 = 1024;
 
 type Stream = Box<dyn Read + Send>;
 
@@ -34,32 +33,24 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
+        let limited = !options.allow_large;
         if path == Path::new(STDIN) {
-            return Self::new("standard input".as_ref(), Box::new(io::stdin()), None);
+            return Self::new("standard input".as_ref(), Box::new(io::stdin()), None, limited);
         }
         let file = File::open(path).map_err(Error::io("open it", path))?;
         let seekable = file.try_clone().ok().filter(|_| path.is_file());
-        Self::new(path, Box::new(file), seekable)
+        Self::new(path, Box::new(file), seekable, limited)
     }
 
-    pub fn new(path: &Path, stream: Stream, mut file: Option<File>) -> Result<Self> {
+    fn new(path: &Path, stream: Stream, mut file: Option<File>, limited: bool) -> Result<Self> {
         let packed = Arc::new(AtomicU64::new(0));
         let (mut start, mut body) = peek(path, Box::new(Counted(stream, packed.clone())))?;
         if start.starts_with(&[0x1f, 0x8b]) {
             file = None;
             (start, body) = peek(path, Box::new(MultiGzDecoder::new(BufReader::with_capacity(1 << 16, body))))?;
         }
-        Ok(Self {
-            path: path.into(),
-            format: Format::of(&start),
-            start,
-            limited: true,
-            body,
-            file,
-            packed,
-            unpacked: 0,
-        })
+        Ok(Self { path: path.into(), format: Format::of(&start), start, limited, body, file, packed, unpacked: 0 })
     }
 
     /// Whether it is neither packed nor a pipe.
@@ -99,7 +90,7 @@ impl Read for Input {
 }
 
 fn peek(path: &Path, mut stream: Stream) -> Result<(Vec<u8>, Stream)> {
-    let start = read_up_to(path, &mut stream, START_BYTES)?;
+    let start = read_up_to(path, &mut stream, START_BYTES as u64)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
 }
 

@@ -114,10 +114,6 @@ impl Source {
         self.parts.values().flat_map(Place::files)
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = Part> {
-        self.parts.keys().copied()
-    }
-
     /// Whether its rows are the pictures in a folder, whose order the user cannot see.
     pub fn is_album(&self) -> bool {
         matches!(self.to_score(), Place::Pictures(_))
@@ -171,7 +167,7 @@ impl DataSet for Source {
     }
 
     fn preview(&self) -> Option<Preview> {
-        if let Place::Arrays(pair) = &self.parts[&Part::Training] { arrays::preview(pair) } else { None }
+        if let Place::Arrays(pair) = &self.parts[&Part::Training] { arrays::preview(pair, &self.options) } else { None }
     }
 }
 

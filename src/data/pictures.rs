@@ -11,7 +11,7 @@ use super::format::Format;
 use super::input::{Input, read_up_to};
 use super::limits::MAX_PIXELS;
 use crate::encode::table::{Chunk, Defined, Lines};
-use crate::encode::{Cell, Data, Geometry, Picture, PictureFile, Pictures, Table};
+use crate::encode::{Cell, Data, FILE_COLUMN, Geometry, Picture, PictureFile, Pictures, Table};
 use crate::wording::thousands;
 use crate::{Error, Result};
 
@@ -22,9 +22,12 @@ const LIGHT: u8 = 224;
 
 /// A picture, upright and without transparency; or a problem and its remedy.
 pub fn decode(bytes: &[u8]) -> std::result::Result<Picture, (String, &'static str)> {
-    let remedy = match Format::of(&bytes[..bytes.len().min(1024)]) {
+    let remedy = match Format::of(bytes) {
         Format::Picture => "Replace the picture, or remove it.",
-        Format::Foreign(what, remedy) => return Err((format!("is {what}, not a PNG, JPEG or BMP picture"), remedy)),
+        other @ (Format::Foreign(..) | Format::UnmarkedUtf16) => {
+            let (what, remedy) = other.describe();
+            return Err((format!("is {what}, not a PNG, JPEG or BMP picture"), remedy));
+        }
         other => return Err((format!("is {}, not a picture", other.describe().0), "Remove it.")),
     };
     let damaged =
@@ -93,7 +96,7 @@ pub fn decode_file(bytes: &[u8], path: &Path) -> Result<Picture> {
 
 /// A row for each picture, with its label if there are any, and its file.
 pub fn rows(source: &Path, labels: Option<Chunk>, paths: &[PathBuf], files: Vec<PictureFile>) -> Data {
-    let mut table = Table::new(source, "picture files", labels.iter().map(|_| "label").chain(["file"]));
+    let mut table = Table::new(source, "picture files", labels.iter().map(|_| "label").chain([FILE_COLUMN]));
     (table.defined, table.line_word) = (if labels.is_some() { Defined::Classes } else { Defined::Nothing }, "picture");
     let names = Chunk::of_cells(paths.iter().map(|path| Cell::Text(path.to_string_lossy())));
     table.push(labels.into_iter().chain([names]).collect(), &Lines::run(1, files.len()));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::album::Album;
-use super::format::{Format, UNMARKED_UTF16};
+use super::format::Format;
 use super::input::{Input, STDIN, SharedFile, damaged};
 use super::options::Request;
 use super::pairs::{self, Pair};
@@ -34,8 +34,7 @@ pub fn find(path: &Path, options: &ReadOptions) -> Result<Vec<(Part, Place)>> {
     if path != Path::new(STDIN) && path.is_dir() {
         return in_folder(path, options);
     }
-    let mut input = Input::open(path)?;
-    input.limited = !options.allow_large;
+    let input = Input::open(path, options)?;
     let place = match input.format {
         Format::Zip => return in_archive(input.into_file()?, options),
         Format::Idx | Format::Npy if path.is_file() => Place::Arrays(pairs::around(path)?),
@@ -145,15 +144,10 @@ impl Place {
     }
 
     pub fn batches<'a>(&'a self, request: Request<'a>) -> Result<Batches<'a>> {
-        let open = |path: &Path| {
-            Input::open(path).map(|mut input| {
-                input.limited = !request.options.allow_large;
-                input
-            })
-        };
+        let open = move |path: &Path| Input::open(path, request.options);
         let whole = match self {
             Self::Digits => digits::read(),
-            Self::Arrays(pair) => arrays::read_files(pair, open),
+            Self::Arrays(pair) => arrays::read_files(pair, request.options),
             Self::Archive(file, pair) => arrays::read_entries(file, pair),
             Self::Workbook(file) => guarded(&file.path, || xlsx::read(file, request)),
             Self::Pictures(album) => Ok(album.read()),
@@ -163,7 +157,7 @@ impl Place {
             }
             Self::Shards(files) => {
                 let shard = move |path: &PathBuf| {
-                    Input::open(path).and_then(|input| read(input, request)).unwrap_or_else(|error| once(Err(error)))
+                    open(path).and_then(|input| read(input, request)).unwrap_or_else(|error| once(Err(error)))
                 };
                 return Ok(Box::new(files.iter().flat_map(shard)));
             }
@@ -177,8 +171,8 @@ fn once<'a>(data: Result<Data>) -> Batches<'a> {
 }
 
 fn read<'a>(mut input: Input, request: Request) -> Result<Batches<'a>> {
-    let is_text = input.format == Format::Text
-        || (input.format.describe().0 == UNMARKED_UTF16 && request.options.encoding.is_some());
+    let is_text =
+        input.format == Format::Text || (input.format == Format::UnmarkedUtf16 && request.options.encoding.is_some());
     // Text that is streamed takes no more memory for being long.
     input.limited &= request.whole || !is_text;
     match input.format {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::table;
 use crate::encode::spelling::{date, number};
-use crate::encode::{Kind, Profile, Reason, Role, Schema, Task};
+use crate::encode::{FILE_COLUMN, Kind, Profile, Reason, Role, Schema};
 use crate::wording::{count, figure, listed, printable, shape, thousands};
 
 /// How many names a line of a summary shows, and how many classes a table does.
@@ -29,18 +29,15 @@ pub(super) fn overview(schema: &Schema) -> Vec<(&'static str, String)> {
         ("format", schema.format.clone()),
         ("target", target(schema)),
     ];
-    if schema.task == Some(Task::Classification) {
-        lines.push((
-            "classes",
-            listed(schema.columns[schema.targets[0]].categories.iter().map(|class| printable(&class.name)), 10),
-        ));
+    if let Some(classes) = schema.classes() {
+        lines.push(("classes", listed(classes.iter().map(|class| printable(&class.name)), 10)));
     }
     let mut inputs: BTreeMap<&str, Vec<&Profile>> = BTreeMap::new();
     let mut left_out: BTreeMap<Reason, Vec<&Profile>> = BTreeMap::new();
     for profile in &schema.columns {
         match profile.role {
             Role::Input => inputs.entry(profile.kind().into()).or_default().push(profile),
-            Role::LeftOut(Reason::BesidePictures) if profile.name == "file" => {}
+            Role::LeftOut(Reason::BesidePictures) if profile.name == FILE_COLUMN => {}
             Role::LeftOut(reason) => left_out.entry(reason).or_default().push(profile),
             Role::Target | Role::Pixel => {}
         }
@@ -50,11 +47,8 @@ pub(super) fn overview(schema: &Schema) -> Vec<(&'static str, String)> {
     lines.extend(titles("inputs").zip(
         inputs.iter().map(|(kind, profiles)| format!("{}: {}", count(profiles.len(), kind), names(profiles, FEW))),
     ));
-    if !schema.with_role(Role::Pixel).is_empty() {
-        lines.push((
-            "inputs",
-            format!("{} as pixels (--form table overrules)", count(schema.with_role(Role::Pixel).len(), "column")),
-        ));
+    if let pixels @ 1.. = schema.with_role(Role::Pixel).len() {
+        lines.push(("inputs", format!("{} as pixels (--form table overrules)", count(pixels, "column"))));
     }
     let reason = |(reason, profiles): (&Reason, &Vec<&Profile>)| match reason {
         Reason::Identifier => format!("{reason}: {} (--use overrules)", names(profiles, 5 * FEW)),
@@ -65,16 +59,14 @@ pub(super) fn overview(schema: &Schema) -> Vec<(&'static str, String)> {
 }
 
 fn target(schema: &Schema) -> String {
-    let Some(task) = schema.task else {
-        let has_candidates = schema.columns.iter().any(|profile| profile.name != "file");
+    if schema.task.is_none() {
+        let has_candidates = schema.columns.iter().any(|profile| profile.name != FILE_COLUMN);
         return if has_candidates { "none: name one with --target COLUMN" } else { "none" }.into();
-    };
+    }
     let names = listed(schema.targets.iter().map(|&target| printable(&schema.columns[target].name)), FEW);
-    let (what, other) = match task {
-        Task::Classification => {
-            (count(schema.columns[schema.targets[0]].categories.len(), "class"), "--task regression predicts a number")
-        }
-        Task::Regression => ("regression".into(), "--task classification predicts a class"),
+    let (what, other) = match schema.classes() {
+        Some(classes) => (count(classes.len(), "class"), "--task regression predicts a number"),
+        None => ("regression".into(), "--task classification predicts a class"),
     };
     if schema.task_in_doubt { format!("{names}: {what} ({other})") } else { format!("{names}: {what}") }
 }
@@ -98,8 +90,7 @@ pub fn schema(schema: &Schema, others: &[(String, usize)]) -> String {
     if schema.picture.is_none() {
         text = text + "\n" + &table(&columns, 6);
     }
-    if let (Some(Task::Classification), [target]) = (schema.task, &schema.targets[..]) {
-        let classes = &schema.columns[*target].categories;
+    if let Some(classes) = schema.classes() {
         let mut rows = vec![["class", "rows", "share"].map(String::from)];
         let share = |rows: usize| format!("{:.1}%", 100.0 * rows as f64 / schema.rows as f64);
         rows.extend(
@@ -131,12 +122,8 @@ pub fn schema_json(schema: &Schema, others: &[(String, usize)]) -> Value {
             "categories": (!profile.categories.is_empty()).then_some(profile.categories.len()),
         })
     };
-    let classes = schema.targets.first().filter(|_| schema.task == Some(Task::Classification)).map(|&target| {
-        schema.columns[target]
-            .categories
-            .iter()
-            .map(|class| json!({ "name": class.name, "rows": class.rows }))
-            .collect::<Vec<_>>()
+    let classes = schema.classes().map(|classes| {
+        classes.iter().map(|class| json!({ "name": class.name, "rows": class.rows })).collect::<Vec<_>>()
     });
     json!({
         "source": schema.source.to_string_lossy(),

@@ -6,7 +6,7 @@ use super::{data, metrics, table};
 use crate::engine::Precision;
 use crate::network::{Init, Method, Schedule, StepRule};
 use crate::train::{Sampling, Settings, Trained};
-use crate::wording::count;
+use crate::wording::{count, thousands};
 
 /// What was trained, how, where and how well. `previous` is where the model that `output` replaced went.
 pub fn summary(trained: &Trained, seconds: f64, output: &Path, previous: Option<&Path>) -> String {
@@ -75,6 +75,6 @@ fn steps(settings: &Settings) -> String {
     };
     let epochs = (100.0 * settings.epochs()).round() / 100.0;
     let plural = if epochs == 1.0 { "" } else { "s" };
-    let (steps, batch) = (indicatif::HumanCount(settings.steps), count(settings.batch, "row"));
+    let (steps, batch) = (thousands(settings.steps as usize), count(settings.batch, "row"));
     format!("{steps} of {batch}, {drawn}: {epochs} epoch{plural}, seed {}", settings.seed)
 }

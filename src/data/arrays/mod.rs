@@ -8,18 +8,18 @@ use std::io::{BufReader, Cursor, Read};
 use std::path::Path;
 
 use self::tensor::{Header, Tensor, Values};
-use super::format::Format;
+use super::format::{Format, START_BYTES};
 use super::input::{Input, SharedFile, damaged, read_up_to};
-use super::limits;
 use super::pairs::Pair;
+use super::{ReadOptions, limits};
 use crate::encode::table::{Chunk, Lines};
 use crate::encode::{Array, Cell, Cells, Data, Pictures, Preview, Table};
 use crate::wording::shape;
 use crate::{Error, Result};
 
-/// A pair of files. `open` opens one.
-pub fn read_files(pair: &Pair, open: impl Fn(&Path) -> Result<Input> + Sync) -> Result<Data> {
-    read_pair(pair, |path| tensor_of(open(path)?))
+/// A pair of files.
+pub fn read_files(pair: &Pair, options: &ReadOptions) -> Result<Data> {
+    read_pair(pair, |path| tensor_of(Input::open(path, options)?))
 }
 
 /// One array by itself.
@@ -34,15 +34,15 @@ pub fn read_entries(file: &SharedFile, pair: &Pair) -> Result<Data> {
             zip::ZipArchive::new(BufReader::new(file.clone())).map_err(|cause| damaged(&file.path, cause))?;
         let mut entry = archive.by_name(&name.to_string_lossy()).map_err(|cause| damaged(&file.path, cause))?;
         let path = file.path.join(name.with_extension(""));
-        let start = read_up_to(&path, &mut entry, 1024)?;
+        let start = read_up_to(&path, &mut entry, START_BYTES as u64)?;
         Tensor::read(&path, &mut Cursor::new(&start).chain(entry), &start)
     })
 }
 
 /// The size of a pair of files, if they hold pictures.
-pub fn preview(pair: &Pair) -> Option<Preview> {
+pub fn preview(pair: &Pair, options: &ReadOptions) -> Option<Preview> {
     // A pipe can be read only once.
-    let open = |path: &Path| path.is_file().then(|| Input::open(path).ok())?;
+    let open = |path: &Path| path.is_file().then(|| Input::open(path, options).ok())?;
     let mut input = open(&pair.inputs)?;
     let start = input.start.clone();
     let header = Header::read(&pair.inputs, &mut input, &start).ok()?;
@@ -87,9 +87,8 @@ fn join(mut inputs: Tensor, labels: Option<Tensor>) -> Result<Data> {
     let (format, width) = (if is_idx { "IDX" } else { "NumPy" }, inputs.width());
     let mut data = match inputs.values {
         Values::Numbers(pixels) if is_idx || inputs.shape.len() > 1 => {
-            let mut table =
-                Table::new(labels.as_ref().map_or(&inputs.path, |labels| &labels.path), format, [].into_iter());
-            table.push(Vec::new(), &Lines::run(1, rows));
+            let table =
+                Table::without_columns(labels.as_ref().map_or(&inputs.path, |labels| &labels.path), format, rows);
             Data::new(table, Some(Pictures::Array(Array::new(inputs.path, inputs.shape, pixels)?)))
         }
         Values::Numbers(cells) => Data::new(Table::of_matrix(&inputs.path, format, width, &cells), None),

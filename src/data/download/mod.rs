@@ -139,7 +139,7 @@ impl Store {
         if !packed.starts_with(&[0x1f, 0x8b]) {
             return Err(io::Error::other(format!(
                 "the answer is {}, not a gzip file",
-                Format::of(&packed[..packed.len().min(1024)]).describe().0
+                Format::of(&packed).describe().0
             )));
         }
         let mut contents = Vec::new();

@@ -63,7 +63,7 @@ impl<'a> Intake<'a> {
             Work::Pictures(matcher) => {
                 let pictures =
                     data.pictures.take().map_or_else(|| pixels_in(table, self.encoder, matcher, self.choices), Ok)?;
-                matcher.encode(pictures, &self.source, table.names().eq(["file"]))?
+                matcher.encode(pictures, &self.source, table.names().eq([pictures::FILE_COLUMN]))?
             }
         };
         self.rows += inputs.rows();

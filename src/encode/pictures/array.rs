@@ -9,7 +9,7 @@ use super::{BYTE_LEVELS, levels_of};
 use crate::encode::schema::reading::{Kind, Missing, Reading};
 use crate::encode::{Cells, Table};
 use crate::wording::{quoted, shape};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// Columns are turned into rows this many rows at a time, which stay in the cache.
 const TILE_ROWS: usize = 64;
@@ -43,9 +43,9 @@ impl Array {
 
     /// The pictures whose pixels are these columns.
     pub(crate) fn of_columns(table: &Table, columns: &[usize], shape: Vec<usize>) -> Result<Self> {
-        let (width, count) = (columns.len(), columns.len() * table.rows());
+        let width = columns.len();
         if columns.iter().all(|&column| table.columns[column].is_bytes()) {
-            let mut bytes = vec![0; count];
+            let mut bytes = memory::matrix(&table.source, table.rows(), width)?;
             table.cut(&mut bytes, width).into_par_iter().enumerate().for_each(|(chunk, into)| {
                 let columns: Vec<&[u8]> =
                     columns.iter().filter_map(|&column| table.columns[column].chunks[chunk].bytes()).collect();
@@ -53,7 +53,7 @@ impl Array {
             });
             return Self::new(table.source.clone(), shape, Cells::Bytes(bytes));
         }
-        let mut numbers = vec![0.0; count];
+        let mut numbers: Vec<f64> = memory::matrix(&table.source, table.rows(), width)?;
         table.cut(&mut numbers, width).into_par_iter().enumerate().for_each(|(chunk, into)| {
             let read = |&column: &usize| {
                 let (column, mut values) = (&table.columns[column], Vec::new());
@@ -109,9 +109,10 @@ impl Array {
         if self.decoded { BYTE_LEVELS } else { levels_of(range) }
     }
 
-    pub fn pictures(&self, rows: &[usize]) -> Result<Vec<Picture>> {
+    /// The pictures of some lists of rows.
+    pub fn pictures(&self, lists: &[Vec<usize>]) -> Result<Vec<Vec<Picture>>> {
         let (geometry, levels) = (self.geometry()?, self.levels(self.whole_range()));
-        Ok(rows.iter().map(|&row| self.picture(row, geometry, levels)).collect())
+        Ok(lists.iter().map(|rows| rows.iter().map(|&row| self.picture(row, geometry, levels)).collect()).collect())
     }
 
     /// With each picture's rows and columns swapped.

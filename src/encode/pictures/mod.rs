@@ -21,12 +21,15 @@ use crate::network::MAX_WIDTH;
 use crate::wording::{count, shape, thousands};
 use crate::{Error, Result, memory};
 
-/// Larger picture files are shrunk to this area, unless `--size` says otherwise. An MLP gains nothing from more.
+/// Larger picture files are shrunk to this area, unless `--size` says otherwise. It bounds the first layer.
 const USUAL_AREA: f64 = 64.0 * 64.0;
 /// How many files show a set's size and colour.
 const SAMPLE: usize = 15;
 /// The values that stand for black and white in a picture of bytes.
 pub(super) const BYTE_LEVELS: [f64; 2] = [0.0, 255.0];
+
+/// The column that holds the names of picture files.
+pub const FILE_COLUMN: &str = "file";
 
 /// Decodes a picture. Files stay packed until they are needed, so memory does not grow with their size.
 pub type PictureFile = Arc<dyn Fn() -> Result<Picture> + Send + Sync>;
@@ -177,7 +180,7 @@ pub(super) fn spread_into_columns(data: &mut Data, choices: &Choices) -> Result<
 
 /// Whether the table beside some pictures has nothing but their files' names.
 pub(super) fn are_unlabelled(table: &Table) -> bool {
-    table.names().all(|name| name == "file")
+    table.names().all(|name| name == FILE_COLUMN)
 }
 
 /// The error for pictures that should have labels.

@@ -15,7 +15,7 @@ use self::profile::Orders;
 pub use self::profile::{Profile, Reason, Role};
 pub use self::reading::Kind;
 use self::targets::Targets;
-use self::vocabulary::Lookup;
+use self::vocabulary::{Category, Lookup};
 use super::pictures::{self, Array};
 use super::{Choices, Column, Data, Form, Pictures, Table, Task};
 use crate::error::require;
@@ -45,6 +45,11 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// The target's classes, if it has classes.
+    pub fn classes(&self) -> Option<&[Category]> {
+        (self.task == Some(Task::Classification)).then(|| &self.columns[self.targets[0]].categories[..])
+    }
+
     /// The places of the columns that have this role.
     pub fn with_role(&self, role: Role) -> Vec<usize> {
         (0..self.columns.len()).filter(|&column| self.columns[column].role == role).collect()
@@ -115,17 +120,17 @@ impl Study {
         Ok(Self { schema, table, pictures, classes })
     }
 
-    /// The task, or why a model cannot be trained.
-    pub fn trainable(&self) -> Result<Task> {
+    /// Fails with the reason if no model can be trained.
+    pub fn trainable(&self) -> Result<()> {
         let Self { schema, table, pictures, .. } = self;
-        let Some(task) = schema.task else {
+        if schema.task.is_none() {
             if pictures.is_some() && pictures::are_unlabelled(table) {
                 return Err(pictures::unlabelled(table));
             }
             return Err(table.misuse("it does not say which column to predict. Pass --target COLUMN".into()));
-        };
+        }
         if pictures.is_some() || !schema.with_role(Role::Input).is_empty() {
-            return Ok(task);
+            return Ok(());
         }
         let left_out = |profile: &Profile| match profile.role {
             Role::LeftOut(reason) => Some(format!("{} ({reason})", quoted(&profile.name))),

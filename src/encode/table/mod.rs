@@ -77,6 +77,13 @@ impl Table {
         }
     }
 
+    /// The rows of some pictures, to which targets can be added.
+    pub(crate) fn without_columns(source: &Path, format: &str, rows: usize) -> Self {
+        let mut table = Self::new(source, format, [].into_iter());
+        table.push(Vec::new(), &Lines::run(1, rows));
+        table
+    }
+
     pub(crate) fn unnamed(source: &Path, format: &str, width: usize) -> Self {
         Self { named: false, ..Self::new(source, format, std::iter::repeat_n("", width)) }
     }
