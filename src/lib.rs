@@ -21,6 +21,7 @@ pub mod engine;
 mod error;
 pub mod files;
 pub mod gpu;
+pub mod lab;
 mod memory;
 pub mod model;
 pub mod network;

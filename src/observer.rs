@@ -16,6 +16,8 @@ pub enum Event<'a> {
     Steps { done: u64, total: u64, loss: f64 },
     /// `done` of the `total` cases of a check are finished.
     Cases { done: u64, total: u64 },
+    /// About this share of an experiment's runs is finished.
+    Runs { share: f64 },
 }
 
 /// Watches a job. `()` is the observer that ignores everything.

@@ -43,11 +43,15 @@ pub(crate) fn shape(sizes: &[usize]) -> String {
 
 /// A number to four significant digits, or to its last whole digit.
 pub(crate) fn figure(number: f64) -> String {
-    let rounded: f64 = format!("{number:.3e}").parse().unwrap_or(number);
+    significant(number, 4)
+}
+
+pub(crate) fn significant(number: f64, digits: usize) -> String {
+    let rounded: f64 = format!("{number:.0$e}", digits - 1).parse().unwrap_or(number);
     match number.abs() {
         0.0 => "0".into(),
-        1e-4..1e4 => rounded.to_string(),
-        1e4..1e15 => format!("{number:.0}"),
+        size @ 1e-4..1e15 if size < 10_f64.powi(digits as i32) => rounded.to_string(),
+        1e-4..1e15 => format!("{number:.0}"),
         _ => format!("{rounded:e}"),
     }
 }

@@ -89,22 +89,7 @@ struct Miss { loss: f32, gradient: vec4f }
 fn miss(row: u32, quad: u32, loaded_targets: vec4u, log_mass: f32, weight: f32) -> Miss {
     let y = score(row, quad);
     let goal = decode_targets(loaded_targets, quad);
-#if loss == "cross-entropy"
-    let loss = goal * (log_mass - y);
-    let gradient = exp(y - log_mass) - goal;
-#elif loss == "logistic"
-    let loss = max(y, vec4f()) + log(1 + exp(-abs(y))) - goal * y;
-    let gradient = sigmoid_unit(y).value - goal;
-#elif loss == "square"
-    let loss = (y - goal) * (y - goal);
-    let gradient = 2 * (y - goal);
-#elif loss == "half-square"
-    let loss = (y - goal) * (y - goal) / 2;
-    let gradient = y - goal;
-#elif loss == "absolute"
-    let loss = abs(y - goal);
-    let gradient = sign(y - goal);
-#endif
+#include "common/miss.wgsl"
     let counts = is_output(quad) & vec4(weight != 0);
     return Miss(weight * dot(select(vec4f(), loss, counts), ONE), weight * select(vec4f(), gradient, counts));
 }

@@ -1,7 +1,7 @@
 //! Checks the reference's gradients against central differences of its own loss.
 
 use super::{Case, Outcome, relative_error};
-use crate::engine::reference::Trace;
+use crate::engine::reference::{Trace, difference};
 
 const NUDGE: f64 = 1e-6;
 const TOLERANCE: f64 = 1e-6;
@@ -34,12 +34,7 @@ pub fn check(case: &Case) -> [Outcome; 2] {
 
 /// How far `gradient` is from the slopes of `loss` at `point`, along some axes.
 fn error(point: &[f64], axes: impl Iterator<Item = usize>, gradient: &[f64], loss: impl Fn(&[f64]) -> f64) -> f64 {
-    let nudged = |axis: usize, by: f64| {
-        let mut point = point.to_vec();
-        point[axis] += by;
-        loss(&point)
-    };
-    let slope = |axis| (nudged(axis, NUDGE) - nudged(axis, -NUDGE)) / (2.0 * NUDGE);
-    let (got, want): (Vec<f64>, Vec<f64>) = axes.map(|axis| (gradient[axis], slope(axis))).unzip();
+    let (got, want): (Vec<f64>, Vec<f64>) =
+        axes.map(|axis| (gradient[axis], difference(point, axis, NUDGE, &loss))).unzip();
     relative_error(&got, &want)
 }

@@ -14,11 +14,14 @@ pub const INTERRUPTED: u8 = 130;
 const GRACE: Duration = Duration::from_secs(1);
 /// Off a terminal, progress is a line at each tenth of the way, and at least this often.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+/// An experiment that ends sooner shows no progress.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 static CANCELLED: AtomicBool = AtomicBool::new(false);
 
 pub struct Console {
     pub json: bool,
+    start: Instant,
     task: Option<Task>,
 }
 
@@ -38,7 +41,7 @@ impl Console {
             std::thread::sleep(GRACE);
             std::process::exit(INTERRUPTED.into());
         });
-        Self { json, task: None }
+        Self { json, start: Instant::now(), task: None }
     }
 
     /// Writes a line to stderr. That stream being closed is no reason to stop.
@@ -100,6 +103,8 @@ impl Observer for Console {
                 self.progress("training", done, total, format!("loss {loss}, "));
             }
             Event::Cases { done, total } => self.progress("checking", done, total, String::new()),
+            Event::Runs { .. } if self.start.elapsed() < PATIENCE => {}
+            Event::Runs { share } => self.progress("running", (1e6 * share) as u64, 1_000_000, String::new()),
         }
     }
 

@@ -7,6 +7,7 @@ mod devices;
 mod eval;
 mod flags;
 mod inspect;
+mod lab;
 mod predict;
 mod train;
 
@@ -32,6 +33,7 @@ Examples:
   perc inspect houses.csv                 how each column is read
   perc eval houses.safetensors sold.csv
   perc predict houses.safetensors new.csv > answers.csv
+  perc lab                                the classic experiments of stochastic gradient descent
 
 `perc COMMAND --help` has more.";
 
@@ -56,6 +58,7 @@ enum Command {
     Check(check::Check),
     Devices(devices::Devices),
     Bench(bench::Bench),
+    Lab(Box<lab::Lab>),
 }
 
 impl Command {
@@ -68,6 +71,7 @@ impl Command {
             Self::Check(command) => command.run(console),
             Self::Devices(command) => command.run(console),
             Self::Bench(command) => command.run(console),
+            Self::Lab(command) => command.run(console),
         }
     }
 }

@@ -15,9 +15,10 @@ use std::path::Path;
 
 pub use self::cells::Cells;
 pub use self::choices::{Choices, Colour, Form, MissingValues, Size, Task};
-pub use self::encoder::{Amount, Answers, Encoder, Feature, Inputs as InputCode, Intake, Outputs, Pixels};
+pub use self::encoder::{Amount, Answers, Encoder, Feature, Inputs as InputCode, Intake, Outputs, Pixels, Scale};
 pub use self::pictures::{Array, Geometry, Picture, PictureFile, Pictures};
 pub(crate) use self::pictures::{FILE_COLUMN, levels_of};
+pub(crate) use self::schema::numbers;
 pub use self::schema::{Kind, Profile, Reason, Role, Schema, Study};
 pub use self::spelling::{DateOrder, Mark};
 pub use self::table::{Cell, Column, Table};

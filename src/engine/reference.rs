@@ -116,6 +116,16 @@ impl<'a> Trace<'a> {
     }
 }
 
+/// The slope of `function` at `point` along one axis, by a central difference.
+pub fn difference(point: &[f64], axis: usize, nudge: f64, function: impl Fn(&[f64]) -> f64) -> f64 {
+    let nudged = |by: f64| {
+        let mut point = point.to_vec();
+        point[axis] += by;
+        function(&point)
+    };
+    (nudged(nudge) - nudged(-nudge)) / (2.0 * nudge)
+}
+
 /// An [`Engine`] that takes one [`Trace`] an example. It rounds to f32 only what it hands out.
 pub struct ReferenceEngine {
     job: Job,

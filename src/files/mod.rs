@@ -2,6 +2,8 @@
 
 mod destination;
 mod draft;
+mod folder;
 
 pub use destination::Destination;
 pub(crate) use draft::Draft;
+pub use folder::Folder;

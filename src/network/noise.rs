@@ -13,7 +13,7 @@ pub enum Purpose {
     Order,
     Split,
     Members,
-    /// The made-up examples of checks and benchmarks.
+    /// The made-up examples of checks, benchmarks and experiments.
     Examples,
 }
 
@@ -29,10 +29,16 @@ pub fn key(seed: u64, step: u64) -> u32 {
     words.into_iter().fold(0, |key, word| scramble(key.wrapping_add(GOLDEN) ^ word as u32))
 }
 
+/// 32 random bits for number `index` of a key. They can be the key of further draws.
+#[inline(always)]
+pub fn bits(key: u32, index: u32) -> u32 {
+    scramble(index.wrapping_mul(GOLDEN) ^ key)
+}
+
 /// Draw number `index` of a key, in `0..1`. It has 24 bits, so f32 holds it exactly.
 #[inline(always)]
 pub fn uniform(key: u32, index: u32) -> f32 {
-    (scramble(index.wrapping_mul(GOLDEN) ^ key) >> 8) as f32 / 16_777_216.0
+    (bits(key, index) >> 8) as f32 / 16_777_216.0
 }
 
 const GOLDEN: u32 = 0x9e37_79b9;

@@ -134,20 +134,11 @@ impl<'a> AnswerWriter<'a> {
         text.push(if self.json { b'}' } else { b'\n' });
     }
 
-    /// A user's text as one cell. It stays text in a spreadsheet too.
+    /// A user's text as one cell.
     fn text(&self, text: &str) -> Vec<u8> {
         if self.json {
             return serde_json::json!(text).to_string().into();
         }
-        let is_formula = text.len() > 1
-            && (text.starts_with('=') || (text.starts_with(['+', '-', '@']) && text.contains(['(', '|', '!'])));
-        let text = if is_formula { format!("'{text}") } else { text.into() };
-        // A spreadsheet may split at a semicolon or a tab too.
-        if text.contains([',', ';', '\t', '"', '\n', '\r']) {
-            format!("\"{}\"", text.replace('"', "\"\""))
-        } else {
-            text
-        }
-        .into()
+        super::csv_cell(text).into()
     }
 }

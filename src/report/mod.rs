@@ -3,7 +3,9 @@
 mod answers;
 mod contact_sheet;
 mod data;
+mod lab;
 mod model;
+mod plot;
 mod training;
 
 use std::fmt::Display;
@@ -14,6 +16,7 @@ use unicode_width::UnicodeWidthStr;
 pub use self::answers::{AnswerColumns, AnswerWriter};
 pub use self::contact_sheet::{contact_rows, contact_sheet};
 pub use self::data::{schema, schema_json};
+pub use self::lab::{experiments, findings, findings_files, findings_json};
 pub use self::model::{model, model_json};
 pub use self::training::summary;
 use crate::bench::Timing;
@@ -23,11 +26,11 @@ use crate::model::{Fit, Metrics, Score};
 use crate::wording::{count, figure, printable};
 
 /// Rows of cells in aligned columns. The columns from `first_number` on are aligned to the right.
-fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]], first_number: usize) -> String {
-    let widths: [usize; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-    let line = |row: &[String; COLUMNS]| {
-        let cells = row.iter().zip(widths).enumerate();
+fn table<Row: AsRef<[String]>>(rows: &[Row], first_number: usize) -> String {
+    let width = |column: usize| rows.iter().map(|row| row.as_ref()[column].width()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width).collect();
+    let line = |row: &Row| {
+        let cells = row.as_ref().iter().zip(widths.iter().copied()).enumerate();
         let pad = |(column, (cell, width)): (usize, (&String, usize))| {
             let padding = " ".repeat(width - cell.width());
             if column < first_number { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
@@ -35,6 +38,15 @@ fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]], first_number: usize) 
         cells.map(pad).collect::<Vec<_>>().join("  ").trim_end().to_string() + "\n"
     };
     rows.iter().map(line).collect()
+}
+
+/// A user's text as a cell of CSV. It stays text in a spreadsheet too.
+fn csv_cell(text: &str) -> String {
+    let is_formula = text.len() > 1
+        && (text.starts_with('=') || (text.starts_with(['+', '-', '@']) && text.contains(['(', '|', '!'])));
+    let text = if is_formula { format!("'{text}") } else { text.into() };
+    // A spreadsheet may split at a semicolon or a tab too.
+    if text.contains([',', ';', '\t', '"', '\n', '\r']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
 }
 
 /// A line for the score, and one for each target if there are several.

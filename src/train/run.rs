@@ -1,4 +1,4 @@
-//! Drives an engine through the steps that some settings call for. Training and benchmarks share it.
+//! Drives an engine through the steps that some settings call for. Training, benchmarks and the lab share it.
 
 use std::sync::Arc;
 
@@ -44,10 +44,23 @@ impl Run {
         device: &Device,
         plan: PlanChoice,
     ) -> Result<Self> {
+        let fresh = |_, seed| settings.init.weights(&settings.network, seed);
+        Self::from_weights(settings, examples, rows, device, plan, fresh)
+    }
+
+    /// Starts each member from the `weights` for its number and its seed.
+    pub fn from_weights(
+        settings: &Settings,
+        examples: Arc<Examples>,
+        rows: &[u32],
+        device: &Device,
+        plan: PlanChoice,
+        weights: impl Fn(usize, u64) -> Vec<f32> + Sync,
+    ) -> Result<Self> {
         let seed = |member| noise::stream(settings.seed, Purpose::Members, member).random();
         let seeds: Vec<u64> = (0..settings.members as u64).map(seed).collect();
         let (setup, rows): (_, Arc<[u32]>) = (settings.setup(), rows.into());
-        let fresh = seeds.par_iter().map(|&seed| Member::new(settings.init.weights(&settings.network, seed))).collect();
+        let fresh = seeds.par_iter().enumerate().map(|(member, &seed)| Member::new(weights(member, seed))).collect();
         let job = Job { setup: setup.clone(), examples, state: State { step: 0, members: fresh } };
         let by_time = CALL_SECONDS / device.estimate_seconds(Work::training(&setup, 1));
         Ok(Self {

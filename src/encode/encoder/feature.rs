@@ -95,10 +95,25 @@ impl Feature {
             }
     }
 
+    /// Each of its inputs' name and scale, given the column's name.
+    pub(super) fn describe(&self, column: &str) -> Vec<(String, Scale)> {
+        let (value, mut marks): (_, Vec<String>) = match &self.code {
+            Code::Scaled { scale, periods } => {
+                let pair = |period: &f64| ["sine", "cosine"].map(|wave| format!("{wave} of {} days", period / DAY));
+                (Some((column.into(), scale.scale)), periods.iter().flat_map(pair).collect())
+            }
+            Code::OneHot { categories, others } => {
+                (None, categories.iter().cloned().chain(others.then(|| "(other)".into())).collect())
+            }
+        };
+        marks.extend(self.marks_missing.then(|| "(missing)".into()));
+        value.into_iter().chain(marks.iter().map(|mark| (format!("{column}: {mark}"), Scale::NONE))).collect()
+    }
+
     /// Whether it was 0 or 1 in training, which another file may spell as no and yes.
     pub(super) fn is_zero_or_one(&self) -> bool {
         let Code::Scaled { scale: Bounded { scale, bounds, .. }, .. } = &self.code else { return false };
-        *scale == Scale { centre: 0.0, spread: 1.0 } && *bounds == [-1.0, 2.0]
+        *scale == Scale::NONE && *bounds == [-1.0, 2.0]
     }
 
     pub(super) fn lookup(&self) -> Option<Lookup<'_>> {

@@ -18,6 +18,7 @@ use self::header::Header;
 pub use self::intake::Intake;
 pub use self::outputs::{Amount, Answers, Outputs};
 pub use self::pixels::Pixels;
+pub use self::scale::Scale;
 use super::{Choices, Hints, Role, Study};
 use crate::network::MAX_WIDTH;
 use crate::wording::thousands;
@@ -79,6 +80,16 @@ impl Encoder {
         match &self.inputs {
             Inputs::Pictures(pixels) => pixels.shape.iter().fold(1, |width, &size| size.saturating_mul(width)),
             Inputs::Table(features) => features.iter().map(Feature::width).sum(),
+        }
+    }
+
+    /// Each input's name, and the scale that it was made with.
+    pub(crate) fn describe_inputs(&self) -> Vec<(String, Scale)> {
+        match &self.inputs {
+            Inputs::Pictures(_) => (1..=self.width()).map(|pixel| (format!("pixel {pixel}"), Scale::NONE)).collect(),
+            Inputs::Table(features) => {
+                features.iter().flat_map(|feature| feature.describe(&self.header.names[feature.column])).collect()
+            }
         }
     }
 

@@ -25,6 +25,9 @@ pub struct Scale {
 }
 
 impl Scale {
+    /// Leaves values as they are.
+    pub(super) const NONE: Self = Self { centre: 0.0, spread: 1.0 };
+
     /// The mean and the standard deviation of some values, which lie in a range.
     pub(super) fn standard(values: impl Iterator<Item = f64>, [low, high]: [f64; 2]) -> Self {
         let (middle, span) = (low / 2.0 + high / 2.0, (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE));

@@ -146,6 +146,21 @@ impl Study {
     }
 }
 
+/// A column in which every cell must be a number, and means just that number.
+pub fn numbers(table: &Table, column: usize, choices: &Choices, observer: &mut dyn Observer) -> Result<Vec<f64>> {
+    let orders = Orders { numeric: true, used: true, literal: true, ..Orders::default() };
+    let profile = Profile::new(table, column, orders, choices)?;
+    let (values, is_number) =
+        (profile.reading.values(&table.columns[column]), matches!(profile.kind(), Kind::Number { .. }));
+    if let Some(row) = values.iter().position(|value| !is_number || value.is_nan()) {
+        let problem = format!("{} is not a number", quoted(&table.cell(column, row).to_string()));
+        let remedy = format!("Write a number in every cell, or pass --ignore {}.", table.argument(column));
+        return Err(table.fault(column, Some(row), problem, remedy));
+    }
+    observer.tell(profile.notes);
+    Ok(values)
+}
+
 /// The pictures that the columns of pixels make, if there are any.
 fn pixels(table: &Table, profiles: &[Profile], choices: &Choices) -> Result<Option<Pictures>> {
     let columns: Vec<usize> = (0..profiles.len()).filter(|&column| profiles[column].role == Role::Pixel).collect();

@@ -166,7 +166,7 @@ impl Table {
         self.columns.last().is_some_and(|last| !self.has_name(self.columns.len() - 1) && last.is_blank())
     }
 
-    fn has_name(&self, column: usize) -> bool {
+    pub(crate) fn has_name(&self, column: usize) -> bool {
         self.columns[column].name != format!("column {}", column + 1)
     }
 

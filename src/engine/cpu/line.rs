@@ -53,6 +53,11 @@ pub fn transposed<S: Simd>(simd: S, lines: &[Line], pitch: usize, count: usize) 
             *row = lines[index * pitch].load(simd);
         }
     }
+    transpose(square)
+}
+
+#[inline(always)]
+pub fn transpose<S: Simd>(square: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
     shuffled(shuffled(shuffled(shuffled(square))))
 }
 
@@ -101,13 +106,14 @@ impl<S: Simd> Real for f32x16<S> {
         power.times_plus(rest, power)
     }
 
-    /// For numbers from 1 up.
+    /// For positive numbers that are not subnormal.
     #[inline(always)]
     fn ln(self) -> Self {
         // self = 2^power * near_one
         let power = ((self * self.like(SQRT_2)).to_bits() >> 23) - 127;
         let near_one = Self::from_bits(self.to_bits() - (power << 23));
-        let logarithm = power.to_float::<Self>().times_plus(self.like(LN_2), (near_one - self.like(1.0)).ln_1p());
+        let whole: Self = power.cast_signed().to_float();
+        let logarithm = whole.times_plus(self.like(LN_2), (near_one - self.like(1.0)).ln_1p());
         self.is_finite().select(logarithm, self)
     }
 
@@ -143,7 +149,7 @@ fn split_exp<S: Simd>(x: f32x16<S>) -> (f32x16<S>, f32x16<S>) {
 
 /// The constant comes first.
 #[inline(always)]
-fn polynomial<T: Real, const TERMS: usize>(x: T, coefficients: [f64; TERMS]) -> T {
+pub fn polynomial<T: Real, const TERMS: usize>(x: T, coefficients: [f64; TERMS]) -> T {
     let mut sum = x.like(coefficients[TERMS - 1]);
     for index in (0..TERMS - 1).rev() {
         sum = sum.times_plus(x, x.like(coefficients[index]));
@@ -183,7 +189,9 @@ mod tests {
             assert_close("exp", x, in_lanes!(x => x.exp()), f64::exp);
             assert_close("tanh", x, in_lanes!(x => x.tanh()), f64::tanh);
             let x = 70_000.0_f32.powf(share * share);
-            assert_close("ln", x, in_lanes!(x => x.ln()), f64::ln);
+            for x in [x, x.recip()] {
+                assert_close("ln", x, in_lanes!(x => x.ln()), f64::ln);
+            }
             let x = share.powi(4);
             assert_close("ln_1p", x, in_lanes!(x => x.ln_1p()), f64::ln_1p);
         }

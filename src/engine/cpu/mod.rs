@@ -8,7 +8,7 @@ mod backward;
 mod cut;
 mod forward;
 mod gradient;
-mod line;
+pub(crate) mod line;
 mod lookahead;
 mod loss;
 mod matrix;

@@ -1,0 +1,208 @@
+//! One stochastic descent, run many times over with independent noise.
+//!
+//! An [`Oracle`] is the problem: it moves a run's point by one step, and keeps a few *notes* of how the run is doing.
+//! The kernel does the rest, with a run in each SIMD lane or GPU thread. Runs go in *waves* and their steps in
+//! *legs*, so memory is bounded and every dispatch is short. A draw depends only on the seed, the step and the run's
+//! number, so both devices see the same noise, however the work is cut.
+
+mod cpu;
+mod gpu;
+mod lanes;
+mod wave;
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use fearless_simd::{Simd, f32x16};
+use rayon::prelude::*;
+
+pub use self::lanes::{Lanes, Rows};
+pub use self::wave::{Ending, Record, Wave};
+use crate::Result;
+use crate::engine::cpu::line::LANES;
+use crate::engine::{Device, Work};
+use crate::network::{Schedule, noise};
+
+/// The most multiply-adds of a leg: about a millisecond of a large GPU, and a tenth of a second of a small one.
+const LEG_PRODUCTS: usize = 1 << 33;
+/// About how long a leg should take on a slower device, which is how often cancelling is noticed.
+const LEG_SECONDS: f64 = 0.1;
+/// The most floats in any one array of a wave.
+const WAVE_FLOATS: usize = 1 << 24;
+/// What a standard normal draw costs, in multiply-adds.
+pub const NORMAL_PRODUCTS: usize = 30;
+
+/// A problem that a run can take steps on. Each has a twin in `shaders/lab/`.
+pub trait Oracle: Sync {
+    /// The template of its twin.
+    const SHADER: &'static str;
+
+    fn shape(&self) -> Shape;
+
+    /// Sets the point, and then the notes, that run number `run` starts with. They are zeros before.
+    fn start(&self, _run: usize, _state: &mut [f32]) {}
+
+    /// Takes one step in every lane, and returns what it saw on the way: a height, an error or a slope.
+    fn step<S: Simd>(&self, lanes: &mut Lanes<S>, turn: &Turn) -> f32x16<S>;
+
+    /// Brings those notes up to date that are too costly for every step. It is called at each mark.
+    #[inline(always)]
+    fn look<S: Simd>(&self, _lanes: &mut Lanes<S>) {}
+
+    /// What its twin needs.
+    fn constants(&self) -> Constants<'_>;
+}
+
+/// The size of an oracle.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub dimension: usize,
+    pub notes: usize,
+    /// About how many multiply-adds a step takes.
+    pub products: usize,
+    /// How many times its twin may go through the coordinates in one step, a look included.
+    pub sweeps: usize,
+}
+
+impl Shape {
+    fn state(self) -> usize {
+        self.dimension + self.notes
+    }
+}
+
+/// The values of an oracle's template, and the contents of its two buffers.
+#[derive(Default)]
+pub struct Constants<'a> {
+    pub values: minijinja::Value,
+    pub rows: &'a [f32],
+    pub blocks: Vec<f32>,
+}
+
+/// All that one step is told.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Turn {
+    /// The step's number, from 1.
+    pub k: f32,
+    pub rate: f32,
+    /// The standard deviation of the noise.
+    pub deviation: f32,
+    key: u32,
+    /// The number of the mark that follows this step.
+    mark: u32,
+}
+
+const NO_MARK: u32 = u32::MAX;
+
+/// What to run.
+#[derive(Clone)]
+pub struct Descent {
+    pub runs: usize,
+    pub steps: u64,
+    pub schedule: Schedule,
+    pub variance: f64,
+    pub seed: u64,
+    /// The steps after which the notes are recorded, in order. There is at least one.
+    pub marks: Vec<u64>,
+}
+
+/// What is known when all waves are over.
+pub struct Course {
+    /// What each step returned, as a mean over the runs.
+    pub means: Vec<f64>,
+    /// The time that it took, without compiling.
+    pub time: Duration,
+}
+
+/// A device that is ready for one oracle's waves. The states and the records are laid out as [`Wave`] has them.
+trait Track {
+    /// The most steps of a leg.
+    fn longest_leg(&self) -> usize;
+
+    fn begin(&mut self, runs: Range<usize>, states: Vec<f32>);
+
+    /// Starts a leg. Calling the result waits for it, and gives each step's sum over the runs.
+    fn advance(&mut self, turns: &[Turn]) -> Result<Sums>;
+
+    /// The states and the records.
+    fn end(&mut self) -> Result<[Vec<f32>; 2]>;
+}
+
+type Sums = Box<dyn FnOnce() -> Result<Vec<f64>>>;
+
+impl Descent {
+    pub fn work(&self, oracle: &impl Oracle) -> Work {
+        Work::threads(self.runs, self.steps as f64 * oracle.shape().products as f64)
+    }
+
+    /// The rate of each step.
+    pub fn rates(&self) -> impl Iterator<Item = f64> {
+        (0..self.steps).map(|step| self.schedule.rate_at(step, self.steps))
+    }
+
+    /// Gives each finished wave to `collect`, in order. `advanced` hears what share of the work each leg was.
+    pub fn run<O: Oracle>(
+        &self,
+        oracle: &O,
+        device: &Device,
+        mut advanced: impl FnMut(f64) -> Result<()>,
+        mut collect: impl FnMut(&Wave),
+    ) -> Result<Course> {
+        let (shape, marks, steps) = (oracle.shape(), self.marks.len(), self.steps as usize);
+        let most_runs = if matches!(device, Device::Cpu) { cpu::WAVE_RUNS } else { gpu::WAVE_RUNS };
+        let fitting = (WAVE_FLOATS / shape.state().max(marks * shape.notes)).min(LEG_PRODUCTS / shape.products);
+        let wave_runs = self.runs.min(most_runs).min(fitting).next_multiple_of(LANES);
+        let by_time = LEG_SECONDS / device.estimate_seconds(Work::threads(wave_runs, shape.products as f64));
+        let leg = (LEG_PRODUCTS / shape.products / wave_runs).min(by_time as usize).clamp(1, steps);
+        let mut track: Box<dyn Track> = match device {
+            Device::Cpu => Box::new(cpu::OnCpu::new(oracle, marks, leg)),
+            Device::Gpu(gpu) => Box::new(gpu::OnGpu::new(gpu, oracle, wave_runs, marks, leg)?),
+        };
+
+        let (start, leg, mut means) = (Instant::now(), track.longest_leg(), vec![0.0; steps]);
+        for runs in spans(self.runs, wave_runs) {
+            track.begin(runs.clone(), starting_states(oracle, runs.clone()));
+            let mut in_flight = None;
+            for span in spans(steps, leg).map(Some).chain([None]) {
+                // The next leg is queued before the last is waited for, so a GPU never idles.
+                let next = span.map(|span| track.advance(&self.turns(span.clone())).map(|sums| (span, sums)));
+                let Some((span, sums)) = std::mem::replace(&mut in_flight, next.transpose()?) else { continue };
+                advanced(span.len() as f64 / steps as f64 * runs.len() as f64 / self.runs as f64)?;
+                means[span].iter_mut().zip(sums()?).for_each(|(mean, sum)| *mean += sum / self.runs as f64);
+            }
+            let [states, records] = track.end()?;
+            collect(&Wave { runs, shape, marks: &self.marks, states, records });
+        }
+        Ok(Course { means, time: start.elapsed() })
+    }
+
+    fn turns(&self, steps: Range<usize>) -> Vec<Turn> {
+        let turn = |step: u64| Turn {
+            k: (step + 1) as f32,
+            rate: self.schedule.rate_at(step, self.steps) as f32,
+            deviation: self.variance.sqrt() as f32,
+            key: noise::key(self.seed, step),
+            mark: self.marks.binary_search(&(step + 1)).map_or(NO_MARK, |mark| mark as u32),
+        };
+        steps.map(|step| turn(step as u64)).collect()
+    }
+}
+
+/// `0..count` in pieces of at most `longest`.
+pub fn spans(count: usize, longest: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).step_by(longest).map(move |first| first..count.min(first + longest))
+}
+
+fn starting_states(oracle: &impl Oracle, runs: Range<usize>) -> Vec<f32> {
+    let size = oracle.shape().state();
+    let mut states = vec![0.0; runs.len().next_multiple_of(LANES) * size];
+    states.par_chunks_mut(LANES * size).enumerate().for_each(|(group, states)| {
+        let mut state = vec![0.0; size];
+        for lane in 0..LANES {
+            state.fill(0.0);
+            oracle.start(runs.start + group * LANES + lane, &mut state);
+            states[lane..].iter_mut().step_by(LANES).zip(&state).for_each(|(to, &value)| *to = value);
+        }
+    });
+    states
+}

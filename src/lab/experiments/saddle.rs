@@ -1,0 +1,111 @@
+//! Gradient descent stops at a saddle, and noise leads it away in a time that grows like the logarithm of the dimension.
+
+use serde_json::json;
+
+use super::{RUNS, steps_axis};
+use crate::Result;
+use crate::lab::algebra::{least_squares, normal_beyond};
+use crate::lab::descent::{Descent, Ending};
+use crate::lab::figure::Path;
+use crate::lab::oracles::Saddle;
+use crate::lab::request::Request;
+use crate::lab::runner::Outcome;
+use crate::lab::tally::Tally;
+use crate::lab::{Figure, Findings, Rule, Scale, Series, Style, Table};
+
+pub fn run(mut request: Request) -> Result<Findings> {
+    let (options, trial) = (request.options, request.trial(RUNS, 300));
+    let rules = request.rules(&[Rule::constant(0.1)], None)?;
+    let variance = request.choose("noise", options.noise, 1e-4);
+    let dimensions = request.choose_list("dimension", &options.dimensions, &[4, 16, 64, 256]);
+    // The noise is shared among the directions.
+    let descent = |schedule, dimension: usize| trial.descent(schedule, variance / dimension as f64);
+    let work =
+        |schedule| dimensions.iter().map(move |&dimension| descent(schedule, dimension).work(&Saddle { dimension }));
+    let mut runner = request.start(rules.iter().flat_map(|rule| work(rule.1)))?;
+
+    let caption =
+        format!("A run escapes at the first step with |x_1| >= {}. The mean is of the runs that do.", Saddle::ESCAPED);
+    let mut escapes = Table::new("escapes", caption);
+    let mut slopes =
+        Table::new("slopes", "The slope of the mean escape time on ln d, and where a run without noise ends.");
+    let (x, y) = (Scale::Log2.axis("dimension d"), Scale::Linear.axis("mean escape time, in steps"));
+    let mut times_figure = Figure::new("escape", "The escape time grows like ln d", x, y);
+    let mut figures = Vec::new();
+    for (colour, (rule, schedule)) in rules.iter().enumerate() {
+        let title = format!("Descent from above a saddle, with the rule {rule}");
+        let mut heights_figure = Figure::new(
+            &super::numbered("heights", colour),
+            title,
+            steps_axis(Scale::Linear),
+            Scale::Log.axis("median f(x)"),
+        );
+        let (mut measured, mut predicted) = (Path::default(), Path::default());
+        for (index, &dimension) in dimensions.iter().enumerate() {
+            let descent = descent(*schedule, dimension);
+            let escape = |ending: Ending| Some(ending.note(Saddle::ESCAPE)).filter(|&k| k > 0.0).unwrap_or(f64::NAN);
+            let Outcome { curves: [heights], ends: [times], .. } = runner.descend(
+                rule,
+                &Saddle { dimension },
+                &descent,
+                [&|record| record.note(Saddle::HEIGHT)],
+                [&escape],
+            )?;
+            let ([mean, share], prediction) = (times.of_finite(), predict_escape(&descent));
+            escapes.push(json!({
+                "rule": rule,
+                "dimension": dimension,
+                "share_escaped": share,
+                "mean_escape": mean,
+                "predicted": prediction,
+                "median_final_f": heights.at(trial.steps).median(),
+            }));
+            measured.0.push([dimension as f64, mean]);
+            predicted.0.push([dimension as f64, prediction]);
+            heights_figure.add(Style::Line, index, format!("d = {dimension}"), heights.path(Tally::median));
+        }
+        let (dimension, quiet) = (dimensions[0], Descent { runs: 1, ..trial.descent(*schedule, 0.0) });
+        let Outcome { curves: [heights], first_point, .. } =
+            runner.descend(rule, &Saddle { dimension }, &quiet, [&|record| record.note(Saddle::HEIGHT)], [])?;
+        slopes.push(json!({
+            "rule": rule,
+            "slope": slope_on_logarithm(&measured),
+            "predicted": slope_on_logarithm(&predicted),
+            "noise_free_x_1": first_point[0],
+            "noise_free_f": heights.at(trial.steps).mean(),
+        }));
+        heights_figure.add(
+            Style::Dashed,
+            Series::NEUTRAL,
+            format!("d = {dimension}, no noise"),
+            heights.path(Tally::mean),
+        );
+        figures.push(heights_figure);
+        times_figure.add(Style::Dots, colour, format!("rule {rule}"), measured);
+        times_figure.add(Style::Dashed, colour, format!("rule {rule}: predicted"), predicted);
+    }
+    figures.push(times_figure);
+    Ok(runner.findings.with([escapes, slopes], figures))
+}
+
+/// The mean escape time of the runs that escape.
+///
+/// `u = x_1 / sqrt(1 - x_1^2)` grows by the factor `1 + rate` a step, so with the noise it is normal.
+fn predict_escape(descent: &Descent) -> f64 {
+    let reach = Saddle::ESCAPED / (1.0 - Saddle::ESCAPED.powi(2)).sqrt();
+    let (mut variance, mut escaped, mut weighted) = (0.0, 0.0, 0.0);
+    for (k, rate) in (1..).zip(descent.rates()) {
+        variance = (1.0 + rate).powi(2) * variance + rate * rate * descent.variance;
+        let by_now = normal_beyond(reach, variance);
+        (weighted, escaped) = (weighted + f64::from(k) * (by_now - escaped), by_now);
+    }
+    weighted / escaped
+}
+
+/// NaN unless there are two different x, and every y is a number.
+fn slope_on_logarithm(Path(points): &Path) -> f64 {
+    if points.iter().all(|point| point[0] == points[0][0]) {
+        return f64::NAN;
+    }
+    least_squares(points.len(), 2, |row, values| values.copy_from_slice(&[points[row][0].ln(), 1.0, points[row][1]]))[0]
+}

@@ -1,0 +1,170 @@
+//! Runs an experiment's descents and networks on its device, and tells of their progress.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::Findings;
+use super::descent::{Descent, Ending, Oracle, Record, Wave};
+use super::figure::Path;
+use super::tally::{Curve, Tally};
+use crate::engine::gpu::PlanChoice;
+use crate::engine::{Device, Precision, Work};
+use crate::network::{Init, Loss, Method, Network, Optimizer, Schedule};
+use crate::rows::{Examples, Inputs};
+use crate::train::{Run, Sampling, Settings};
+use crate::wording::{count, thousands};
+use crate::{Event, Observer, Result};
+
+/// Something to measure of every run, at each mark.
+pub type OnTheWay<'a> = &'a (dyn Fn(Record) -> f64 + Sync);
+/// Something to measure of every run, after its last step.
+pub type AtTheEnd<'a> = &'a (dyn Fn(Ending) -> f64 + Sync);
+
+/// What was measured of one descent.
+pub struct Outcome<const CURVES: usize, const ENDS: usize> {
+    pub curves: [Curve; CURVES],
+    pub ends: [Tally; ENDS],
+    /// What each step returned, as a mean over the runs.
+    pub means: Vec<f64>,
+    /// Where the first run ended.
+    pub first_point: Vec<f64>,
+}
+
+/// An experiment in progress.
+pub struct Runner<'a> {
+    pub findings: Findings,
+    device: Device,
+    observer: &'a mut dyn Observer,
+    /// Estimates for all its work, and for the part that is done.
+    planned_seconds: f64,
+    done_seconds: f64,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(findings: Findings, device: Device, work: Work, observer: &'a mut dyn Observer) -> Self {
+        Self { findings, planned_seconds: device.estimate_seconds(work), done_seconds: 0.0, device, observer }
+    }
+
+    pub fn note(&mut self, note: &str) {
+        self.observer.notify(Event::Note(note));
+    }
+
+    /// Takes all the runs of a descent, which a note would call `name`.
+    pub fn descend<const CURVES: usize, const ENDS: usize>(
+        &mut self,
+        name: &str,
+        oracle: &impl Oracle,
+        descent: &Descent,
+        on_the_way: [OnTheWay; CURVES],
+        at_the_end: [AtTheEnd; ENDS],
+    ) -> Result<Outcome<CURVES, ENDS>> {
+        let (mut curves, mut ends) = (on_the_way.map(|_| Curve::new(&descent.marks)), at_the_end.map(|_| Tally::new()));
+        let (mut first_point, mut overflowed) = (None, 0);
+        let collect = |wave: &Wave| {
+            curves.par_iter_mut().zip(on_the_way).for_each(|(curve, measure)| {
+                let tallies = curve.tallies.par_iter_mut().enumerate();
+                tallies.for_each(|(mark, tally)| tally.add(wave.records(mark).map(measure)));
+            });
+            ends.par_iter_mut().zip(at_the_end).for_each(|(tally, measure)| tally.add(wave.endings().map(measure)));
+            first_point.get_or_insert_with(|| wave.endings().take(1).flat_map(Ending::point).collect());
+            overflowed += wave.endings().filter(|ending| !ending.is_finite()).count();
+        };
+        let (device, work) = (self.device.clone(), descent.work(oracle));
+        let course = descent.run(oracle, &device, |share| self.advance(work, share), collect)?;
+        self.findings.run_seconds += course.time.as_secs_f64();
+        self.tell_overflow(name, overflowed, descent.runs);
+        Ok(Outcome { curves, ends, means: course.means, first_point: first_point.unwrap_or_default() })
+    }
+
+    pub fn tell_overflow(&mut self, name: &str, overflowed: usize, runs: usize) {
+        if overflowed > 0 {
+            let (overflowed, runs) = (thousands(overflowed), count(runs, "run"));
+            self.note(&format!(
+                "{name}: {overflowed} of {runs} overflowed, so some figures are missing. Try a smaller rate."
+            ));
+        }
+    }
+
+    /// One note of each run of a small descent. So few runs cannot fill a GPU, and the CPU draws the same noise.
+    pub fn paths(&mut self, oracle: &impl Oracle, descent: &Descent, note: usize) -> Result<Vec<Path>> {
+        let mut paths = vec![Path::default(); descent.runs];
+        let collect = |wave: &Wave| {
+            for record in (0..descent.marks.len()).flat_map(|mark| wave.records(mark)) {
+                paths[record.ending.run].0.push([record.k as f64, record.note(note)]);
+            }
+        };
+        let course = descent.run(oracle, &Device::Cpu, |_| self.observer.proceed(), collect)?;
+        self.findings.run_seconds += course.time.as_secs_f64();
+        Ok(paths)
+    }
+
+    /// Trains a population from the `weights` for each member's number, and hands them to `look` after each of `marks`.
+    pub fn train(
+        &mut self,
+        settings: &Settings,
+        examples: &Arc<Examples>,
+        weights: impl Fn(usize) -> Vec<f32> + Sync,
+        marks: &[u64],
+        mut look: impl FnMut(&mut Self, u64, Vec<Vec<f32>>) -> Result<()>,
+    ) -> Result<()> {
+        let (rows, weights) = (examples.inputs.every_row(), |member, _| weights(member));
+        let mut run = Run::from_weights(settings, examples.clone(), &rows, &self.device, PlanChoice::Auto, weights)?;
+        for &mark in marks {
+            let (start, mut in_flight) = (Instant::now(), None);
+            while run.step < mark {
+                let steps = run.call_steps.min(mark - run.step);
+                in_flight.replace(run.advance(steps)?).map(|losses| losses.wait()).transpose()?;
+                self.advance(Work::training(&settings.setup(), steps), 1.0)?;
+            }
+            let members = run.engine.state()?.members;
+            self.findings.run_seconds += start.elapsed().as_secs_f64();
+            look(self, mark, members.into_iter().map(|member| member.weights).collect())?;
+        }
+        Ok(())
+    }
+
+    /// The outputs of some networks of one shape on every row.
+    pub fn predict(&mut self, network: &Network, members: &[Vec<f32>], inputs: &Inputs) -> Result<Vec<Vec<f32>>> {
+        let (start, members) = (Instant::now(), members.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let outputs = self.device.predict(network, &members, inputs, &inputs.every_row())?;
+        self.findings.run_seconds += start.elapsed().as_secs_f64();
+        self.advance(Work::predicting(network, members.len(), inputs.rows()), 1.0).map(|()| outputs)
+    }
+
+    /// Counts a `share` of some work as done.
+    fn advance(&mut self, work: Work, share: f64) -> Result<()> {
+        self.done_seconds += share * self.device.estimate_seconds(work);
+        self.observer.notify(Event::Runs { share: (self.done_seconds / self.planned_seconds).min(1.0) });
+        self.observer.proceed()
+    }
+}
+
+/// The textbook's training of one network: every step takes all `rows`, with no dropout and no decay.
+pub fn full_batch(
+    network: Network,
+    loss: Loss,
+    schedule: Schedule,
+    momentum: f64,
+    rows: usize,
+    steps: u64,
+) -> Settings {
+    Settings {
+        network,
+        init: Init::Auto,
+        loss,
+        smoothing: 0.0,
+        optimizer: Optimizer { method: if momentum == 0.0 { Method::Sgd } else { Method::Momentum }, momentum },
+        schedule,
+        decay: 0.0,
+        dropout: 0.0,
+        batch: rows,
+        sampling: Sampling::Shuffle,
+        steps,
+        training_rows: rows,
+        members: 1,
+        precision: Precision::F32,
+        seed: 0,
+    }
+}
