@@ -51,6 +51,16 @@ impl Inputs {
         }
     }
 
+    /// One column's values in some rows.
+    #[inline(always)]
+    pub(crate) fn read_down<const ROWS: usize>(&self, rows: [u32; ROWS], column: usize) -> [f32; ROWS] {
+        let mut cells = [0.0; ROWS];
+        for (cell, row) in cells.iter_mut().zip(rows) {
+            self.read(row, column, std::slice::from_mut(cell));
+        }
+        cells
+    }
+
     /// A row in the precision of the reference.
     pub(crate) fn exact_row(&self, row: u32) -> Vec<f64> {
         let mut cells = vec![0.0; self.width];

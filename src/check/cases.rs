@@ -118,6 +118,11 @@ impl Case {
         (!kinked && self.loudness == 1.0).then(|| Self { setup, plans: &[Layered], ..self.clone() })
     }
 
+    /// Whether the CPU's narrow engine takes it too. That is far more cases than it suits.
+    pub fn is_small(&self) -> bool {
+        self.setup.network.parameters() < 3000
+    }
+
     fn bytes(self) -> Self {
         Self { bytes: true, ..self }
     }

@@ -11,8 +11,9 @@ mod worked;
 use serde::Serialize;
 
 pub use self::cases::{Case, cases};
+use crate::engine::cpu::{CpuEngine, NarrowEngine};
 use crate::engine::gpu::PlanChoice;
-use crate::engine::{Device, Precision};
+use crate::engine::{Device, Engine, Precision};
 use crate::gpu::{Adapter, Limits};
 use crate::{Observer, Result};
 
@@ -52,17 +53,21 @@ pub fn run(adapter: Option<&Adapter>, observer: &mut dyn Observer) -> Result<Vec
     for (done, case) in (1..).zip(&cases) {
         outcomes.extend(differences::check(case));
         let (expected, mixed_case) = (engines::Record::of_reference(case)?, case.mixed());
-        let mut subjects = vec![("cpu engine".to_string(), &Device::Cpu, PlanChoice::Auto, case)];
+        let mut compare = |subject: &str, engine: &mut dyn Engine, case: &Case| {
+            outcomes.extend(engines::Record::of(engine, case)?.compare(&expected, subject, case));
+            observer.proceed()
+        };
+        compare("cpu engine", &mut CpuEngine::new(case.job())?, case)?;
+        if case.is_small() {
+            compare("cpu engine, narrow", &mut NarrowEngine::new(case.job())?, case)?;
+        }
         for (suffix, gpu) in &gpus {
-            subjects.extend(case.plans.iter().map(|&plan| (format!("{plan} plan{suffix}"), gpu, plan, case)));
+            for &plan in case.plans {
+                compare(&format!("{plan} plan{suffix}"), &mut *gpu.engine(case.job(), plan)?, case)?;
+            }
         }
         if let (Some(gpu), Some(case)) = (&mixed_gpu, &mixed_case) {
-            subjects.push(("mixed precision".into(), gpu, PlanChoice::Layered, case));
-        }
-        for (subject, device, plan, case) in subjects {
-            observer.proceed()?;
-            let record = engines::Record::of(&mut *device.engine(case.job(), plan)?, case)?;
-            outcomes.extend(record.compare(&expected, &subject, case));
+            compare("mixed precision", &mut *gpu.engine(case.job(), PlanChoice::Layered)?, case)?;
         }
         observer.notify(crate::Event::Cases { done, total: cases.len() as u64 });
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
-use super::cpu::{self, CpuEngine};
+use super::cpu::{self, CpuEngine, NarrowEngine};
 use super::gpu::{self, GpuEngine, PlanChoice, Storage};
 use super::work::{CPU, GPU, SOFTWARE_ADAPTER, Work};
 use super::{Engine, Job, Precision, Setup};
@@ -161,10 +161,11 @@ impl Device {
         )
     }
 
-    /// An engine for `job`. The CPU has no plans to choose from.
+    /// An engine for `job`. On the CPU its shape alone decides which.
     pub fn engine(&self, mut job: Job, plan: PlanChoice) -> Result<Box<dyn Engine>> {
         job.setup.precision = self.precision(job.setup.precision, &mut ());
         Ok(match self {
+            Self::Cpu if NarrowEngine::suits(&job.setup) => Box::new(NarrowEngine::new(job)?),
             Self::Cpu => Box::new(CpuEngine::new(job)?),
             Self::Gpu(gpu) => Box::new(GpuEngine::new(gpu.clone(), job, plan)?),
         })

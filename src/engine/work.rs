@@ -30,8 +30,8 @@ pub(super) struct Speed {
 }
 
 pub(super) const CPU: Speed = Speed {
-    seconds_a_step: 0.0,
-    seconds_a_member_step: 5e-7,
+    seconds_a_step: 3.5e-7,
+    seconds_a_member_step: 1.5e-7,
     products_a_second: 2e11,
     lanes: 32.0,
     seconds_a_value: 0.0,

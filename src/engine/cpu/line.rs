@@ -61,6 +61,26 @@ pub fn transpose<S: Simd>(square: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
     shuffled(shuffled(shuffled(shuffled(square))))
 }
 
+/// The sum of each line's lanes, in the lane of that line's number. It is a transposition that adds as it goes.
+#[inline(always)]
+pub fn lane_sums<S: Simd>(simd: S, lines: &[Line; LANES]) -> f32x16<S> {
+    let mut sums = [f32x16::splat(simd, 0.0); LANES];
+    for (sum, line) in sums.iter_mut().zip(lines) {
+        *sum = line.load(simd);
+    }
+    halved::<S, 1>(halved::<S, 2>(halved::<S, 4>(halved::<S, 8>(sums))))[0]
+}
+
+/// Folds the second `COUNT` vectors into the first.
+#[inline(always)]
+fn halved<S: Simd, const COUNT: usize>(mut sums: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
+    for index in 0..COUNT {
+        let (low, high) = sums[index].interleave(sums[index + COUNT]);
+        sums[index] = low + high;
+    }
+    sums
+}
+
 /// A perfect shuffle of all 256 cells. It turns the eight bits of a cell's index by one, so four swap row and column.
 #[inline(always)]
 fn shuffled<S: Simd>(square: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {

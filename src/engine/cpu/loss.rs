@@ -79,7 +79,7 @@ impl Misses {
 
 /// Replaces each output's line of scores by its weighted gradient, and writes the weighted losses in the last line.
 #[inline(always)]
-fn judge_group<S: Simd>(simd: S, setup: &Setup, targets: &Targets, picks: &[Pick], lines: &mut [Line]) {
+pub fn judge_group<S: Simd>(simd: S, setup: &Setup, targets: &Targets, picks: &[Pick], lines: &mut [Line]) {
     let (loss, outputs, zero) = (setup.loss, setup.network.outputs(), f32x16::splat(simd, 0.0));
     let (mut weights, mut answers) = (Line::default(), Line::default());
     for (lane, pick) in picks.iter().enumerate() {

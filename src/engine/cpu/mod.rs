@@ -12,6 +12,7 @@ pub(crate) mod line;
 mod lookahead;
 mod loss;
 mod matrix;
+mod narrow;
 mod online;
 mod panels;
 mod product;
@@ -30,6 +31,7 @@ use rayon::prelude::*;
 use self::cut::Cut;
 use self::forward::Pass;
 use self::matrix::{Layers, Matrix};
+pub use self::narrow::NarrowEngine;
 use self::panels::Shape;
 use self::slab::Slab;
 use self::stopwatch::Stopwatch;
@@ -166,8 +168,15 @@ mod tests {
         levels.extend(Level::new().as_avx2().map(Level::Avx2));
         for case in crate::check::cases().unwrap() {
             for &level in &levels {
-                let outcomes = case.check(&mut CpuEngine::with_level(case.job(), level).unwrap()).unwrap();
-                assert!(outcomes.iter().all(|outcome| outcome.passed), "{level:?}: {outcomes:?}");
+                let mut engines: Vec<Box<dyn Engine>> =
+                    vec![Box::new(CpuEngine::with_level(case.job(), level).unwrap())];
+                if case.is_small() {
+                    engines.push(Box::new(NarrowEngine::with_level(case.job(), level).unwrap()));
+                }
+                for mut engine in engines {
+                    let outcomes = case.check(&mut *engine).unwrap();
+                    assert!(outcomes.iter().all(|outcome| outcome.passed), "{level:?}: {outcomes:?}");
+                }
             }
         }
     }

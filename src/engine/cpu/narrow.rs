@@ -1,0 +1,217 @@
+//! The CPU's way with networks so narrow that a line of their units would be mostly padding.
+//!
+//! A line holds one node of sixteen rows instead. Each lane sums the gradient of its own rows, and the lanes are added
+//! once a step. A thread takes whole members.
+
+use std::sync::Arc;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, f32x16};
+use rayon::prelude::*;
+
+use super::line::{LANES, Line, lane_sums, vectorized};
+use super::loss::judge_group;
+use crate::Result;
+use crate::engine::{Engine, Job, Losses, Member, Pick, Setup, State, Steps};
+use crate::network::Control;
+use crate::rows::{Examples, Inputs};
+
+/// With more of either, tiles of registers and rows that are copied whole were measured to win.
+const MOST_PARAMETERS: usize = 160;
+const MOST_INPUTS: usize = 24;
+/// A shorter batch leaves most lanes empty, and a longer one is worth several threads.
+const BATCHES: std::ops::RangeInclusive<usize> = 8..=1024;
+
+/// An [`Engine`] that is right for any shape, and fast for those that it [`suits`](Self::suits).
+pub struct NarrowEngine {
+    /// Its network gives the loss's scores.
+    setup: Setup,
+    examples: Arc<Examples>,
+    step: u64,
+    level: Level,
+    /// Each member's weights, first moments and second moments, in the flat layout.
+    members: Vec<[Vec<Line>; 3]>,
+}
+
+impl NarrowEngine {
+    pub fn suits(Setup { network, batch, .. }: &Setup) -> bool {
+        network.parameters() <= MOST_PARAMETERS && network.inputs() <= MOST_INPUTS && BATCHES.contains(batch)
+    }
+
+    pub fn new(job: Job) -> Result<Self> {
+        Self::with_level(job, Level::new())
+    }
+
+    pub(super) fn with_level(job: Job, level: Level) -> Result<Self> {
+        job.validate()?;
+        let setup = Setup { network: job.setup.loss.scorer(&job.setup.network)?, ..job.setup };
+        let lines = |part: &[f32]| {
+            let mut lines = Line::zeros(part.len().div_ceil(LANES));
+            bytemuck::cast_slice_mut(&mut lines)[..part.len()].copy_from_slice(part);
+            lines
+        };
+        let members = job.state.members.iter().map(|member| member.parts().map(lines)).collect();
+        Ok(Self { setup, examples: job.examples, step: job.state.step, level, members })
+    }
+
+    fn flat<'a>(&self, lines: &'a [Line]) -> &'a [f32] {
+        &bytemuck::cast_slice(lines)[..self.setup.network.parameters()]
+    }
+}
+
+impl Engine for NarrowEngine {
+    fn plan(&self) -> &'static str {
+        "narrow"
+    }
+
+    fn train(&mut self, steps: &Steps) -> Result<Losses> {
+        let Self { setup, examples, level, members, .. } = self;
+        steps.validate(setup, examples)?;
+        let train = |desk: &mut Desk, (member, parts): (usize, &mut [Vec<Line>; 3])| {
+            let mut loss = 0.0;
+            vectorized!(*level, simd => for step in 0..steps.count() {
+                let (control, picks) = steps.get(step, member);
+                for (group, picks) in picks.chunks(LANES).enumerate() {
+                    let weights = bytemuck::cast_slice(&parts[0]);
+                    desk.forward(simd, setup, weights, &examples.inputs, picks, (control, group * LANES));
+                    loss += desk.judge(simd, setup, examples, picks);
+                    desk.backward(simd, setup, weights);
+                }
+                desk.update(simd, setup, control, parts);
+            });
+            loss
+        };
+        let losses = members.par_iter_mut().enumerate().map_init(|| Desk::new(setup), train).collect();
+        self.step += steps.count() as u64;
+        Ok(Losses::ready(losses))
+    }
+
+    fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
+        let members: Vec<_> = self.members.iter().map(|parts| self.flat(&parts[0])).collect();
+        super::predict(&self.setup.network, &members, inputs, rows)
+    }
+
+    fn state(&mut self) -> Result<State> {
+        let member = |parts: &[Vec<Line>; 3]| Member::from_parts(parts.each_ref().map(|part| self.flat(part).into()));
+        Ok(State { step: self.step, members: self.members.iter().map(member).collect() })
+    }
+}
+
+/// What one thread works on.
+struct Desk {
+    /// The inputs and then each layer's values. Each list ends with the constant 1 of a bias.
+    nodes: Vec<Vec<Line>>,
+    /// Each layer's slopes, which the way back turns into its deltas.
+    deltas: Vec<Vec<Line>>,
+    /// As [`judge_group`] takes them.
+    misses: Vec<Line>,
+    /// Each lane's sum for each parameter. They are zero between steps.
+    gradients: Vec<Line>,
+}
+
+impl Desk {
+    fn new(Setup { network, .. }: &Setup) -> Self {
+        let widths = || network.layers().iter().map(|layer| layer.outputs);
+        Self {
+            nodes: [network.inputs()]
+                .into_iter()
+                .chain(widths())
+                .map(|width| vec![Line([1.0; LANES]); width + 1])
+                .collect(),
+            deltas: widths().map(Line::zeros).collect(),
+            misses: Line::zeros(network.outputs() + 1),
+            gradients: Line::zeros(network.parameters().next_multiple_of(LANES)),
+        }
+    }
+
+    /// `position` is that of the first of `picks` in its batch.
+    #[inline(always)]
+    fn forward<S: Simd>(
+        &mut self,
+        simd: S,
+        Setup { network, .. }: &Setup,
+        weights: &[f32],
+        inputs: &Inputs,
+        picks: &[Pick],
+        (control, position): (&Control, usize),
+    ) {
+        // Spare lanes repeat a row, so they overflow only where it does.
+        let mut rows = [picks[0].row; LANES];
+        rows.iter_mut().zip(picks).for_each(|(row, pick)| *row = pick.row);
+        for (column, line) in self.nodes[0][..inputs.width].iter_mut().enumerate() {
+            line.0 = inputs.read_down(rows, column);
+        }
+        for (index, layer) in network.layers().iter().enumerate() {
+            let [sources, values] = self.nodes.get_disjoint_mut([index, index + 1]).expect("the two differ");
+            let (values, slopes) = (&mut values[..layer.outputs], &mut self.deltas[index]);
+            let (sources, weights) = (&sources[..layer.rows()], &weights[layer.range()]);
+            for (unit, (value, slope)) in values.iter_mut().zip(slopes).enumerate() {
+                let mut sum = f32x16::splat(simd, 0.0);
+                for (input, source) in sources.iter().enumerate() {
+                    sum = source.load(simd).mul_add(weights[input * layer.outputs + unit], sum);
+                }
+                let mut applied = layer.activation.apply(sum);
+                if layer.hidden && control.dropout > 0.0 {
+                    let mut mask = Line::default();
+                    for (lane, kept) in mask.0.iter_mut().enumerate() {
+                        *kept = control.mask((position + lane) * network.hidden_units() + layer.first_unit + unit);
+                    }
+                    applied = (applied.0 * mask.load(simd), applied.1 * mask.load(simd));
+                }
+                value.store(applied.0);
+                slope.store(applied.1);
+            }
+        }
+    }
+
+    /// Returns the weighted loss, and turns the output layer's slopes into its deltas.
+    #[inline(always)]
+    fn judge<S: Simd>(&mut self, simd: S, setup: &Setup, examples: &Examples, picks: &[Pick]) -> f64 {
+        let layers = self.deltas.len();
+        for (miss, score) in self.misses.iter_mut().zip(&self.nodes[layers]) {
+            miss.store(score.load(simd));
+        }
+        judge_group(simd, setup, &examples.targets, picks, &mut self.misses);
+        for (delta, miss) in self.deltas[layers - 1].iter_mut().zip(&self.misses) {
+            delta.store(delta.load(simd) * miss.load(simd));
+        }
+        self.misses[setup.network.outputs()].load(simd).reduce_sum().into()
+    }
+
+    #[inline(always)]
+    fn backward<S: Simd>(&mut self, simd: S, setup: &Setup, weights: &[f32]) {
+        for (index, layer) in setup.network.layers().iter().enumerate().rev() {
+            let (earlier, deltas) = self.deltas.split_at_mut(index);
+            let (mut slopes, mut gradients) =
+                (earlier.last_mut().into_iter().flatten(), &mut self.gradients[layer.range()]);
+            for (source, weights) in self.nodes[index].iter().zip(weights[layer.range()].chunks(layer.outputs)) {
+                let (own, mut sum) =
+                    (gradients.split_off_mut(..layer.outputs).unwrap_or_default(), f32x16::splat(simd, 0.0));
+                for ((gradient, delta), &weight) in own.iter_mut().zip(&deltas[0]).zip(weights) {
+                    gradient.store(source.load(simd).mul_add(delta.load(simd), gradient.load(simd)));
+                    sum = delta.load(simd).mul_add(weight, sum);
+                }
+                // The inputs and the bias have no slope.
+                if let Some(slope) = slopes.next() {
+                    slope.store(slope.load(simd) * sum);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn update<S: Simd>(&mut self, simd: S, setup: &Setup, control: &Control, parts: &mut [Vec<Line>; 3]) {
+        let [weights, firsts, seconds] = parts;
+        let parameters = weights.iter_mut().zip(firsts).zip(seconds);
+        for (((weight, first), second), gradients) in parameters.zip(self.gradients.as_chunks_mut().0) {
+            let (gradient, mut moments) = (lane_sums(simd, gradients), [first.load(simd), second.load(simd)]);
+            gradients.iter_mut().for_each(|gradient| gradient.store(f32x16::splat(simd, 0.0)));
+            if control.rate != 0.0 {
+                let direction = setup.optimizer.direction(control, moments.each_mut(), gradient);
+                weight.store(control.descend(weight.load(simd), direction));
+                first.store(moments[0]);
+                second.store(moments[1]);
+            }
+        }
+    }
+}
