@@ -54,6 +54,8 @@ pub fn cases() -> Result<Vec<Case>> {
             .regularized()
             .resident(),
         case(9, &[(6, LeakyRelu), (7, Sigmoid)], Logistic, Adam, 3)?.smoothed().without_bias(0)?.members(2).resident(),
+        // The CPU trains it with a row in each lane.
+        case(3, &[(7, Gelu), (3, Identity)], CrossEntropy, Adam, 37)?.bytes().regularized().members(3),
         // A resident thread has several blocks of weights, several quads of inputs, or a share of many outputs.
         case(771, &[(29, Sigmoid), (10, Identity)], CrossEntropy, Sgd, 1)?.regularized().resident(),
         case(301, &[(6, Gelu), (2, Identity)], HalfSquare, Momentum, 7)?.bytes().resident(),

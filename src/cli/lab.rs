@@ -30,7 +30,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
 #[command(mut_group("FileFlags", |group| group.requires("problem")), mut_group("StudyFlags", |group| group.requires("problem")))]
-#[group(requires = "experiment")]
+#[command(mut_args(|flag| if flag.is_positional() { flag } else { flag.requires("experiment") }))]
 pub struct Lab {
     /// Leave it out to see what each answers
     #[arg(value_parser = named::<Experiment>(), ignore_case = true)]
@@ -78,7 +78,6 @@ pub struct Lab {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "For some experiments")]
-#[group(requires = "experiment")]
 struct Particular {
     /// subgradient, overparameterize: the pieces or equations of a made-up problem
     #[arg(long, value_name = "N")]

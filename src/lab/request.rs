@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::algebra::MAX_SIDE;
 use super::descent::Descent;
 use super::options::within;
 use super::runner::Runner;
@@ -16,6 +17,7 @@ use crate::{Observer, Result};
 
 /// The steps that the tables report by default, as far as the runs go.
 const CHECKPOINTS: [u64; 10] = [1, 10, 50, 250, 1000, 5000, 25_000, 100_000, 1_000_000, 10_000_000];
+const MAX_WIDTHS: usize = 16;
 
 /// An experiment that has not started yet.
 pub struct Request<'a> {
@@ -71,6 +73,13 @@ impl<'a> Request<'a> {
 
     pub fn one_rule(&mut self, default: Rule) -> Result<Schedule> {
         self.choose_one("rule", &self.options.rules, default)?.schedule(None)
+    }
+
+    /// The widths of some networks to compare, in order.
+    pub fn widths(&mut self, default: &[usize]) -> Result<Vec<usize>> {
+        let widths = self.choose_list("width", &self.options.widths, default);
+        require!(widths.len() <= MAX_WIDTHS, "--width takes at most {MAX_WIDTHS} values, not {}", widths.len());
+        within("width", widths.iter().copied(), MAX_SIDE).map(|()| merged(widths, &[]))
     }
 
     /// Runs whose curves have an even axis of steps, and whose tables report their end.
@@ -146,10 +155,10 @@ pub fn even_marks(steps: u64, count: u64) -> Vec<u64> {
     merged((1..=count).map(|index| (index * steps).div_ceil(count)).collect(), &[1])
 }
 
-/// Both lists in order, each step once.
-pub fn merged(mut marks: Vec<u64>, more: &[u64]) -> Vec<u64> {
-    marks.extend(more);
-    marks.sort_unstable();
-    marks.dedup();
-    marks
+/// Both lists in order, each value once.
+pub fn merged<T: Ord + Copy>(mut values: Vec<T>, more: &[T]) -> Vec<T> {
+    values.extend(more);
+    values.sort_unstable();
+    values.dedup();
+    values
 }

@@ -82,7 +82,7 @@ impl<'a> Runner<'a> {
         if overflowed > 0 {
             let (overflowed, runs) = (thousands(overflowed), count(runs, "run"));
             self.note(&format!(
-                "{name}: {overflowed} of {runs} overflowed, so some figures are missing. Try a smaller rate."
+                "{overflowed} of {runs} of \"{name}\" overflowed, so some figures are missing. Try a smaller rate."
             ));
         }
     }

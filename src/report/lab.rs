@@ -21,11 +21,7 @@ pub fn findings(findings: &Findings, coloured: bool) -> String {
     let Findings { experiment, device, seconds, .. } = findings;
     let flag = |(flag, value): (&String, &Value)| format!("--{flag} {}", argument(value));
     let flags: Vec<String> = findings.settings.iter().map(flag).collect();
-    let mut parts = vec![format!(
-        "{}\nperc lab {experiment} {}\non {device}, in {seconds:.2} s\n",
-        experiment.question(),
-        flags.join(" ")
-    )];
+    let mut parts = vec![format!("{}\n{}\n{seconds:.2} s on {device}\n", experiment.question(), flags.join(" "))];
     let seven_digits = |number| significant(number, 7);
     let facts: Vec<_> = findings
         .facts

@@ -48,7 +48,8 @@ fn bench_takes_any_shape_and_times_its_kernels_and_prediction() {
         row["kernels"].as_array().unwrap().iter().map(|kernel| kernel["name"].as_str().unwrap()).collect();
     assert_eq!(names, ["stage", "forward 1", "forward 2", "loss", "backward 2", "gradient 2", "gradient 1"]);
     assert!(row["us_per_predicted_row"].as_f64().unwrap() > 0.0, "{row}");
-    assert!(Sandbox::new().ok("bench 9-7-3 --device cpu --kernels").stdout.contains("\n  update 1 "));
+    assert!(Sandbox::new().ok("bench 9-17-3 --device cpu --kernels").stdout.contains("\n  update 1 "));
+    assert_has(&Sandbox::new().ok("bench 9-7-3 --device cpu --kernels").stdout, &[" narrow ", "\n  step "]);
 }
 
 #[test]

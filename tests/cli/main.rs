@@ -5,6 +5,7 @@ mod damage;
 mod formats;
 mod idx;
 mod inference;
+mod lab;
 mod limits;
 mod models;
 mod new_rows;

@@ -83,14 +83,10 @@ impl Encoder {
         }
     }
 
-    /// Each input's name, and the scale that it was made with.
+    /// The name of each input of a table, and the scale that it was made with. Pictures have none.
     pub(crate) fn describe_inputs(&self) -> Vec<(String, Scale)> {
-        match &self.inputs {
-            Inputs::Pictures(_) => (1..=self.width()).map(|pixel| (format!("pixel {pixel}"), Scale::NONE)).collect(),
-            Inputs::Table(features) => {
-                features.iter().flat_map(|feature| feature.describe(&self.header.names[feature.column])).collect()
-            }
-        }
+        let Inputs::Table(features) = &self.inputs else { return Vec::new() };
+        features.iter().flat_map(|feature| feature.describe(&self.header.names[feature.column])).collect()
     }
 
     /// What it tells a reader of new rows.

@@ -177,6 +177,15 @@ pub fn polynomial<T: Real, const TERMS: usize>(x: T, coefficients: [f64; TERMS])
     sum
 }
 
+/// The widest SIMD of this processor, and the narrower ones.
+#[cfg(test)]
+pub fn every_level() -> Vec<Level> {
+    let mut levels = vec![Level::new(), Level::baseline()];
+    #[cfg(target_arch = "x86_64")]
+    levels.extend(Level::new().as_avx2().map(Level::Avx2));
+    levels
+}
+
 #[cfg(test)]
 mod tests {
     use strum::VariantArray;

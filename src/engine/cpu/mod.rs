@@ -163,11 +163,8 @@ mod tests {
     /// The gradient check runs only the widest.
     #[test]
     fn every_level_of_simd_passes_the_check() {
-        let mut levels = vec![Level::baseline()];
-        #[cfg(target_arch = "x86_64")]
-        levels.extend(Level::new().as_avx2().map(Level::Avx2));
         for case in crate::check::cases().unwrap() {
-            for &level in &levels {
+            for level in line::every_level().into_iter().skip(1) {
                 let mut engines: Vec<Box<dyn Engine>> =
                     vec![Box::new(CpuEngine::with_level(case.job(), level).unwrap())];
                 if case.is_small() {

@@ -4,6 +4,7 @@
 //! once a step. A thread takes whole members.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16};
@@ -12,7 +13,7 @@ use rayon::prelude::*;
 use super::line::{LANES, Line, lane_sums, vectorized};
 use super::loss::judge_group;
 use crate::Result;
-use crate::engine::{Engine, Job, Losses, Member, Pick, Setup, State, Steps};
+use crate::engine::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps};
 use crate::network::Control;
 use crate::rows::{Examples, Inputs};
 
@@ -89,6 +90,12 @@ impl Engine for NarrowEngine {
     fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
         let members: Vec<_> = self.members.iter().map(|parts| self.flat(&parts[0])).collect();
         super::predict(&self.setup.network, &members, inputs, rows)
+    }
+
+    /// Its phases are too short for a clock.
+    fn profile(&mut self, steps: &Steps) -> Result<Vec<KernelTime>> {
+        let start = Instant::now();
+        self.train(steps).map(|_| vec![KernelTime { name: "step".into(), seconds: start.elapsed().as_secs_f64() }])
     }
 
     fn state(&mut self) -> Result<State> {

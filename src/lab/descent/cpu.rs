@@ -88,3 +88,67 @@ fn take_leg<S: Simd>(
     }
     sums
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::cpu::line::every_level;
+    use crate::lab::Rule;
+    use crate::lab::algebra::normal_beyond;
+    use crate::lab::descent::{Descent, Rows, Shape, starting_states};
+    use crate::lab::oracles::Piecewise;
+    use crate::network::noise;
+
+    /// Each run's draws, as `[step][run][index]`.
+    fn normals(steps: u64, count: usize) -> Vec<[Vec<f64>; LANES]> {
+        let shape = Shape { dimension: count, notes: 0, products: 0, sweeps: 0 };
+        vectorized!(Level::new(), simd => {
+            let mut lanes = Lanes::load(simd, shape, &vec![[0.0; LANES]; count]);
+            let draw = |step| {
+                lanes.begin_step(noise::key(0, step), 0);
+                lanes.draw_normals(count);
+                std::array::from_fn(|run| lanes.normals[..count].iter().map(|normal| normal[run].into()).collect())
+            };
+            (0..steps).map(draw).collect()
+        })
+    }
+
+    #[test]
+    fn draws_are_normal_and_independent() {
+        let draws = normals(20_000, 3);
+        let all: Vec<f64> = draws.iter().flatten().flatten().copied().collect();
+        for reach in [0.1, 1.0, 2.0, 3.0, 4.0] {
+            let want = normal_beyond(reach, 1.0) / 2.0 * all.len() as f64;
+            for side in [-1.0, 1.0] {
+                let got = all.iter().filter(|&&draw| side * draw > reach).count() as f64;
+                assert!((got - want).abs() < 5.0 * want.sqrt(), "beyond {}: {got}, want {want}", side * reach);
+            }
+        }
+        // The other of a pair, the next pair, the next run and the next step; of the draws and of their squares.
+        for lag in [1, 2, 3, 3 * LANES] {
+            let mean = |f: fn(f64) -> f64| {
+                all.iter().zip(&all[lag..]).map(|(&a, &b)| f(a) * f(b)).sum::<f64>() / all.len() as f64
+            };
+            assert!(mean(|draw| draw).abs() < 0.005 && mean(|draw| draw * draw - 1.0).abs() < 0.01, "lag {lag}");
+        }
+    }
+
+    #[test]
+    fn every_level_of_simd_and_every_cut_takes_the_same_steps() {
+        let oracle = Piecewise::new(Rows::new(18, (0..23 * 18).map(|index| noise::uniform(5, index) - 0.5)));
+        let schedule = Rule::inverse(1.0).schedule(None).unwrap();
+        let turns = Descent { runs: LANES, steps: 12, schedule, variance: 0.1, seed: 0, marks: vec![12] }.turns(0..12);
+        let end = |level: Level, leg: usize| {
+            let mut states = starting_states(&oracle, 0..LANES);
+            for turns in turns.chunks(leg) {
+                vectorized!(level, simd => take_leg(simd, &oracle, turns, 0..LANES, states.as_chunks_mut().0, &mut [[0.0; LANES]]));
+            }
+            states
+        };
+        let want = end(Level::new(), 12);
+        assert_eq!(end(Level::new(), 5), want);
+        for level in every_level() {
+            assert!(end(level, 12).iter().zip(&want).all(|(got, want)| (got - want).abs() < 1e-5), "{level:?}");
+        }
+    }
+}

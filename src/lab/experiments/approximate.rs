@@ -10,12 +10,10 @@ use serde_json::json;
 use super::{narrow, network_inputs, unit_grid};
 use crate::Result;
 use crate::engine::{MAX_MEMBERS, Work};
-use crate::error::require;
 use crate::lab::algebra::{distance, fit_curve, root_mean_square};
 use crate::lab::descent::spans;
 use crate::lab::figure::Path;
-use crate::lab::options::within;
-use crate::lab::request::Request;
+use crate::lab::request::{Request, merged};
 use crate::lab::runner::{Runner, full_batch};
 use crate::lab::tally::Tally;
 use crate::lab::{Figure, Findings, Rule, Scale, Series, Style, Table};
@@ -24,8 +22,8 @@ use crate::network::{Activation, Layer, Loss, Network};
 use crate::rows::{Examples, Targets};
 use crate::train::Settings;
 
-const MAX_WIDTH: usize = 1024;
-const MAX_WIDTHS: usize = 16;
+/// The widths that are always built.
+const BUILT: [usize; 6] = [4, 8, 16, 32, 64, 128];
 /// The points that are trained on.
 const POINTS: u32 = 32;
 /// The steps of the grid that the built networks are judged on.
@@ -41,10 +39,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let (options, trial) = (request.options, request.trial(256, 2000));
     let schedule = request.one_rule(Rule::constant(0.2))?;
     let momentum = request.choose("momentum", options.momentum, 0.9);
-    let widths = request.choose_list("width", &options.widths, &[1, 2, 4, 8, 16]);
-    within("width", widths.iter().copied(), MAX_WIDTH)?;
-    require!(widths.len() <= MAX_WIDTHS, "--width takes at most {MAX_WIDTHS} values, not {}", widths.len());
-    let built_widths = if options.widths.is_empty() { &[4, 8, 16, 32, 64, 128] } else { &widths[..] };
+    let widths = request.widths(&[1, 2, 4, 8, 16])?;
+    let built_widths = merged(widths.iter().copied().filter(|&width| width > BUILT[0]).collect(), &BUILT);
     let population = |&width: &usize| {
         let one = full_batch(network(width)?, Loss::HalfSquare, schedule, momentum, POINTS as usize, trial.steps);
         Ok(Settings { members: trial.runs, seed: trial.seed, ..one })
@@ -91,12 +87,12 @@ pub fn run(mut request: Request) -> Result<Findings> {
         trained_fits.add(Style::Line, colour, format!("N = {width}"), fit(&mut runner, &settings.network, first)?);
     }
     errors.add(Style::Joined, 1, "trained: RMS, median and quartiles", medians).band = quartiles;
-    let ends = [widths.iter().chain(built_widths).min(), widths.iter().chain(built_widths).max()];
+    let ends = [widths[0].min(BUILT[0]), built_widths[built_widths.len() - 1]];
     errors.add(
         Style::Dashed,
         Series::NEUTRAL,
         "best line: RMS",
-        ends.iter().flatten().map(|&&end| [end as f64, line]).collect(),
+        ends.into_iter().map(|end| [end as f64, line]).collect(),
     );
     for figure in [&mut built_fits, &mut trained_fits] {
         figure.add(Style::Dashed, Series::NEUTRAL, "sin 2πx", Path::of_function([0.0, 1.0], wave));

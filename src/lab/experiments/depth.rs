@@ -5,8 +5,7 @@ use serde_json::json;
 use super::{narrow, network_inputs, unit_grid};
 use crate::Result;
 use crate::engine::Work;
-use crate::error::require;
-use crate::lab::algebra::{MAX_SIDE, distance, fit_curve};
+use crate::lab::algebra::{distance, fit_curve};
 use crate::lab::descent::spans;
 use crate::lab::figure::Path;
 use crate::lab::options::within;
@@ -16,7 +15,6 @@ use crate::lab::{Figure, Findings, Scale, Series, Style, Table};
 use crate::network::{Activation, Layer, Network};
 
 const MAX_DEPTH: usize = 30;
-const MAX_WIDTHS: usize = 16;
 /// f32 holds every multiple of `2^-24` from 0 to 1.
 const EXACT_DEPTH: usize = f32::MANTISSA_DIGITS as usize;
 /// The depths that shallow networks are fitted to, and the steps of their grid.
@@ -28,14 +26,11 @@ const DRAWN_DEPTH: usize = 4;
 const PIECE: usize = 1 << 20;
 
 pub fn run(mut request: Request) -> Result<Findings> {
-    let options = request.options;
-    let depth = request.choose("depth", options.depth, 20);
+    let depth = request.choose("depth", request.options.depth, 20);
     within("depth", [depth], MAX_DEPTH)?;
     let mut fits: Vec<(usize, usize)> = FITTED_DEPTHS.into_iter().filter(|&k| k <= depth).map(|k| (k, 2 * k)).collect();
     let deepest_fit = fits.last().map_or(depth, |fit| fit.0);
-    let widths = request.choose_list("width", &options.widths, &[1 << deepest_fit]);
-    within("width", widths.iter().copied(), MAX_SIDE)?;
-    require!(widths.len() <= MAX_WIDTHS, "--width takes at most {MAX_WIDTHS} values, not {}", widths.len());
+    let widths = request.widths(&[1 << deepest_fit])?;
     fits.extend(widths.iter().map(|&width| (deepest_fit, width)).filter(|&(k, width)| k == 1 || width != 2 * k));
     let counted = (1..=depth).filter(|&k| k <= 2 || k % 4 == 0 || k > EXACT_DEPTH || k == depth);
     let tents: Vec<Tent> = counted.map(Tent::new).collect::<Result<_>>()?;
@@ -121,8 +116,8 @@ impl Tent {
     fn beside_shallow(&self, runner: &mut Runner, width: usize) -> Result<[Path; 2]> {
         let outputs = self.outputs(runner, unit_grid(GRID))?;
         let deep: Path = unit_grid(GRID).into_iter().zip(outputs).map(|(x, y)| [x, y.into()]).collect();
-        let unit = |x: f64, i: usize| if i == width { 1.0 } else { (x - i as f64 / width as f64).max(0.0) };
-        let fit = fit_curve(&deep, width + 1, unit);
+        // Hats at the kinks span the same functions, and lose fewer digits.
+        let fit = fit_curve(&deep, width + 1, |x, i| (1.0 - (x * width as f64 - i as f64).abs()).max(0.0));
         Ok([deep, fit])
     }
 }

@@ -25,8 +25,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
         Table::new("checkpoints", "The bias is the mean of x - x*. With the rule a/k the mse falls like k^(-2/3).");
     let along = |name, title, y| Figure::new(name, title, steps_axis(Scale::Log), y);
     let mut figures = vec![
-        along("mse", "The mean square error", Scale::Log.axis("mean (x − x*)²")),
-        along("bias", "The bias of the finite difference", Scale::Linear.axis("mean x − x*")),
+        along("mse", "Kiefer–Wolfowitz: the mean square error", Scale::Log.axis("mean (x − x*)²")),
+        along("bias", "Kiefer–Wolfowitz: the bias of the difference", Scale::Linear.axis("mean x − x*")),
     ];
     for (colour, (rule, schedule)) in rules.iter().enumerate() {
         let descent = trial.descent(*schedule, variance);

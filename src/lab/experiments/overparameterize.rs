@@ -33,7 +33,7 @@ enum Start {
 pub fn run(mut request: Request) -> Result<Findings> {
     let (options, trial) = (request.options, request.trial(RUNS, 2000));
     let dimension = request.choose_one("dimension", &options.dimensions, BUILT_IN.1)?;
-    let equations = request.choose("rows", options.rows, BUILT_IN.0);
+    let equations = request.choose("rows", options.rows, BUILT_IN.0.min(dimension));
     within("rows", [equations], MAX_SIDE)?;
     require!(
         equations <= dimension,

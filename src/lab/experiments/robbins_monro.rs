@@ -38,8 +38,12 @@ pub fn run(mut request: Request) -> Result<Findings> {
         ),
     );
     let mut limits = Table::new("limits", "In distribution: the variance of sqrt(k) e at the end, and its limit.");
-    let mut mse_figure =
-        Figure::new("mse", "The mean square error", steps_axis(Scale::Log), Scale::Log.axis("mean (x − root)²"));
+    let mut mse_figure = Figure::new(
+        "mse",
+        "Robbins–Monro: the mean square error",
+        steps_axis(Scale::Log),
+        Scale::Log.axis("mean (x − root)²"),
+    );
     let mut figures = Vec::new();
 
     for (colour, (rule, schedule)) in rules.iter().enumerate() {
@@ -83,14 +87,22 @@ pub fn run(mut request: Request) -> Result<Findings> {
         let spread = limit.unwrap_or(trial.steps as f64 * predicted.at(trial.steps));
         mse_figure.add(Style::Line, colour, rule, mse);
         mse_figure.add(Style::Dashed, colour, format!("{rule}: predicted"), predicted);
-        let paths = paths_figure(&mut runner, (colour, rule), &oracle, &descent, Quantile::ERROR, root)?;
+        figures.push(paths_figure(&mut runner, (colour, rule), &oracle, &descent, Quantile::ERROR, root)?);
+        // At a constant rate x stays on a lattice, and nothing converges.
+        if schedule.rule == StepRule::Constant {
+            continue;
+        }
         let (x, y) = (Scale::Linear.axis("√k (x − root)"), Scale::Linear.axis("density"));
-        let mut histogram =
-            Figure::new(&numbered("histogram", colour), format!("The error at k = {}", trial.steps), x, y);
+        let mut histogram = Figure::new(
+            &numbered("histogram", colour),
+            format!("Robbins–Monro: the scaled error at k = {}", trial.steps),
+            x,
+            y,
+        );
         histogram.add(Style::Bars, colour, rule, scaled.histogram(Scale::Linear));
         let normal = Path::of_function([-4.0, 4.0].map(|end| end * spread.sqrt()), |x| normal_density(x, spread));
         histogram.add(Style::Dashed, Series::NEUTRAL, format!("N(0, {})", significant(spread, 5)), normal);
-        figures.extend([paths, histogram]);
+        figures.push(histogram);
     }
     figures.insert(0, mse_figure);
     Ok(runner.findings.with([checkpoints, limits], figures))

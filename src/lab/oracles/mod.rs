@@ -7,8 +7,6 @@ mod perceptron;
 mod piecewise;
 mod quantile;
 mod saddle;
-#[cfg(test)]
-mod tests;
 
 pub use differences::Differences;
 pub use equations::Equations;

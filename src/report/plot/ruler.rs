@@ -63,7 +63,7 @@ impl Ruler {
     }
 
     pub fn label(&self, position: f64) -> String {
-        let is_long = self.low < -4.0 || self.high >= 5.0;
+        let is_long = (self.low < -4.0 || self.high >= 5.0) && self.high - self.low >= 3.0;
         if self.scale == Scale::Log && is_long && position.fract() == 0.0 {
             let raised = |digit: char| {
                 digit.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize)).unwrap_or('⁻')

@@ -12,11 +12,11 @@ use crate::lab::{Figure, Series, Style};
 const WIDTH: i32 = 1920;
 const PLOT_HEIGHT: i32 = 1080;
 const FONT: &str = "Helvetica, Arial, sans-serif";
-const TYPE_SIZE: i32 = 46;
+const TYPE_SIZE: i32 = 52;
 /// A letter's width, at most, for most fonts.
-const LETTER: i32 = 21;
+const LETTER: i32 = 24;
 const MARGIN: i32 = 30;
-const LEGEND_ROW: i32 = 56;
+const LEGEND_ROW: i32 = 60;
 /// The width of a legend's sample of a series, with the space after it.
 const SAMPLE: i32 = 100;
 /// Okabe and Ito's, which readers with any common colour blindness can tell apart, with black left for the neutral.
@@ -63,7 +63,7 @@ fn draw_plot(canvas: &Area, figure: &Figure) -> Drawn {
     let frame = Frame::new(figure);
     let label_width = frame.y.ticks(8).into_iter().map(|tick| frame.y.label(tick).width()).max().unwrap_or(0);
     let mut chart = ChartBuilder::on(&canvas.split_vertically(PLOT_HEIGHT).0)
-        .caption(&figure.title, (FONT, TYPE_SIZE + 12))
+        .caption(&figure.title, (FONT, TYPE_SIZE + 8))
         .margin(MARGIN)
         .margin_right(2 * MARGIN)
         .x_label_area_size(2 * TYPE_SIZE + MARGIN)

@@ -22,13 +22,15 @@ pub fn terminal(figure: &Figure, coloured: bool) -> String {
     let (mut cells, mut tags) = (vec![vec![None; COLUMNS]; ROWS], vec![String::new(); ROWS]);
     let mut legend = String::new();
     for (letter, series) in ('a'..='z').chain('A'..='Z').zip(&figure.series) {
-        let dots: Vec<_> =
+        let band = series.points.iter().zip(&series.band).flat_map(|(point, ends)| ends.map(|end| [point[0], end]));
+        let band = band.filter_map(|point| frame.position(point)).filter(|position| position.1 >= frame.y.low);
+        let line: Vec<_> =
             frame.stretches(series).iter().flat_map(|stretch| dots(&frame, series.style, stretch)).collect();
-        for &(x, y) in &dots {
+        for (x, y) in band.map(|position| dot(&frame, position)).chain(line.iter().copied()) {
             let (bits, owner) = cells[y / 4][x / 2].get_or_insert((0, series));
             (*bits, *owner) = (*bits | DOTS[y % 4][x % 2], series);
         }
-        if let Some((_, y)) = dots.last() {
+        if let Some((_, y)) = line.last() {
             tags[y / 4] += &paint(format!(" {letter}"), series);
         }
         legend += &format!("  {}  {}\n", paint(letter.into(), series), series.label);
@@ -37,7 +39,7 @@ pub fn terminal(figure: &Figure, coloured: bool) -> String {
     let mut labels = vec![String::new(); ROWS];
     frame.y.ticks(ROWS / 2).into_iter().for_each(|tick| labels[dot(&frame, (0.0, tick)).1 / 4] = frame.y.label(tick));
     let indent = labels.iter().map(|label| label.width()).max().unwrap_or(0);
-    let mut text = format!("{}: {} against {}\n", figure.title, figure.y.label, figure.x.label);
+    let mut text = format!("{}\n{}\n", figure.title, figure.y.label);
     for ((label, cells), tag) in labels.iter().zip(cells).zip(tags) {
         let braille = |(bits, series)| paint(char::from_u32(0x2800 + bits).into_iter().collect(), series);
         let row: String = cells.into_iter().map(|cell| cell.map_or(" ".into(), braille)).collect();
@@ -51,7 +53,13 @@ pub fn terminal(figure: &Figure, coloured: bool) -> String {
         axis[column] = '┬';
         numbers += &format!("{:gap$}{label}", "");
     }
-    text + &format!("{:indent$} └{}\n{numbers}\n{legend}", "", String::from_iter(axis))
+    text + &format!(
+        "{:indent$} └{}\n{numbers}\n{:>width$}\n{legend}",
+        "",
+        String::from_iter(axis),
+        figure.x.label,
+        width = indent + 2 + COLUMNS
+    )
 }
 
 /// The column and the row of the dot at a position.

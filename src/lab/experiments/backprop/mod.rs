@@ -126,8 +126,7 @@ pub fn run(mut request: Request) -> Result<Findings> {
     findings.problem = options.problem.is_none().then(|| problem.to_json());
 
     let (x, y) = (Scale::Log.axis("nudge h"), Scale::Log.axis("largest error in an edge's gradient"));
-    let mut figure =
-        Figure::new("differences", "Central differences: rounding on the left, curvature on the right", x, y);
+    let mut figure = Figure::new("differences", "Rounding spoils small nudges, and curvature large ones", x, y);
     let errors: Path =
         (1..=12).rev().map(|power| 0.1_f64.powi(power)).map(|nudge| [nudge, of_loss.worst_edge(nudge)]).collect();
     figure.add(Style::Joined, 0, "(L(w + h) − L(w − h)) / 2h", errors);

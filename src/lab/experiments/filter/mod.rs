@@ -25,6 +25,11 @@ pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
     }
 }
 
+/// A figure's title, which begins with the filter's name.
+fn title(loss: Loss, subject: &str) -> String {
+    format!("{}: {subject}", if loss == Loss::Square { "Least mean squares" } else { "The sign rule" })
+}
+
 impl Variant {
     /// Each rule, with and without a cap as the user asks.
     fn all(request: &mut Request, loss: Loss, default: &[Rule]) -> Result<Vec<Self>> {

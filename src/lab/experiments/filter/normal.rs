@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 use serde_json::json;
 
-use super::Variant;
+use super::{Variant, title};
 use crate::Result;
 use crate::lab::algebra::{MAX_SIDE, normal_beyond, normal_density, normal_mean_size};
 use crate::lab::descent::{Descent, Ending};
@@ -35,7 +35,8 @@ pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
     runner.findings.fact("least_mae", least_mae, "the mean absolute error at w*, where the mean square is the noise");
     let mut checkpoints = Table::new(
         "checkpoints",
-        "The excess is the mean square error less the noise. The mse and the mae are those of the median run.",
+        "The excess is the mean square error less the noise. The prediction is the exact mean for lms without a cap,\n\
+         and otherwise for a typical run. The mse and the mae are those of the median run.",
     );
     let mut ends = Table::new(
         "ends",
@@ -44,12 +45,12 @@ pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
             Filter::PEAK_STEPS
         ),
     );
-    let along = |name, title, y| Figure::new(name, title, steps_axis(Scale::Log), y);
-    let mut excess_figure = along("excess", "The excess mean square error", Scale::Log.axis("(w − w*)ᵀC(w − w*)"));
-    let mut errors_figure = along("errors", "The errors of the median run", Scale::Log.axis("expected error"));
-    let mut run_figure = along("run", "The errors that one run meets", Scale::Linear.axis("e = w·x − y"));
+    let along = |name, subject, y| Figure::new(name, title(loss, subject), steps_axis(Scale::Log), y);
+    let mut excess_figure = along("excess", "the excess error", Scale::Log.axis("(w − w*)ᵀC(w − w*)"));
+    let mut errors_figure = along("errors", "the errors of the median run", Scale::Log.axis("expected error"));
+    let mut run_figure = along("run", "the errors that one run meets", Scale::Linear.axis("e = w·x − y"));
     let (x, y) = (Scale::Linear.axis("e = w·x − y"), Scale::Linear.axis("density"));
-    let mut histogram = Figure::new("histogram", "The error on a fresh sample, at the end", x, y);
+    let mut histogram = Figure::new("histogram", title(loss, "the last error, on a fresh sample"), x, y);
 
     for (colour, variant @ Variant { name, .. }) in variants.iter().enumerate() {
         let (oracle, descent) = (variant.oracle(samples), descent(variant));
@@ -70,7 +71,7 @@ pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
                 "k": k,
                 "median_excess": medians.at(k),
                 "mean_excess": excess.at(k).mean(),
-                "predicted_mean": predicted.at(k),
+                "predicted": predicted.at(k),
                 "mse": mse.at(k),
                 "mae": normal_mean_size(mse.at(k)),
             }));
@@ -82,7 +83,7 @@ pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
 
         excess_figure.add(Style::Line, colour, format!("{name}: median"), medians);
         excess_figure.add(Style::Thin, colour, format!("{name}: mean"), excess.path(Tally::mean));
-        excess_figure.add(Style::Dashed, colour, format!("{name}: predicted mean"), predicted);
+        excess_figure.add(Style::Dashed, colour, format!("{name}: predicted"), predicted);
         let mae = mse.map(normal_mean_size);
         errors_figure.add(Style::Line, colour, format!("{name}: mean square"), mse);
         errors_figure.add(Style::Thin, colour, format!("{name}: mean absolute"), mae);

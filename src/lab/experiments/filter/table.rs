@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use serde_json::json;
 
-use super::Variant;
-use crate::encode::{self, Amount, Choices, DataSet, Encoder, Outputs, Part, Study, Task};
+use super::{Variant, title};
+use crate::encode::{self, Amount, Choices, DataSet, Encoder, Form, Outputs, Part, Study, Task};
 use crate::error::require;
 use crate::lab::algebra::{MAX_SIDE, dot, least_squares, root_mean_square};
 use crate::lab::descent::Rows;
@@ -39,8 +39,9 @@ pub fn run(mut request: Request, loss: Loss, source: &dyn DataSet) -> Result<Fin
     };
     let (hindsight_errors, guess_errors) = (errors_of(&hindsight), errors_of(&vec![0.0; hindsight.len()]));
 
+    runner.findings.fact("target", &table.target.name, "");
     runner.findings.fact("rows", rows.count, "in the order of the file");
-    runner.findings.fact("inputs", rows.width - 2, "each standardised, and a constant");
+    runner.findings.fact("inputs", rows.width - 2, "encoded as for training, besides a constant");
     let mut checkpoints = Table::new(
         "checkpoints",
         "The errors of the steps from one k to the next, each made before the row was learnt, in the target's units.\n\
@@ -59,9 +60,9 @@ pub fn run(mut request: Request, loss: Loss, source: &dyn DataSet) -> Result<Fin
     };
     let (target, windows) = (printable(&table.target.name), log_marks(steps, 6));
     let (x, y) = (steps_axis(Scale::Log), Scale::Log.axis(format!("RMSE of {target}")));
-    let mut errors_figure = Figure::new("errors", "The error on rows not yet learnt", x, y);
+    let mut errors_figure = Figure::new("errors", title(loss, "the error on rows not yet learnt"), x, y);
     let (x, y) = (steps_axis(Scale::Linear), Scale::Linear.axis(format!("prediction − {target}")));
-    let mut run_figure = Figure::new("run", "The errors that the filter meets", x, y);
+    let mut run_figure = Figure::new("run", title(loss, "the errors along the table"), x, y);
     let rmse = |errors: &[f64], steps: Range<usize>| root_mean_square(errors[steps].iter().copied());
     let curve = |errors: &[f64]| between(&windows).map(|steps| [steps.end as f64, rmse(errors, steps)]).collect();
 
@@ -104,7 +105,8 @@ struct Encoded {
 
 impl Encoded {
     fn new(source: &dyn DataSet, choices: &Choices, observer: &mut dyn Observer) -> Result<Self> {
-        let choices = &Choices { task: choices.task.or(Some(Task::Regression)), ..choices.clone() };
+        let choices =
+            &Choices { task: choices.task.or(Some(Task::Regression)), form: Some(Form::Table), ..choices.clone() };
         let data = source.read(Part::Training, &choices.hints())?.expect("a data set has a training part");
         let study = Study::new(data, choices, observer)?;
         study.trainable()?;

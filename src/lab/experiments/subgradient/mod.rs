@@ -44,8 +44,10 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let mut markov = Table::new("markov", format!("Markov's inequality: Pr(gap >= {epsilon}) <= by_mean <= by_bound."));
     let figure =
         |name, title| Figure::new(name, title, steps_axis(Scale::Log), Scale::Log.axis("gap: best f so far − f*"));
-    let mut figures =
-        vec![figure("mean", "The mean gap and its bound"), figure("run", "One noisy run, and one without noise")];
+    let mut figures = vec![
+        figure("mean", "Noisy subgradients: the mean gap and its bound"),
+        figure("run", "Subgradients: one run with noise and one without"),
+    ];
 
     for (colour, (rule, schedule)) in rules.iter().enumerate() {
         let descent = trial.descent(*schedule, variance);
@@ -66,7 +68,12 @@ pub fn run(mut request: Request) -> Result<Findings> {
         let (least_means, bounds) = (Path::of_steps(&trial.marks, least_means), Path::of_steps(&trial.marks, bounds));
 
         let (x, y) = (Scale::Log.axis("gap"), Scale::Linear.axis("share of runs per decade"));
-        let mut histogram = Figure::new(&numbered("histogram", colour), format!("The gaps with the rule {rule}"), x, y);
+        let mut histogram = Figure::new(
+            &numbered("histogram", colour),
+            format!("Noisy subgradients: the gaps with the rule {rule}"),
+            x,
+            y,
+        );
         for (index, &k) in trial.checkpoints.iter().enumerate() {
             let (gaps, bound) = (gaps.at(k), bounds.at(k));
             checkpoints.push(json!({
