@@ -71,6 +71,9 @@ impl Console {
             let style = ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3}%  {msg}{eta} left");
             let bar =
                 ProgressBar::new(total).with_style(style.expect("the template is valid")).with_prefix(name.to_string());
+            // What was done before the bar appeared says nothing of the pace.
+            bar.set_position(done);
+            bar.reset_eta();
             Task { bar, last_line: Instant::now(), tenths_told: 0 }
         });
         task.bar.set_position(done);

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::encode::{Hints, Mark};
 
 /// The flags for reading files, which `docs/data.md` explains.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReadOptions {
     pub separator: Option<Separator>,
     pub decimal: Option<Mark>,

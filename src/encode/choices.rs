@@ -8,7 +8,7 @@ use super::{DateOrder, Hints};
 /// The data flags, which `docs/tables.md` and `docs/pictures.md` explain.
 ///
 /// A column is given by its name, or else as `first`, `last` or a position from 1.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choices {
     pub targets: Vec<String>,
     pub task: Option<Task>,

@@ -16,7 +16,9 @@ use crate::wording::thousands;
 const MAX_RUNS: usize = 1_000_000_000;
 /// Kernels count steps in f32.
 pub(super) const MAX_STEPS: usize = 16_000_000;
-pub(super) const MAX_DIMENSION: usize = 16_384;
+const MAX_DIMENSION: usize = 16_384;
+/// Of one made-up or given matrix. Past this a linear programme takes minutes, and a GPU thread seconds.
+pub(super) const MAX_COEFFICIENTS: usize = 1_000_000;
 const MAX_ROWS: usize = 100_000;
 /// The most curves that a figure can keep apart.
 const MAX_CURVES: usize = 8;

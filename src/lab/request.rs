@@ -82,11 +82,17 @@ impl<'a> Request<'a> {
         within("width", widths.iter().copied(), MAX_SIDE).map(|()| merged(widths, &[]))
     }
 
-    /// Runs whose curves have an even axis of steps, and whose tables report their end.
+    /// Runs whose curves may have either kind of axis, and whose tables report their end.
     pub fn trial(&mut self, runs: usize, steps: u64) -> Trial {
         let (runs, steps) =
             (self.choose("runs", self.options.runs, runs), self.choose("steps", self.options.steps, steps));
-        Trial { runs, steps, seed: self.seed(), checkpoints: vec![steps], marks: even_marks(steps, 50) }
+        Trial {
+            runs,
+            steps,
+            seed: self.seed(),
+            checkpoints: vec![steps],
+            marks: merged(even_marks(steps, 40), &log_marks(steps, 8)),
+        }
     }
 
     /// Runs whose curves have a logarithmic axis of steps, and whose tables report some steps on the way.

@@ -87,9 +87,10 @@ fn cell(value: &Value, write: &dyn Fn(f64) -> String) -> String {
 }
 
 fn text_table(Table { caption, rows, exact, .. }: &Table) -> String {
-    // Adding zero turns a negative zero into a plain one.
-    let write = |number: f64| {
-        if *exact && number.abs() < 1e9 { format!("{:.6}", number + 0.0) } else { significant(number, 4) }
+    let write = |number: f64| match number.abs() {
+        ..1e-13 if *exact => "0.000000".into(),
+        1e-4..1e9 if *exact => format!("{number:.6}"),
+        _ => significant(number, 4),
     };
     let Some(first) = rows.first() else { return String::new() };
     let shown = if *exact { rows.len() } else { rows.len().min(MOST_ROWS) };

@@ -40,13 +40,14 @@ impl OnGpu {
         let in_registers = dimension <= REGISTER_COORDINATES;
         let rounds = 1 + sweeps * if in_registers { 2 } else { 2 + dimension / 4 };
         let too_large = |what: &str| Error::gpu(format!("{what} for {}", gpu.info().name), "Pass --device cpu.");
-        if rounds > LOOP_ROUNDS && gpu.info().is_software() {
+        let by_rounds = if gpu.info().is_software() { LOOP_ROUNDS / rounds } else { leg };
+        if by_rounds == 0 {
             return Err(too_large("a step of this problem is too long"));
         }
         if size_of_val(constants.rows).max(size_of_val(&constants.blocks[..])) > gpu.info().limits.binding_bytes {
             return Err(too_large("this problem is too large"));
         }
-        let leg = leg.min(LONGEST_LEG).min(WAVE_FLOATS / runs).min(LOOP_ROUNDS / rounds).max(1);
+        let leg = leg.min(LONGEST_LEG).min(WAVE_FLOATS / runs).min(by_rounds);
 
         let values =
             context! { oracle => O::SHADER, dimension, notes, lanes => LANES, in_registers, ..constants.values };

@@ -102,7 +102,7 @@ pub struct Descent {
     pub schedule: Schedule,
     pub variance: f64,
     pub seed: u64,
-    /// The steps after which the notes are recorded, in order. There is at least one.
+    /// The steps after which the notes are recorded, in order. The schedule ends at the last.
     pub marks: Vec<u64>,
 }
 
@@ -137,7 +137,7 @@ impl Descent {
 
     /// The rate of each step.
     pub fn rates(&self) -> impl Iterator<Item = f64> {
-        (0..self.steps).map(|step| self.schedule.rate_at(step, self.steps))
+        (0..self.steps).map(|step| self.rate(step))
     }
 
     /// Gives each finished wave to `collect`, in order. `advanced` hears what share of the work each leg was.
@@ -150,10 +150,12 @@ impl Descent {
     ) -> Result<Course> {
         let (shape, marks, steps) = (oracle.shape(), self.marks.len(), self.steps as usize);
         let most_runs = if matches!(device, Device::Cpu) { cpu::WAVE_RUNS } else { gpu::WAVE_RUNS };
-        let fitting = (WAVE_FLOATS / shape.state().max(marks * shape.notes)).min(LEG_PRODUCTS / shape.products);
+        // Any step may be followed by a look.
+        let products = shape.products.max(shape.sweeps * shape.dimension);
+        let fitting = (WAVE_FLOATS / shape.state().max(marks * shape.notes)).min(LEG_PRODUCTS / products);
         let wave_runs = self.runs.min(most_runs).min(fitting).next_multiple_of(LANES);
-        let by_time = LEG_SECONDS / device.estimate_seconds(Work::threads(wave_runs, shape.products as f64));
-        let leg = (LEG_PRODUCTS / shape.products / wave_runs).min(by_time as usize).clamp(1, steps);
+        let by_time = LEG_SECONDS / device.estimate_seconds(Work::threads(wave_runs, products as f64));
+        let leg = (LEG_PRODUCTS / products / wave_runs).min(by_time as usize).clamp(1, steps);
         let mut track: Box<dyn Track> = match device {
             Device::Cpu => Box::new(cpu::OnCpu::new(oracle, marks, leg)),
             Device::Gpu(gpu) => Box::new(gpu::OnGpu::new(gpu, oracle, wave_runs, marks, leg)?),
@@ -176,10 +178,14 @@ impl Descent {
         Ok(Course { means, time: start.elapsed() })
     }
 
+    fn rate(&self, step: u64) -> f64 {
+        self.schedule.rate_at(step, self.marks[self.marks.len() - 1])
+    }
+
     fn turns(&self, steps: Range<usize>) -> Vec<Turn> {
         let turn = |step: u64| Turn {
             k: (step + 1) as f32,
-            rate: self.schedule.rate_at(step, self.steps) as f32,
+            rate: self.rate(step) as f32,
             deviation: self.variance.sqrt() as f32,
             key: noise::key(self.seed, step),
             mark: self.marks.binary_search(&(step + 1)).map_or(NO_MARK, |mark| mark as u32),

@@ -82,11 +82,16 @@ pub fn run(mut request: Request) -> Result<Findings> {
         let (rms, first) = train(&mut runner, settings)?;
         let [lower, median, upper] = [0.25, 0.5, 0.75].map(|share| rms.quantile(share));
         trained.push(json!({ "width": width, "median_rms": median, "lower_quartile": lower, "upper_quartile": upper }));
+        if *width > 1 && median > line {
+            runner.note(&format!(
+                "width {width} ends no better than a line. Wider networks need a smaller --rule, and that more --steps."
+            ));
+        }
         medians.0.push([*width as f64, median]);
         quartiles.push([lower, upper]);
         trained_fits.add(Style::Line, colour, format!("N = {width}"), fit(&mut runner, &settings.network, first)?);
     }
-    errors.add(Style::Joined, 1, "trained: RMS, median and quartiles", medians).band = quartiles;
+    errors.add(Style::Joined, 1, "trained: quartiles of RMS", medians).band = quartiles;
     let ends = [widths[0].min(BUILT[0]), built_widths[built_widths.len() - 1]];
     errors.add(
         Style::Dashed,

@@ -21,8 +21,10 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let mut runner = request.start(rules.iter().map(|rule| trial.descent(rule.1, variance).work(&Differences)))?;
 
     runner.findings.fact("minimiser", LN_2, "x* = ln 2");
-    let mut checkpoints =
-        Table::new("checkpoints", "The bias is the mean of x - x*. With the rule a/k the mse falls like k^(-2/3).");
+    let mut checkpoints = Table::new(
+        "checkpoints",
+        "The bias is the mean of x - x*. With the rule a/k and a > 1/6, the mse falls like k^(-2/3).",
+    );
     let along = |name, title, y| Figure::new(name, title, steps_axis(Scale::Log), y);
     let mut figures = vec![
         along("mse", "Kiefer–Wolfowitz: the mean square error", Scale::Log.axis("mean (x − x*)²")),

@@ -10,7 +10,7 @@ use crate::Result;
 use crate::error::require;
 use crate::lab::algebra::{MAX_SIDE, pseudo_inverse};
 use crate::lab::descent::{Ending, Rows};
-use crate::lab::options::within;
+use crate::lab::options::{MAX_COEFFICIENTS, within};
 use crate::lab::oracles::Equations;
 use crate::lab::request::Request;
 use crate::lab::runner::Outcome;
@@ -20,6 +20,8 @@ use crate::network::noise::{self, Purpose};
 
 /// The equations and the unknowns of the built-in system.
 const BUILT_IN: (usize, usize) = (10, 50);
+/// The largest residual of a run that has converged.
+const SOLVED: f64 = 0.01;
 
 /// Where the runs begin.
 #[derive(Clone, Copy, strum::Display)]
@@ -34,7 +36,7 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let (options, trial) = (request.options, request.trial(RUNS, 2000));
     let dimension = request.choose_one("dimension", &options.dimensions, BUILT_IN.1)?;
     let equations = request.choose("rows", options.rows, BUILT_IN.0.min(dimension));
-    within("rows", [equations], MAX_SIDE)?;
+    within("rows", [equations], MAX_SIDE.min(MAX_COEFFICIENTS / dimension))?;
     require!(
         equations <= dimension,
         "--rows {equations} is more than --dimension {dimension}, so no solution need be exact"
@@ -55,8 +57,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
          and the worst distance of a coordinate from its limit.",
     );
     let along = |name, title, y| Figure::new(name, title, steps_axis(Scale::Linear), Scale::Log.axis(y));
-    let mut distances_figure = along("distance", "Each start leads to another solution", "median |w − w⁺|");
-    let mut residuals_figure = along("residual", "Every start fits the equations", "median |Aw − y|");
+    let mut distances_figure = along("distance", "The distance from the solution of least norm", "median |w − w⁺|");
+    let mut residuals_figure = along("residual", "The residual of the equations", "median |Aw − y|");
     for (colour, ((rule, schedule), start)) in
         rules.iter().flat_map(|rule| starts.map(|start| (rule, start))).enumerate()
     {
@@ -71,7 +73,7 @@ pub fn run(mut request: Request) -> Result<Findings> {
                 f64::NAN
             }
         };
-        let name = if rules.len() > 1 { format!("{rule}, from {start}") } else { format!("from {start}") };
+        let name = if rules.len() > 1 { format!("from {start}, rule {rule}") } else { format!("from {start}") };
         let Outcome { curves: [residuals, distances], ends: [off_limit], .. } = runner.descend(
             &name,
             &oracle,
@@ -79,6 +81,11 @@ pub fn run(mut request: Request) -> Result<Findings> {
             [&|record| record.note(Equations::RESIDUAL), &|record| record.note(Equations::DISTANCE)],
             [&off_limit],
         )?;
+        if residuals.at(trial.steps).greatest() > SOLVED {
+            runner.note(&format!(
+                "the runs {name} have not solved the equations yet, as the prediction assumes. Give more --steps."
+            ));
+        }
         let predicted = match start {
             Start::Normal => (dimension - system.rank()) as f64,
             Start::Zero | Start::Ones => system.unreachable(begin(0)).norm_squared(),

@@ -100,8 +100,13 @@ pub fn run(mut request: Request) -> Result<Findings> {
             y,
         );
         histogram.add(Style::Bars, colour, rule, scaled.histogram(Scale::Linear));
-        let normal = Path::of_function([-4.0, 4.0].map(|end| end * spread.sqrt()), |x| normal_density(x, spread));
-        histogram.add(Style::Dashed, Series::NEUTRAL, format!("N(0, {})", significant(spread, 5)), normal);
+        // With too small a rate the start is never forgotten, and no normal curve fits.
+        if limit.is_some() || schedule.rule != StepRule::Inverse {
+            let normal = Path::of_function([-4.0, 4.0].map(|end| end * spread.sqrt()), |x| normal_density(x, spread));
+            let label =
+                format!("{}: N(0, {})", if limit.is_some() { "limit" } else { "predicted" }, significant(spread, 5));
+            histogram.add(Style::Dashed, Series::NEUTRAL, label, normal);
+        }
         figures.push(histogram);
     }
     figures.insert(0, mse_figure);

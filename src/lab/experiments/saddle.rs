@@ -13,6 +13,9 @@ use crate::lab::runner::Outcome;
 use crate::lab::tally::Tally;
 use crate::lab::{Figure, Findings, Rule, Scale, Series, Style, Table};
 
+/// The share of the runs that must escape for their mean time to be drawn.
+const NEARLY_ALL: f64 = 0.999;
+
 pub fn run(mut request: Request) -> Result<Findings> {
     let (options, trial) = (request.options, request.trial(RUNS, 300));
     let rules = request.rules(&[Rule::constant(0.1)], None)?;
@@ -30,14 +33,14 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let mut slopes =
         Table::new("slopes", "The slope of the mean escape time on ln d, and where a run without noise ends.");
     let (x, y) = (Scale::Log2.axis("dimension d"), Scale::Linear.axis("mean escape time, in steps"));
-    let mut times_figure = Figure::new("escape", "The escape time grows like ln d", x, y);
+    let mut times_figure = Figure::new("escape", "The escape time against the dimension", x, y);
     let mut figures = Vec::new();
     for (colour, (rule, schedule)) in rules.iter().enumerate() {
         let title = format!("Descent from above a saddle, with the rule {rule}");
         let mut heights_figure = Figure::new(
             &super::numbered("heights", colour),
             title,
-            steps_axis(Scale::Linear),
+            steps_axis(if trial.steps > 1000 { Scale::Log } else { Scale::Linear }),
             Scale::Log.axis("median f(x)"),
         );
         let (mut measured, mut predicted) = (Path::default(), Path::default());
@@ -60,9 +63,16 @@ pub fn run(mut request: Request) -> Result<Findings> {
                 "predicted": prediction,
                 "median_final_f": heights.at(trial.steps).median(),
             }));
-            measured.0.push([dimension as f64, mean]);
-            predicted.0.push([dimension as f64, prediction]);
+            // The mean of the early runs alone would flatten the slope.
+            let whole = if share >= NEARLY_ALL { 1.0 } else { f64::NAN };
+            measured.0.push([dimension as f64, whole * mean]);
+            predicted.0.push([dimension as f64, whole * prediction]);
             heights_figure.add(Style::Line, index, format!("d = {dimension}"), heights.path(Tally::median));
+        }
+        if variance > 0.0 && measured.0.iter().any(|point| point[1].is_nan()) {
+            runner.note(&format!(
+                "with the rule {rule} some runs have not escaped, so there is no slope. Give more --steps."
+            ));
         }
         let (dimension, quiet) = (dimensions[0], Descent { runs: 1, ..trial.descent(*schedule, 0.0) });
         let Outcome { curves: [heights], first_point, .. } =

@@ -38,12 +38,14 @@ pub fn svg(figure: &Figure) -> String {
     let entry_width =
         figure.series.iter().map(|series| series.label.width() as i32).max().unwrap_or(0) * LETTER + SAMPLE + MARGIN;
     let (entries, most_columns) = (figure.series.len().max(1), ((WIDTH - 2 * MARGIN) / entry_width).max(1) as usize);
-    let rows = entries.div_ceil(most_columns);
+    // Series that belong together stand in one column.
+    let together = figure.series.iter().filter(|series| series.colour == figure.series[0].colour).count();
+    let rows = if entries <= most_columns { 1 } else { entries.div_ceil(most_columns).next_multiple_of(together) };
     let mut text = String::new();
     let draw = |canvas: Area| -> Drawn {
         canvas.fill(&WHITE)?;
         draw_plot(&canvas, figure)?;
-        // The legend stands below, where it hides nothing. Series that belong together stand in one column.
+        // The legend stands below, where it hides nothing.
         let left = (WIDTH - entries.div_ceil(rows) as i32 * entry_width) / 2 + MARGIN;
         for (index, series) in figure.series.iter().enumerate() {
             let (x, y) = (

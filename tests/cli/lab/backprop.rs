@@ -64,7 +64,7 @@ fn a_fresh_exercise_agrees_with_its_differences_and_can_be_saved() {
     let kinds = [
         "",
         "--width 3,5,2 --bias --loss logistic",
-        "--width 2,3 --activation identity --loss cross-entropy",
+        "--width 2,3 --loss cross-entropy",
         "--activation gelu --bias --momentum 0.5",
     ];
     for (seed, flags) in kinds.iter().enumerate() {
@@ -81,7 +81,7 @@ fn a_fresh_exercise_agrees_with_its_differences_and_can_be_saved() {
 /// f = 3 relu(2x - 1) + 1 = 4 at x = 1, and the half-square loss has the slope 4 - 2.
 #[test]
 fn a_file_as_a_person_types_it_is_worked_by_hand() {
-    let text = r#"{"Input": 1, "target": 2, "weights": {"v": [2], "w": [[3]]}, "biases": [-1, [1]],
+    let text = r#"{"Input": 1, "target": 2, "weights": {"v": [2], "w": [[3]]}, "biases": {"w": [1], "v": -1},
                    "activation": ["ReLU", "identity"], "loss": "Half square", "rate": 0.25}"#;
     let found = Sandbox::with("own.json", format!("\u{feff}{text}")).json("lab backprop --problem own.json --steps 1");
     assert_eq!(found["edges"][3]["edge"], "w[1][bias]");
@@ -90,6 +90,16 @@ fn a_file_as_a_person_types_it_is_worked_by_hand() {
         [column(&found["edges"], "dL"), column(&found["edges"], "step_1")],
         [[6.0, 6.0, 2.0, 2.0], [0.5, -2.5, 2.5, 0.5]]
     );
+}
+
+#[test]
+fn a_loss_or_a_flag_that_means_nothing_here_is_refused() {
+    let sandbox = Sandbox::with("own.json", r#"{"input": 1, "target": [5, 0], "weights": [[[1], [2]]]}"#);
+    sandbox.fails(2, "lab backprop --loss cross-entropy", &["logistic"]);
+    sandbox.fails(2, "lab backprop --problem own.json --loss cross-entropy", &["add up to 1"]);
+    sandbox.fails(2, "lab backprop --problem own.json --loss logistic", &["from 0 to 1"]);
+    sandbox.fails(2, "lab backprop --problem own.json --target 0", &["reads JSON"]);
+    sandbox.fails(2, "lab backprop --rule 1/k", &["constant"]);
 }
 
 #[test]
@@ -107,6 +117,9 @@ fn a_bad_file_is_refused_with_its_cause() {
         (with(r#""weights": [[1, 2]], "activation": ["relu", "relu"]"#), "for 2 layers"),
         (with(r#""weights": [[1, 2]], "activation": "swish""#), "\"swish\" is unknown"),
         (with(r#""weights": [[1, 2]], "rate": -1"#), "rate"),
+        (with(r#""weights": [[1, 2]], "loss": ["square", "logistic"]"#), "one name"),
+        (with(r#""weights": {"w": [1, 2]}, "biases": {"w": 1, "v": 2}"#), "\"v\" is no layer's name"),
+        (WORKED.replacen("\"target\"", "\"learning_rate\": 1, \"target\"", 1), "unknown key \"learning_rate\""),
         (" ".repeat(1 << 21), "1 MiB"),
     ];
     for (text, word) in cases {

@@ -76,14 +76,31 @@ fn the_smallest_and_wildest_runs_still_give_figures() {
 }
 
 #[test]
+fn a_result_that_the_settings_cut_short_says_so() {
+    let cases = [
+        ("saddle --runs 64 --dimension 2,4", "--rule 0.03", "have not escaped"),
+        ("overparameterize --runs 16", "--rows 40", "have not solved"),
+        ("approximate --runs 8", "--width 128", "no better than a line"),
+        ("lms --problem digits", "--steps 2000", "rows repeat"),
+    ];
+    for (usual, unusual, note) in cases {
+        let [quiet, told] =
+            ["", unusual].map(|flags| Sandbox::new().ok(&format!("lab {usual} {flags} --device cpu")).stderr);
+        assert!(!quiet.contains(note) && told.contains(note), "{usual}: {quiet}\n{told}");
+    }
+    assert!(lab("saddle --runs 64 --rule 0.03")["slopes"][0]["slope"].is_null());
+}
+
+#[test]
 fn wrong_flags_are_named() {
-    let cases: [(_, &[&str]); 17] = [
+    let cases: [(_, &[&str]); 18] = [
         ("--runs 5", &["<EXPERIMENT>"]),
         ("sadle", &["saddle"]),
         ("depth --runs 5", &["--runs", "--depth and --width"]),
         ("sign --cap no", &["--cap", "sign"]),
         ("saddle --problem x.csv", &["--problem", "saddle"]),
         ("lms --target y", &["--problem"]),
+        ("subgradient --problem digits --task regression", &["--ignore, --use"]),
         ("lms --rule optimal", &["only for subgradient"]),
         ("lms --rule 1/x", &["0.1/sqrt(k)"]),
         ("lms --runs 0", &["--runs", "from 1"]),
@@ -92,7 +109,7 @@ fn wrong_flags_are_named() {
         ("lms --noise nan", &["--noise"]),
         ("lms --dimension 2,3", &["one --dimension"]),
         ("lms --steps 100 --at 250", &["--at", "100"]),
-        ("subgradient --dimension 1000", &["--rows", "1,000"]),
+        ("subgradient --dimension 1000 --rows 1001", &["--rows", "1,000"]),
         ("overparameterize --rows 51", &["--rows", "--dimension"]),
         ("backprop --width 100,100", &["10,000 weights", "2,000"]),
     ];

@@ -22,6 +22,14 @@ fn an_instance_is_the_same_however_it_is_saved() {
         (PIECES.split_once('\n').unwrap().1.replace(',', "  "), ""),
         (lines(&|_, text| format!("{text},")), ""),
         (lines(&b_first).to_uppercase(), ""),
+        (format!("# {PIECES}"), ""),
+        (format!("# {}", lines(&b_first).replace("a_", "x")), ""),
+        (PIECES.replace("a_1,", "first,"), "--use first"),
+        (
+            lines(&|row, text| format!("{},{text}", if row == 0 { "id".into() } else { row.to_string() }))
+                .replace("a_", "x"),
+            "",
+        ),
         (lines(&b_first).replace('a', "slope").replace('b', "offset"), "--target offset"),
         (lines(&|row, text| format!("{},{text}", index(row))).replace("a_", "x"), ""),
         (lines(&|row, text| format!("{text},piece {row}")), ""),
@@ -54,6 +62,16 @@ fn the_optimum_is_right_in_any_units_and_for_degenerate_pieces() {
             .json(&format!("lab subgradient --problem own.csv --rule 1/k,optimal {SHORT}"));
         let [value, distance] = facts(&found, ["optimum", "r_squared"]);
         assert_close(&[value, distance], &[optimum, r_squared.unwrap_or(distance)], 1e-9);
+    }
+}
+
+#[test]
+fn pieces_that_are_never_highest_change_no_optimum() {
+    let far = |slope: f64, offset: f64, count| format!("{}{offset}\n", format!("{slope},").repeat(20)).repeat(count);
+    for more in [far(0.0, -1e10, 1), far(1.0, -1e15, 1), far(0.0, -1e12, 300), far(1e9, -1e12, 1), far(1e-12, 0.0, 1)] {
+        let found = Sandbox::with("own.csv", format!("{PIECES}{more}"))
+            .json(&format!("lab subgradient --problem own.csv {SHORT}"));
+        assert_close(&facts(&found, ["optimum", "r_squared"]), &[1.1031901, 0.729384], 1e-6);
     }
 }
 

@@ -210,6 +210,13 @@ fn overparameterize() {
     }
 }
 
+/// In one dimension without noise a step multiplies the mean excess by `1 - 4s + 12s^2`, and s is 0.1 and then 0.05.
+#[test]
+fn a_falling_rate_ends_with_the_last_reported_step() {
+    let found = lab("lms --dimension 1 --noise 0 --cap no --rule 0.1*linear --steps 2");
+    assert_close(&column(&found["checkpoints"], "predicted"), &[0.72, 0.72 * 0.83], 1e-12);
+}
+
 /// Settings for which there is no reference, so each side checks the other.
 #[test]
 fn predictions_hold_for_other_settings() {

@@ -9,14 +9,17 @@ use serde_json::{Map, Value, json};
 use self::problem::Problem;
 use super::{narrow, network_inputs};
 use crate::Result;
+use crate::data::ReadOptions;
+use crate::encode::Choices;
 use crate::engine::Work;
 use crate::engine::reference::{Gradients, Trace, difference};
+use crate::error::require;
 use crate::lab::figure::Path;
 use crate::lab::options::within;
 use crate::lab::request::Request;
 use crate::lab::runner::full_batch;
 use crate::lab::{Figure, Findings, Rule, Scale, Style, Table};
-use crate::network::{Control, Layer, Loss, Network};
+use crate::network::{Activation, Control, Layer, Loss, Network, StepRule};
 use crate::rows::{Examples, Targets};
 use crate::train::Settings;
 
@@ -27,6 +30,10 @@ const NUDGE: f64 = 1e-5;
 
 pub fn run(mut request: Request) -> Result<Findings> {
     let options = request.options;
+    require!(
+        options.files == ReadOptions::default() && options.data == Choices::default(),
+        "backprop reads JSON, so the flags for files, columns and pictures have no meaning for it"
+    );
     let mut problem = match request.problem() {
         Some(path) => Problem::read(path)?,
         None if options.seed.is_none() && options.widths.is_empty() && options.bias.is_none() => Problem::worked()?,
@@ -39,9 +46,15 @@ pub fn run(mut request: Request) -> Result<Findings> {
         problem.activations.fill(activation);
     }
     problem.loss = request.choose("loss", options.loss, problem.loss);
+    problem.check_loss()?;
+    if problem.loss == Loss::CrossEntropy && options.problem.is_none() {
+        // The loss has a softmax of its own.
+        problem.activations.iter_mut().rev().take(1).for_each(|last| *last = Activation::Identity);
+    }
     problem.momentum = request.choose("momentum", options.momentum, problem.momentum);
     let (schedule, steps) =
         (request.one_rule(Rule::constant(problem.rate))?, request.choose("steps", options.steps, 2));
+    require!(schedule.rule == StepRule::Constant, "backprop takes a constant --rule, such as 0.5");
     problem.rate = schedule.rate;
     within("steps", [steps as usize], MAX_STEPS)?;
     let (network, weights) = problem.network()?;
@@ -119,7 +132,11 @@ pub fn run(mut request: Request) -> Result<Findings> {
     findings.fact("network", network.to_string(), "");
     findings.fact("activations", activations, "");
     findings.fact("target", &problem.target, "");
-    findings.fact("loss", loss, "L, at the start");
+    findings.fact(
+        "loss",
+        loss,
+        if problem.loss == Loss::CrossEntropy { "L at the start, of the softmax of f" } else { "L at the start" },
+    );
     findings.fact("losses", losses, "after each step");
     findings.fact("difference_error", difference_error, "the most that an edge's dL is from its central difference");
     findings.fact("engine_error", engine_error, "the most that the trainer's last weights, in f32, are from these");

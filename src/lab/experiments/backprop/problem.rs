@@ -18,6 +18,8 @@ use crate::{Error, Result};
 const MAX_PARAMETERS: usize = 2000;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const KEYS: [&str; 8] = ["input", "target", "weights", "biases", "activation", "loss", "rate", "momentum"];
+/// What a solved example holds besides its problem.
+const ANSWERS: [&str; 6] = ["nodes", "gradient_of_f", "square", "half_square", "logistic", "sgd"];
 const EXAMPLE: &str = r#"Write it like {"input": [1, 2], "target": [1], "weights": [[[0.5, -1], [2, 1]], [[1, -1]]]}."#;
 
 pub struct Problem {
@@ -120,7 +122,8 @@ impl Problem {
         // A solved example has its input among the node values, and answers under its other keys.
         let nodes: Map<String, Value> = file.get("nodes", "an object")?.unwrap_or_default();
         if let Some(input) = nodes.values().next() {
-            file.entries.retain(|key, value| KEYS.contains(&key.as_str()) && !(key == "momentum" && value.is_object()));
+            file.entries
+                .retain(|key, value| !(ANSWERS.contains(&key.as_str()) || key == "momentum" && value.is_object()));
             file.entries.entry("input").or_insert(input.clone());
         }
         if let Some(key) = file.entries.keys().find(|key| !KEYS.contains(&key.as_str())) {
@@ -138,14 +141,16 @@ impl Problem {
             file.need("weights", "a matrix for each layer, with a row for each neuron")?;
         let mut problem = Self::new(input, target, weights.into_iter().map(OneOrMany::list).collect());
         let layers = problem.weights.len();
-        file.unname("biases");
+        file.order_biases(edge_names.as_deref().unwrap_or_default())?;
         if let Some(biases) = file.get::<Vec<OneOrMany<f64>>>("biases", "a list of numbers for each layer")? {
             problem.biases = biases.into_iter().map(OneOrMany::list).collect();
         }
         if let Some(names) = file.names("activation")? {
             problem.activations = if names.len() == 1 { vec![names[0]; layers] } else { names };
         }
-        problem.loss = file.names("loss")?.and_then(|losses| losses.first().copied()).unwrap_or(problem.loss);
+        // Unlike the activation, it cannot be a list.
+        file.get::<String>("loss", "one name")?;
+        problem.loss = file.names("loss")?.map_or(problem.loss, |losses| losses[0]);
         problem.rate = file.get("rate", "a number")?.unwrap_or(problem.rate);
         problem.momentum = file.get("momentum", "a number")?.unwrap_or(problem.momentum);
         problem.edge_names = edge_names.unwrap_or(problem.edge_names);
@@ -173,7 +178,7 @@ impl Problem {
             }
             if ![0, neurons.len()].contains(&biases.len()) {
                 return Some(format!(
-                    "layer {layer} has {} and {}",
+                    "layer {layer} has {} and {}, where each neuron needs one of its own",
                     count(neurons.len(), "neuron"),
                     count(biases.len(), "bias")
                 ));
@@ -187,6 +192,21 @@ impl Problem {
             return Some("needs a rate from 1e-30 to 1e30, and a momentum of at least 0 and below 1".into());
         }
         (parameters > MAX_PARAMETERS).then(|| format!("has {}", past_the_limit(parameters)))
+    }
+
+    /// Checks that the loss means something for these targets.
+    pub fn check_loss(&self) -> Result<()> {
+        let (loss, are_chances) = (self.loss, self.target.iter().all(|target| (0.0..=1.0).contains(target)));
+        if loss == Loss::CrossEntropy {
+            require!(
+                self.target.len() > 1,
+                "{loss} takes the softmax of several outputs. For one, the loss is logistic."
+            );
+            let is_whole = (self.target.iter().sum::<f64>() - 1.0).abs() < 1e-6;
+            require!(are_chances && is_whole, "{loss} needs targets from 0 to 1 that add up to 1");
+        }
+        require!(loss != Loss::Logistic || are_chances, "the logistic loss needs targets from 0 to 1");
+        Ok(())
     }
 
     /// The network, and its parameters in their flat order.
@@ -248,6 +268,21 @@ impl File<'_> {
         self.get::<OneOrMany<String>>(key, "a name")?
             .map(|names| names.list().into_iter().map(parse).collect())
             .transpose()
+    }
+
+    /// Makes the biases a list. If they use the `names` of the weights, it follows those, and a layer may be left out.
+    fn order_biases(&mut self, names: &[String]) -> Result<()> {
+        let given = self.entries.get("biases").and_then(Value::as_object);
+        let Some(given) = given.filter(|given| names.iter().any(|name| given.contains_key(name))) else {
+            self.unname("biases");
+            return Ok(());
+        };
+        if let Some(name) = given.keys().find(|name| !names.contains(name)) {
+            let problem = format!("{} is no layer's name", quoted(name));
+            return Err(Error::at(self.path, "key \"biases\"", problem, "Use the names that the weights have."));
+        }
+        self.entries["biases"] = names.iter().map(|name| given.get(name).cloned().unwrap_or(json!([]))).collect();
+        Ok(())
     }
 
     /// Turns an object with an entry for each layer into a list, and returns their names.

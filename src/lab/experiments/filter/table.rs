@@ -39,12 +39,18 @@ pub fn run(mut request: Request, loss: Loss, source: &dyn DataSet) -> Result<Fin
     };
     let (hindsight_errors, guess_errors) = (errors_of(&hindsight), errors_of(&vec![0.0; hindsight.len()]));
 
+    if steps > rows.count as u64 {
+        runner.note(&format!(
+            "after step {} the rows repeat, so later errors are on rows that were learnt",
+            thousands(rows.count)
+        ));
+    }
     runner.findings.fact("target", &table.target.name, "");
     runner.findings.fact("rows", rows.count, "in the order of the file");
     runner.findings.fact("inputs", rows.width - 2, "encoded as for training, besides a constant");
     let mut checkpoints = Table::new(
         "checkpoints",
-        "The errors of the steps from one k to the next, each made before the row was learnt, in the target's units.\n\
+        "The errors of the steps from one k to the next, each made before that step's update, in the target's units.\n\
          Beside them the RMSE there of least squares on all rows, and of the target's mean.",
     );
     let mut weights = Table::new("weights", "The weights at the end, in the units of the table.");
@@ -60,7 +66,7 @@ pub fn run(mut request: Request, loss: Loss, source: &dyn DataSet) -> Result<Fin
     };
     let (target, windows) = (printable(&table.target.name), log_marks(steps, 6));
     let (x, y) = (steps_axis(Scale::Log), Scale::Log.axis(format!("RMSE of {target}")));
-    let mut errors_figure = Figure::new("errors", title(loss, "the error on rows not yet learnt"), x, y);
+    let mut errors_figure = Figure::new("errors", title(loss, "the error before each update"), x, y);
     let (x, y) = (steps_axis(Scale::Linear), Scale::Linear.axis(format!("prediction − {target}")));
     let mut run_figure = Figure::new("run", title(loss, "the errors along the table"), x, y);
     let rmse = |errors: &[f64], steps: Range<usize>| root_mean_square(errors[steps].iter().copied());

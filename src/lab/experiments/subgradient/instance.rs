@@ -6,18 +6,16 @@ use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use crate::encode::{self, Choices, Data, DataSet, Part, Table};
+use crate::encode::{self, Cell, Choices, Data, DataSet, Part, Table};
 use crate::error::require;
 use crate::lab::algebra::MAX_SIDE;
 use crate::lab::descent::Rows;
-use crate::lab::options::within;
+use crate::lab::options::{MAX_COEFFICIENTS, within};
 use crate::lab::request::Request;
 use crate::network::noise::{self, Purpose};
 use crate::wording::{count, listed, quoted, thousands};
 use crate::{Error, Observer, Result};
 
-/// Past this the linear programme takes minutes.
-const MAX_COEFFICIENTS: usize = 1_000_000;
 /// Products of two such numbers stay within f32.
 const LARGEST: f64 = 1e15;
 
@@ -39,7 +37,7 @@ impl Instance {
         }
         let built_in = Self::built_in();
         let dimension = request.choose_one("dimension", &options.dimensions, built_in.slopes.ncols())?;
-        let pieces = request.choose("rows", options.rows, 5 * dimension);
+        let pieces = request.choose("rows", options.rows, (5 * dimension).min(MAX_COEFFICIENTS / dimension));
         if (pieces, dimension) == built_in.slopes.shape() {
             return Ok(built_in);
         }
@@ -109,26 +107,41 @@ impl Instance {
 
 /// The columns of `a`, and then that of `b`.
 fn columns(table: &Table, choices: &Choices, observer: &mut dyn Observer) -> Result<Vec<usize>> {
-    let (targets, ignored) = (table.find("target", &choices.targets)?, table.find("ignore", &choices.ignored)?);
-    require!(targets.len() <= 1, "--target names the column b, so there is only one");
+    let Choices { targets, ignored, used, .. } = choices.clone();
+    require!(
+        *choices == Choices { targets, ignored, used, ..Choices::default() } && choices.targets.len() <= 1,
+        "of the flags for columns and pictures, subgradient takes --ignore, --use, and one --target for b"
+    );
+    let (target, ignored) = (table.find("target", &choices.targets)?, table.find("ignore", &choices.ignored)?);
     let mut columns: Vec<usize> = (0..table.columns.len() - usize::from(table.ends_in_nothing())).collect();
     columns.retain(|column| !ignored.contains(column));
-    let name = |column: usize| table.columns[column].name.to_lowercase();
+    // NumPy begins a header with "# ".
+    let name = |column: usize| table.columns[column].name.trim_start_matches(['#', ' ']).to_lowercase();
+    let named = |wanted: &str| columns.iter().copied().find(|&column| name(column) == wanted);
     let is_a = |column: usize| {
         let number = |rest: &str| rest.trim_matches(['_', ' ', '[', ']']).parse::<u32>().is_ok();
         name(column).strip_prefix('a').is_some_and(number)
     };
-    // Under a header such as a, b, c the names settle nothing.
-    let named_b = columns.iter().copied().find(|&column| name(column) == "b");
-    let named_b = named_b.filter(|_| columns.iter().any(|&column| is_a(column)));
-    let Some(b) = targets.first().copied().or(named_b).or(columns.last().copied()) else { return Ok(columns) };
-    let is_index = |column: usize| column == 0 && table.named && !table.has_name(column);
-    let (mut used, left_out): (Vec<usize>, Vec<usize>) = (columns.into_iter().filter(|&column| column != b))
-        .partition(|&column| if named_b.is_some() { is_a(column) } else { !is_index(column) });
+    // Under the header a, b, c the names settle nothing.
+    let named_b = named("b").filter(|_| named("a").and(named("c")).is_none());
+    let Some(b) = target.first().copied().or(named_b).or(columns.last().copied()) else { return Ok(columns) };
+    let (by_name, used) =
+        (named_b.is_some() && columns.iter().any(|&column| is_a(column)), table.find("use", &choices.used)?);
+    let is_coefficient =
+        |&column: &usize| used.contains(&column) || if by_name { is_a(column) } else { !is_index(table, column) };
+    let (mut kept, left_out): (Vec<usize>, Vec<usize>) =
+        columns.into_iter().filter(|&column| column != b).partition(is_coefficient);
     if !left_out.is_empty() {
         let names = listed(left_out.iter().map(|&column| quoted(&table.columns[column].name)), 10);
-        observer.tell([format!("{}: left out {names}, as no part of a or b.", table.source.display())]);
+        observer.tell([format!("{}: left out {names}. --use COLUMN takes one as part of a.", table.source.display())]);
     }
-    used.push(b);
-    Ok(used)
+    kept.push(b);
+    Ok(kept)
+}
+
+/// Whether it is a first column with no name, or one that counts the rows.
+fn is_index(table: &Table, column: usize) -> bool {
+    let counts_from =
+        |first: usize| (0..table.rows()).all(|row| table.cell(0, row) == Cell::Number((first + row) as f64));
+    column == 0 && (table.named && !table.has_name(0) || table.rows() > 3 && (counts_from(0) || counts_from(1)))
 }

@@ -30,7 +30,12 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let oracle = Piecewise::new(instance.lowered_by(optimum.value));
     let mut runner = request.start(rules.iter().map(|rule| trial.descent(rule.1, variance).work(&oracle)))?;
 
+    if optimum.value >= instance.offsets.max() {
+        runner.note("the start, x = 0, is a minimiser already, so every gap is 0 and the figures have none to show");
+    }
     let findings = &mut runner.findings;
+    findings.fact("pieces", instance.slopes.nrows(), "m");
+    findings.fact("dimension", instance.slopes.ncols(), "n");
     findings.fact("optimum", optimum.value, "f*, from a linear programme");
     findings.fact("duality_gap", optimum.duality_gap, "how far that may be off");
     findings.fact("r_squared", r_squared, "R² = |x_1 - x*|²");
