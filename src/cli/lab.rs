@@ -29,7 +29,8 @@ Examples:
 /// Run a classic experiment of stochastic gradient descent
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
-#[command(mut_group("FileFlags", |group| group.requires("problem")), mut_group("StudyFlags", |group| group.requires("problem")))]
+#[command(mut_group("FileFlags", |group| group.requires("problem")))]
+#[command(mut_group("StudyFlags", |group| group.requires("problem")))]
 #[command(mut_args(|flag| if flag.is_positional() { flag } else { flag.requires("experiment") }))]
 pub struct Lab {
     /// Leave it out to see what each answers

@@ -74,6 +74,10 @@ pub trait DataSet {
     /// All the rows of a part, if there is such a part. There is always a training part.
     fn read(&self, part: Part, hints: &Hints) -> Result<Option<Data>>;
 
+    fn training(&self, hints: &Hints) -> Result<Data> {
+        Ok(self.read(Part::Training, hints)?.expect("a data set has a training part"))
+    }
+
     fn has(&self, part: Part) -> bool;
 
     /// Whether the user named this part, so that it is an error if it cannot be scored.

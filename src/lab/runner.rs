@@ -100,18 +100,17 @@ impl<'a> Runner<'a> {
         Ok(paths)
     }
 
-    /// Trains a population from the `weights` for each member's number, and hands them to `look` after each of `marks`.
+    /// Trains a population from the `weights` for each member's number, and returns them as `[mark][member]`.
     pub fn train(
         &mut self,
         settings: &Settings,
         examples: &Arc<Examples>,
         weights: impl Fn(usize) -> Vec<f32> + Sync,
         marks: &[u64],
-        mut look: impl FnMut(&mut Self, u64, Vec<Vec<f32>>) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<Vec<Vec<Vec<f32>>>> {
         let (rows, weights) = (examples.inputs.every_row(), |member, _| weights(member));
         let mut run = Run::from_weights(settings, examples.clone(), &rows, &self.device, PlanChoice::Auto, weights)?;
-        for &mark in marks {
+        let reach = |&mark: &u64| {
             let (start, mut in_flight) = (Instant::now(), None);
             while run.step < mark {
                 let steps = run.call_steps.min(mark - run.step);
@@ -120,9 +119,9 @@ impl<'a> Runner<'a> {
             }
             let members = run.engine.state()?.members;
             self.findings.run_seconds += start.elapsed().as_secs_f64();
-            look(self, mark, members.into_iter().map(|member| member.weights).collect())?;
-        }
-        Ok(())
+            Ok(members.into_iter().map(|member| member.weights).collect())
+        };
+        marks.iter().map(reach).collect()
     }
 
     /// The outputs of some networks of one shape on every row.

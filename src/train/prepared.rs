@@ -36,7 +36,7 @@ pub fn validation_share(set: &dyn DataSet, options: &Options) -> Option<f64> {
 impl Prepared {
     pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
         let (choices, share) = (&options.data, validation_share(set, options));
-        let data = set.read(Part::Training, &choices.hints())?.expect("a data set has a training part");
+        let data = set.training(&choices.hints())?;
         let study = Study::new(data, choices, observer)?;
         study.trainable()?;
         observer.proceed()?;

@@ -135,7 +135,8 @@ impl Targets {
                     quoted(&table.cell(column, 0).to_string())
                 );
                 let remedy = format!(
-                    "If it is meant to hold numbers, pass --numeric {}. Otherwise `perc train` can learn it alone, as classes.",
+                    "If it is meant to hold numbers, pass --numeric {}. Otherwise `perc train` can learn it \
+                     alone, as classes.",
                     table.argument(column)
                 );
                 return Err(table.fault(column, None, problem, remedy));

@@ -60,7 +60,7 @@ impl<O: Oracle> Track for OnCpu<'_, O> {
     }
 }
 
-/// Takes the first sixteen of `runs` through a leg, and returns each step's sum. Lanes past the last run count for nothing.
+/// Takes the first sixteen of `runs` through a leg, and returns each step's sum. Spare lanes add nothing.
 #[inline(always)]
 fn take_leg<S: Simd>(
     simd: S,
@@ -141,7 +141,8 @@ mod tests {
         let end = |level: Level, leg: usize| {
             let mut states = starting_states(&oracle, 0..LANES);
             for turns in turns.chunks(leg) {
-                vectorized!(level, simd => take_leg(simd, &oracle, turns, 0..LANES, states.as_chunks_mut().0, &mut [[0.0; LANES]]));
+                let (states, records) = (states.as_chunks_mut().0, &mut [[0.0; LANES]]);
+                vectorized!(level, simd => take_leg(simd, &oracle, turns, 0..LANES, states, records));
             }
             states
         };

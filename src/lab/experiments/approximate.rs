@@ -139,14 +139,11 @@ fn train(runner: &mut Runner, all: &Settings) -> Result<(Tally, Vec<f32>)> {
             narrow(slopes.iter().copied().chain(biases).chain(vec![0.0; width]))
         };
         let settings = Settings { members: runs.len(), ..all.clone() };
-        runner.train(&settings, &examples, start, &[all.steps], |runner, _, mut members| {
-            let error = |outputs: Vec<f32>| {
-                root_mean_square(outputs.iter().zip(&points).map(|(&y, &x)| f64::from(y) - wave(x)))
-            };
-            rms.add(runner.predict(&all.network, &members, &examples.inputs)?.into_iter().map(error));
-            first.get_or_insert(members.swap_remove(0));
-            Ok(())
-        })?;
+        let mut members = runner.train(&settings, &examples, start, &[all.steps])?.remove(0);
+        let error =
+            |outputs: Vec<f32>| root_mean_square(outputs.iter().zip(&points).map(|(&y, &x)| f64::from(y) - wave(x)));
+        rms.add(runner.predict(&all.network, &members, &examples.inputs)?.into_iter().map(error));
+        first.get_or_insert(members.swap_remove(0));
     }
     runner.tell_overflow(&format!("width {width}"), rms.lost(), all.members);
     Ok((rms, first.unwrap_or_default()))

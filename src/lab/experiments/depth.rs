@@ -64,7 +64,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
         Table::exact("shallow", "The RMS error of one layer with evenly spaced kinks, fitted to k layers of 2 units.");
     for (k, width) in fits {
         let [deep, fit] = Tent::new(k)?.beside_shallow(&mut runner, width)?;
-        errors.push(json!({ "k": k, "width": width, "rms": distance(&deep, &fit), "of_a_constant": distance(&deep, &deep.map(|_| 0.5)) }));
+        let [rms, constant] = [fit, deep.map(|_| 0.5)].map(|path| distance(&deep, &path));
+        errors.push(json!({ "k": k, "width": width, "rms": rms, "of_a_constant": constant }));
     }
     let k = DRAWN_DEPTH.min(depth);
     let title = format!("A deep network, and shallow ones fitted to it (k = {k})");

@@ -11,6 +11,7 @@ pub mod robbins_monro;
 pub mod saddle;
 pub mod subgradient;
 
+use super::algebra::normal_density;
 use super::descent::{Descent, Oracle};
 use super::figure::Path;
 use super::request::{log_marks, merged};
@@ -51,6 +52,11 @@ fn paths_figure(
     }
     figure.add(Style::Dashed, Series::NEUTRAL, "the solution", Path::level(descent.steps, goal));
     Ok(figure)
+}
+
+/// The density of N(0, variance), out to four deviations.
+fn bell(variance: f64) -> Path {
+    Path::of_function([-4.0, 4.0].map(|end| end * variance.sqrt()), |x| normal_density(x, variance))
 }
 
 /// The name of a figure that there is one of for each rule.

@@ -103,22 +103,16 @@ fn regress(runner: &mut Runner, settings: &Settings, points: &[Point]) -> Result
         points.len()
     );
     let (mut table, mut losses, mut last) = (Table::exact("logistic", caption), Path::default(), Vec::new());
-    runner.train(
-        settings,
-        &examples,
-        |_| vec![0.0; 3],
-        &merged(log_marks(settings.steps, 12), &[0]),
-        |_, k, members| {
-            last = members[0].iter().map(|&weight| f64::from(weight)).collect();
-            let loss = |&(x, label): &Point| settings.loss.evaluate(&[dot(x, &last)], &[label.into()], &mut [0.0]);
-            let loss = points.iter().map(loss).sum::<f64>() / points.len() as f64;
-            losses.0.push([k as f64, loss]);
-            if [0, 1, 10, settings.steps].contains(&k) {
-                table.push(json!({ "k": k, "loss": loss, "correct": correct(&last, points), "weights": last }));
-            }
-            Ok(())
-        },
-    )?;
+    let marks = merged(log_marks(settings.steps, 12), &[0]);
+    for (&k, members) in marks.iter().zip(runner.train(settings, &examples, |_| vec![0.0; 3], &marks)?) {
+        last = members[0].iter().map(|&weight| f64::from(weight)).collect();
+        let loss = |&(x, label): &Point| settings.loss.evaluate(&[dot(x, &last)], &[label.into()], &mut [0.0]);
+        let loss = points.iter().map(loss).sum::<f64>() / points.len() as f64;
+        losses.0.push([k as f64, loss]);
+        if [0, 1, 10, settings.steps].contains(&k) {
+            table.push(json!({ "k": k, "loss": loss, "correct": correct(&last, points), "weights": last }));
+        }
+    }
     let mut loss_figure =
         Figure::new("loss", "Logistic regression", steps_axis(Scale::Log), Scale::Linear.axis("mean logistic loss"));
     loss_figure.add(Style::Line, 0, "full batch", losses);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{RUNS, STEPS, numbered, paths_figure, steps_axis};
+use super::{RUNS, STEPS, bell, numbered, paths_figure, steps_axis};
 use crate::Result;
 use crate::error::require;
 use crate::lab::algebra::{normal_beyond, normal_density, normal_mean_size, normal_quantile};
@@ -38,12 +38,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
         ),
     );
     let mut limits = Table::new("limits", "In distribution: the variance of sqrt(k) e at the end, and its limit.");
-    let mut mse_figure = Figure::new(
-        "mse",
-        "Robbins–Monro: the mean square error",
-        steps_axis(Scale::Log),
-        Scale::Log.axis("mean (x − root)²"),
-    );
+    let (x, y) = (steps_axis(Scale::Log), Scale::Log.axis("mean (x − root)²"));
+    let mut mse_figure = Figure::new("mse", "Robbins–Monro: the mean square error", x, y);
     let mut figures = Vec::new();
 
     for (colour, (rule, schedule)) in rules.iter().enumerate() {
@@ -93,19 +89,14 @@ pub fn run(mut request: Request) -> Result<Findings> {
             continue;
         }
         let (x, y) = (Scale::Linear.axis("√k (x − root)"), Scale::Linear.axis("density"));
-        let mut histogram = Figure::new(
-            &numbered("histogram", colour),
-            format!("Robbins–Monro: the scaled error at k = {}", trial.steps),
-            x,
-            y,
-        );
+        let title = format!("Robbins–Monro: the scaled error at k = {}", trial.steps);
+        let mut histogram = Figure::new(&numbered("histogram", colour), title, x, y);
         histogram.add(Style::Bars, colour, rule, scaled.histogram(Scale::Linear));
         // With too small a rate the start is never forgotten, and no normal curve fits.
         if limit.is_some() || schedule.rule != StepRule::Inverse {
-            let normal = Path::of_function([-4.0, 4.0].map(|end| end * spread.sqrt()), |x| normal_density(x, spread));
             let label =
                 format!("{}: N(0, {})", if limit.is_some() { "limit" } else { "predicted" }, significant(spread, 5));
-            histogram.add(Style::Dashed, Series::NEUTRAL, label, normal);
+            histogram.add(Style::Dashed, Series::NEUTRAL, label, bell(spread));
         }
         figures.push(histogram);
     }

@@ -1,8 +1,8 @@
-//! Gradient descent stops at a saddle, and noise leads it away in a time that grows like the logarithm of the dimension.
+//! Gradient descent stops at a saddle. Noise leads it away, in a time that grows like ln d.
 
 use serde_json::json;
 
-use super::{RUNS, steps_axis};
+use super::{RUNS, numbered, steps_axis};
 use crate::Result;
 use crate::lab::algebra::{least_squares, normal_beyond};
 use crate::lab::descent::{Descent, Ending};
@@ -37,12 +37,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let mut figures = Vec::new();
     for (colour, (rule, schedule)) in rules.iter().enumerate() {
         let title = format!("Descent from above a saddle, with the rule {rule}");
-        let mut heights_figure = Figure::new(
-            &super::numbered("heights", colour),
-            title,
-            steps_axis(if trial.steps > 1000 { Scale::Log } else { Scale::Linear }),
-            Scale::Log.axis("median f(x)"),
-        );
+        let x = steps_axis(if trial.steps > 1000 { Scale::Log } else { Scale::Linear });
+        let mut heights_figure = Figure::new(&numbered("heights", colour), title, x, Scale::Log.axis("median f(x)"));
         let (mut measured, mut predicted) = (Path::default(), Path::default());
         for (index, &dimension) in dimensions.iter().enumerate() {
             let descent = descent(*schedule, dimension);

@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::{Variant, title};
 use crate::Result;
-use crate::lab::algebra::{MAX_SIDE, normal_beyond, normal_density, normal_mean_size};
+use crate::lab::algebra::{MAX_SIDE, normal_beyond, normal_mean_size};
 use crate::lab::descent::{Descent, Ending};
-use crate::lab::experiments::{RUNS, STEPS, first_runs, numbered, steps_axis};
+use crate::lab::experiments::{RUNS, STEPS, bell, first_runs, numbered, steps_axis};
 use crate::lab::figure::Path;
 use crate::lab::options::within;
 use crate::lab::oracles::{Filter, Samples};
@@ -49,7 +49,6 @@ pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
     let mut excess_figure = along("excess", "the excess error", Scale::Log.axis("(w − w*)ᵀC(w − w*)"));
     let mut errors_figure = along("errors", "the errors of the median run", Scale::Log.axis("expected error"));
     let mut run_figure = along("run", "the errors that one run meets", Scale::Linear.axis("e = w·x − y"));
-    let noise = Path::of_function([-4.0, 4.0].map(|end| end * variance.sqrt()), |x| normal_density(x, variance));
     let mut histograms = Vec::new();
 
     for (colour, variant @ Variant { name, .. }) in variants.iter().enumerate() {
@@ -90,20 +89,15 @@ pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
         let path = runner.paths(&oracle, &first_runs(&descent, 1), Filter::ERROR)?.remove(0);
         run_figure.add(Style::Thin, colour, name, path);
         let (x, y) = (Scale::Linear.axis("e = w·x − y"), Scale::Linear.axis("density"));
-        let histogram = histograms.push_mut(Figure::new(
-            &numbered("histogram", colour),
-            title(loss, "the last error, on a fresh sample"),
-            x,
-            y,
-        ));
+        let title = title(loss, "the last error, on a fresh sample");
+        let histogram = histograms.push_mut(Figure::new(&numbered("histogram", colour), title, x, y));
         histogram.add(Style::Bars, colour, name, errors.histogram(Scale::Linear));
-        histogram.add(Style::Dashed, Series::NEUTRAL, format!("the noise, N(0, {variance})"), noise.clone());
+        histogram.add(Style::Dashed, Series::NEUTRAL, format!("the noise, N(0, {variance})"), bell(variance));
     }
     errors_figure.add(Style::Dashed, Series::NEUTRAL, "least mean square", Path::level(trial.steps, variance));
     errors_figure.add(Style::Thin, Series::NEUTRAL, "least mean absolute", Path::level(trial.steps, least_mae));
-    Ok(runner
-        .findings
-        .with([checkpoints, ends], [excess_figure, errors_figure, run_figure].into_iter().chain(histograms)))
+    let figures = [excess_figure, errors_figure, run_figure].into_iter().chain(histograms);
+    Ok(runner.findings.with([checkpoints, ends], figures))
 }
 
 /// A prediction beyond what a run can reach would flatten every other curve.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::json;
 
 use super::{Variant, title};
-use crate::encode::{self, Amount, Choices, DataSet, Encoder, Form, Outputs, Part, Study, Task};
+use crate::encode::{self, Amount, Choices, DataSet, Encoder, Form, Outputs, Study, Task};
 use crate::error::require;
 use crate::lab::algebra::{MAX_SIDE, dot, least_squares, root_mean_square};
 use crate::lab::descent::Rows;
@@ -58,11 +58,9 @@ pub fn run(mut request: Request, loss: Loss, source: &dyn DataSet) -> Result<Fin
         weights.push(json!({ "input": name }));
     }
     let mut add_weights = |name: &str, scaled: &[f64]| {
-        weights
-            .rows
-            .iter_mut()
-            .zip(table.unscaled(scaled))
-            .for_each(|(row, weight)| _ = row.insert(name.into(), json!(weight)));
+        for (row, weight) in weights.rows.iter_mut().zip(table.unscaled(scaled)) {
+            row.insert(name.into(), json!(weight));
+        }
     };
     let (target, windows) = (printable(&table.target.name), log_marks(steps, 6));
     let (x, y) = (steps_axis(Scale::Log), Scale::Log.axis(format!("RMSE of {target}")));
@@ -113,8 +111,7 @@ impl Encoded {
     fn new(source: &dyn DataSet, choices: &Choices, observer: &mut dyn Observer) -> Result<Self> {
         let choices =
             &Choices { task: choices.task.or(Some(Task::Regression)), form: Some(Form::Table), ..choices.clone() };
-        let data = source.read(Part::Training, &choices.hints())?.expect("a data set has a training part");
-        let study = Study::new(data, choices, observer)?;
+        let study = Study::new(source.training(&choices.hints())?, choices, observer)?;
         study.trainable()?;
         let (path, rows) = (study.schema.source.clone(), study.schema.rows);
         if rows > MAX_STEPS {

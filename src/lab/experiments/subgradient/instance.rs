@@ -6,7 +6,7 @@ use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use crate::encode::{self, Cell, Choices, Data, DataSet, Part, Table};
+use crate::encode::{self, Cell, Choices, Data, DataSet, Table};
 use crate::error::require;
 use crate::lab::algebra::MAX_SIDE;
 use crate::lab::descent::Rows;
@@ -32,8 +32,7 @@ impl Instance {
     pub fn new(request: &mut Request, seed: u64) -> Result<Self> {
         let options = request.options;
         if let Some(source) = request.table()? {
-            let data = source.read(Part::Training, &options.data.hints())?.expect("a data set has a training part");
-            return Self::of_table(data, &options.data, request.observer);
+            return Self::of_table(source.training(&options.data.hints())?, &options.data, request.observer);
         }
         let built_in = Self::built_in();
         let dimension = request.choose_one("dimension", &options.dimensions, built_in.slopes.ncols())?;
