@@ -8,6 +8,8 @@ const DROPPED_BITS: u32 = 13;
 const PAGE: usize = 1 << 10;
 /// A histogram leaves out this share at each end, where one stray would set the scale.
 const TAIL: f64 = 0.001;
+/// Nor does it reach further past a quartile than this many times the distance between the two.
+const FENCE: f64 = 5.0;
 
 /// The moments are exact. Quantiles and histograms take each bucket as evenly filled.
 pub struct Tally {
@@ -91,10 +93,14 @@ impl Tally {
 
     /// The edges of some bins that are even on `scale`, each with the density from there to the next.
     pub fn histogram(&self, scale: Scale) -> Path {
-        let [low, high] = [TAIL, 1.0 - TAIL].map(|share| self.ranked(share * (self.count - 1.0)));
+        let [low, lower, upper, high] =
+            [TAIL, 0.25, 0.75, 1.0 - TAIL].map(|share| self.ranked(share * (self.count - 1.0)));
         // Rounding may leave a few values at zero, which has no logarithm.
         let low = if scale == Scale::Linear { low } else { low.max(1e-6 * high) };
-        let [low, high] = [low, high].map(|end| scale.forward(end));
+        let [mut low, lower, upper, mut high] = [low, lower, upper, high].map(|end| scale.forward(end));
+        if upper > lower {
+            [low, high] = [low.max(lower - FENCE * (upper - lower)), high.min(upper + FENCE * (upper - lower))];
+        }
         if !(low.is_finite() && high.is_finite()) {
             return Path::default();
         }
@@ -218,6 +224,8 @@ mod tests {
                 "{bins:?}"
             );
         }
+        let heavy: Vec<f64> = (1..1000).map(|place| (f64::from(place) / 1000.0 * std::f64::consts::PI).tan()).collect();
+        assert!(tally_of(&heavy, 999).histogram(Scale::Linear).0.iter().all(|bin| bin[0].abs() < 12.0));
         let Path(bins) = tally_of(&[3.0; 5], 5).histogram(Scale::Linear);
         assert!(((bins[1][0] - bins[0][0]) * bins[0][1] - 1.0).abs() < 1e-9, "{bins:?}");
     }
