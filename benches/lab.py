@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from compare import HERE, output, print_row
 from numpy.typing import NDArray
+
+from compare import HERE, output, print_row
 
 Floats = NDArray[np.float32]
 DEVIATION = 0.05**0.5
