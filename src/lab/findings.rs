@@ -13,7 +13,7 @@ pub struct Findings {
     pub settings: Map<String, Value>,
     pub device: String,
     pub seconds: f64,
-    /// The part of the time that the runs and their statistics took: not reading, solving or compiling.
+    /// The part of the time that the runs and their statistics took: not reading, solving, or compiling a descent.
     pub run_seconds: f64,
     pub facts: Vec<Fact>,
     pub tables: Vec<Table>,

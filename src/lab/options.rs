@@ -17,7 +17,7 @@ const MAX_RUNS: usize = 1_000_000_000;
 /// Kernels count steps in f32.
 pub(super) const MAX_STEPS: usize = 16_000_000;
 const MAX_DIMENSION: usize = 16_384;
-/// Of one made-up or given matrix. Past this a linear programme takes minutes, and a GPU thread seconds.
+/// Of one made-up or given matrix. A linear programme of this size already takes seconds.
 pub(super) const MAX_COEFFICIENTS: usize = 1_000_000;
 const MAX_ROWS: usize = 100_000;
 /// The most curves that a figure can keep apart.

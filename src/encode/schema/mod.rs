@@ -75,10 +75,7 @@ impl Study {
             pictures::spread_into_columns(&mut data, choices)?;
         }
         let table = &mut data.table;
-        // What a separator at the end of each line makes is not the last column.
-        while table.columns.len() > 1 && table.ends_in_nothing() {
-            table.columns.pop();
-        }
+        table.drop_empty_ends();
         let (orders, ignored) = (orders(table, choices)?, table.find("ignore", &choices.ignored)?);
         let columns = targets::find(table, choices)?;
         require!(!columns.iter().any(|target| ignored.contains(target)), "--ignore names the target");

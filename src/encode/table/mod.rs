@@ -166,6 +166,13 @@ impl Table {
         self.columns.last().is_some_and(|last| !self.has_name(self.columns.len() - 1) && last.is_blank())
     }
 
+    /// What separators at the end of each line make is not the last column.
+    pub(crate) fn drop_empty_ends(&mut self) {
+        while self.columns.len() > 1 && self.ends_in_nothing() {
+            self.columns.pop();
+        }
+    }
+
     pub(crate) fn has_name(&self, column: usize) -> bool {
         self.columns[column].name != format!("column {}", column + 1)
     }

@@ -10,6 +10,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16};
 use rayon::prelude::*;
 
+use super::gradient::Update;
 use super::line::{LANES, Line, lane_sums, vectorized};
 use super::loss::judge_group;
 use crate::Result;
@@ -68,21 +69,21 @@ impl Engine for NarrowEngine {
     fn train(&mut self, steps: &Steps) -> Result<Losses> {
         let Self { setup, examples, level, members, .. } = self;
         steps.validate(setup, examples)?;
-        let train = |desk: &mut Desk, (member, parts): (usize, &mut [Vec<Line>; 3])| {
+        let train = |group: &mut Group, (member, parts): (usize, &mut [Vec<Line>; 3])| {
             let mut loss = 0.0;
             vectorized!(*level, simd => for step in 0..steps.count() {
                 let (control, picks) = steps.get(step, member);
-                for (group, picks) in picks.chunks(LANES).enumerate() {
+                for (number, picks) in picks.chunks(LANES).enumerate() {
                     let weights = bytemuck::cast_slice(&parts[0]);
-                    desk.forward(simd, setup, weights, &examples.inputs, picks, (control, group * LANES));
-                    loss += desk.judge(simd, setup, examples, picks);
-                    desk.backward(simd, setup, weights);
+                    group.forward(simd, setup, weights, &examples.inputs, picks, (control, number * LANES));
+                    loss += group.judge(simd, setup, examples, picks);
+                    group.backward(simd, setup, weights);
                 }
-                desk.update(simd, setup, control, parts);
+                group.update(simd, Update { level: *level, optimizer: setup.optimizer, control: *control }, parts);
             });
             loss
         };
-        let losses = members.par_iter_mut().enumerate().map_init(|| Desk::new(setup), train).collect();
+        let losses = members.par_iter_mut().enumerate().map_init(|| Group::new(setup), train).collect();
         self.step += steps.count() as u64;
         Ok(Losses::ready(losses))
     }
@@ -104,8 +105,8 @@ impl Engine for NarrowEngine {
     }
 }
 
-/// What one thread works on.
-struct Desk {
+/// The sixteen rows that one thread works on.
+struct Group {
     /// The inputs and then each layer's values. Each list ends with the constant 1 of a bias.
     nodes: Vec<Vec<Line>>,
     /// Each layer's slopes, which the way back turns into its deltas.
@@ -116,7 +117,7 @@ struct Desk {
     gradients: Vec<Line>,
 }
 
-impl Desk {
+impl Group {
     fn new(Setup { network, .. }: &Setup) -> Self {
         let widths = || network.layers().iter().map(|layer| layer.outputs);
         Self {
@@ -207,17 +208,13 @@ impl Desk {
     }
 
     #[inline(always)]
-    fn update<S: Simd>(&mut self, simd: S, setup: &Setup, control: &Control, parts: &mut [Vec<Line>; 3]) {
-        let [weights, firsts, seconds] = parts;
-        let parameters = weights.iter_mut().zip(firsts).zip(seconds);
-        for (((weight, first), second), gradients) in parameters.zip(self.gradients.as_chunks_mut().0) {
-            let (gradient, mut moments) = (lane_sums(simd, gradients), [first.load(simd), second.load(simd)]);
+    fn update<S: Simd>(&mut self, simd: S, update: Update, parts: &mut [Vec<Line>; 3]) {
+        let mut state = parts.each_mut().map(Vec::as_mut_slice);
+        for (at, gradients) in self.gradients.as_chunks_mut().0.iter_mut().enumerate() {
+            let gradient = lane_sums(simd, gradients);
             gradients.iter_mut().for_each(|gradient| gradient.store(f32x16::splat(simd, 0.0)));
-            if control.rate != 0.0 {
-                let direction = setup.optimizer.direction(control, moments.each_mut(), gradient);
-                weight.store(control.descend(weight.load(simd), direction));
-                first.store(moments[0]);
-                second.store(moments[1]);
+            if update.control.rate != 0.0 {
+                update.one_line(update.optimizer.method, &mut state, at, gradient);
             }
         }
     }

@@ -19,7 +19,7 @@ const MARGIN: i32 = 30;
 const LEGEND_ROW: i32 = 60;
 /// The width of a legend's sample of a series, with the space after it.
 const SAMPLE: i32 = 100;
-/// Okabe and Ito's, which readers with any common colour blindness can tell apart, with black left for the neutral.
+/// The first six are Okabe and Ito's, which colour-blind readers can tell apart. Black is left for the neutral.
 const PALETTE: [RGBColor; 8] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),

@@ -21,6 +21,7 @@ fn an_instance_is_the_same_however_it_is_saved() {
         ),
         (PIECES.split_once('\n').unwrap().1.replace(',', "  "), ""),
         (lines(&|_, text| format!("{text},")), ""),
+        (lines(&|_, text| format!("{text},,")).replace("a_", "x"), ""),
         (lines(&b_first).to_uppercase(), ""),
         (format!("# {PIECES}"), ""),
         (format!("# {}", lines(&b_first).replace("a_", "x")), ""),

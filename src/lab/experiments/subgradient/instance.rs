@@ -72,8 +72,9 @@ impl Instance {
         Self { source, offsets: columns.column(last).into(), slopes: columns.remove_column(last) }
     }
 
-    fn of_table(Data { table, notes, .. }: Data, choices: &Choices, observer: &mut dyn Observer) -> Result<Self> {
+    fn of_table(Data { mut table, notes, .. }: Data, choices: &Choices, observer: &mut dyn Observer) -> Result<Self> {
         observer.tell(notes);
+        table.drop_empty_ends();
         let columns = columns(&table, choices, observer)?;
         let refuse = |problem: String, remedy| Err(Error::file(&table.source, problem, remedy));
         let (pieces, dimension) = (table.rows(), columns.len().saturating_sub(1));
@@ -112,8 +113,7 @@ fn columns(table: &Table, choices: &Choices, observer: &mut dyn Observer) -> Res
         "of the flags for columns and pictures, subgradient takes --ignore, --use, and one --target for b"
     );
     let (target, ignored) = (table.find("target", &choices.targets)?, table.find("ignore", &choices.ignored)?);
-    let mut columns: Vec<usize> = (0..table.columns.len() - usize::from(table.ends_in_nothing())).collect();
-    columns.retain(|column| !ignored.contains(column));
+    let columns: Vec<usize> = (0..table.columns.len()).filter(|column| !ignored.contains(column)).collect();
     // NumPy begins a header with "# ".
     let name = |column: usize| table.columns[column].name.trim_start_matches(['#', ' ']).to_lowercase();
     let named = |wanted: &str| columns.iter().copied().find(|&column| name(column) == wanted);

@@ -24,7 +24,7 @@ pub struct Optimum {
     pub duality_gap: f64,
 }
 
-pub fn solve(Instance { source, slopes, offsets, .. }: &Instance) -> Result<Optimum> {
+pub fn solve(Instance { source, slopes, offsets }: &Instance) -> Result<Optimum> {
     let unsolved = |cause: String| {
         let remedy =
             "Pieces that nearly repeat, or numbers of very different sizes, can cause this. Remove or rescale them.";
@@ -44,6 +44,7 @@ pub fn solve(Instance { source, slopes, offsets, .. }: &Instance) -> Result<Opti
         (offsets.max(), DMatrix::from_fn(slopes.nrows(), slopes.ncols(), |i, j| slopes[(i, j)] / units[j]));
     let lowered = offsets.add_scalar(-top);
     let (mut point, mut height_unit) = (DVector::zeros(slopes.ncols()), size(lowered.iter(), 0.5));
+    let least_depth = size(lowered.iter(), 0.0);
     for _ in 0..ROUNDS {
         let heights = &scaled * &point + &lowered;
         let depths = heights.add_scalar(-heights.max()) / height_unit;
@@ -53,7 +54,7 @@ pub fn solve(Instance { source, slopes, offsets, .. }: &Instance) -> Result<Opti
         let upper = (&scaled * &point + &lowered).max();
         let (duality_gap, slope_sizes) = ((upper - lowered.dot(&weights)).abs(), scaled.abs().tr_mul(&weights));
         // Only the pieces that have a weight set the tolerance, however far off the others are.
-        let terms = slope_sizes.dot(&point.abs()) + lowered.abs().dot(&weights) + size(lowered.iter(), 0.0);
+        let terms = slope_sizes.dot(&point.abs()) + lowered.abs().dot(&weights) + least_depth;
         let imbalance = scaled.tr_mul(&weights).component_div(&slope_sizes.add_scalar(0.01)).amax();
         if duality_gap <= TOLERANCE * terms && imbalance <= TOLERANCE {
             return Ok(Optimum { value: top + upper, point: point.component_div(&units), duality_gap });
