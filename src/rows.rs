@@ -61,11 +61,15 @@ impl Inputs {
         cells
     }
 
-    /// A row in the precision of the reference.
-    pub(crate) fn exact_row(&self, row: u32) -> Vec<f64> {
+    pub(crate) fn row(&self, row: u32) -> Vec<f32> {
         let mut cells = vec![0.0; self.width];
         self.read(row, 0, &mut cells);
-        cells.into_iter().map(f64::from).collect()
+        cells
+    }
+
+    /// A row in the precision of the reference.
+    pub(crate) fn exact_row(&self, row: u32) -> Vec<f64> {
+        self.row(row).into_iter().map(f64::from).collect()
     }
 
     /// The memory of some of a row's values.
@@ -96,6 +100,16 @@ pub enum Targets {
 }
 
 impl Targets {
+    /// Those of some rows, in that order.
+    pub(crate) fn of_rows(&self, rows: impl Iterator<Item = u32>, outputs: usize) -> Self {
+        match self {
+            Self::Classes(classes) => Self::Classes(rows.map(|row| classes[row as usize]).collect()),
+            Self::Numbers(numbers) => {
+                Self::Numbers(rows.flat_map(|row| &numbers[row as usize * outputs..][..outputs]).copied().collect())
+            }
+        }
+    }
+
     /// Writes a row's target for each output.
     pub(crate) fn read(&self, row: u32, smoothing: f64, into: &mut [f64]) {
         match self {

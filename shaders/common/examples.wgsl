@@ -15,7 +15,18 @@ fn decode_inputs(stored: StoredQuad) -> vec4f {
 #endif
 }
 
+#if distortion is defined
+#include "common/distortion.wgsl"
+#endif
+
 // Quad number `index` of the rows that a script entry picks.
 fn picked_inputs(entry: u32, member: u32, index: u32) -> vec4f {
-    return decode_inputs(load_inputs(load_pick(entry, member, index / INPUT_QUADS).row, index % INPUT_QUADS));
+    let row = index / INPUT_QUADS;
+    let example = load_pick(entry, member, row).row;
+#if distortion is defined
+    let control = load_control(entry, member);
+    return warped_inputs(control.noise, control.first_row + row, example, index % INPUT_QUADS);
+#else
+    return decode_inputs(load_inputs(example, index % INPUT_QUADS));
+#endif
 }

@@ -3,6 +3,7 @@
 #include "common/bindings.wgsl"
 #include "common/layers.wgsl"
 #include "common/operands.wgsl"
+#include "common/noise.wgsl"
 #include "common/examples.wgsl"
 
 @compute @workgroup_size(256)

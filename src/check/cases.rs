@@ -14,7 +14,7 @@ use crate::network::Activation::{self, Gelu, Identity, LeakyRelu, Relu, Sigmoid,
 use crate::network::Loss::{self, Absolute, CrossEntropy, HalfSquare, Logistic, Square};
 use crate::network::Method::{self, Adam, Momentum, Nesterov, Sgd};
 use crate::network::noise::{self, Purpose};
-use crate::network::{Control, Init, Layer, Network, Optimizer};
+use crate::network::{Control, Distortion, Init, Layer, Network, Optimizer};
 use crate::rows::{Examples, Inputs, Targets, Values};
 
 const ROWS: usize = 61;
@@ -74,6 +74,14 @@ pub fn cases() -> Result<Vec<Case>> {
         case(17, &[(21, Tanh), (3, Identity)], HalfSquare, Momentum, 513)?.numbers().members(2),
         // The CPU skips the zeros, in each slice of the first layer.
         case(701, &[(21, Tanh), (3, Identity)], CrossEntropy, Momentum, 101)?.sparse().layered(),
+        // Pictures whose values end within a quad, in grey and in colour, and in a batch of several passes.
+        case(35, &[(9, Tanh), (3, Identity)], CrossEntropy, Momentum, 11)?
+            .bytes()
+            .distorted(7, 1)
+            .regularized()
+            .members(2),
+        case(495, &[(13, Gelu), (2, Identity)], Square, Sgd, 1)?.numbers().distorted(11, 3),
+        case(6, &[(3, Identity)], CrossEntropy, Momentum, 8201)?.distorted(2, 1).layered(),
         // Too wide for one workgroup.
         case(2, &[(1031, Sigmoid), (70, Gelu), (3, Identity)], CrossEntropy, Sgd, 6)?.layered(),
         // A batch of several passes.
@@ -90,7 +98,16 @@ fn case(inputs: usize, layers: &[(usize, Activation)], loss: Loss, method: Metho
         layers.iter().map(|&(outputs, activation)| Layer { outputs, activation, bias: true }).collect();
     let optimizer = Optimizer { method, momentum: 0.8 };
     let network = Network::new(inputs, &layers)?;
-    Ok(Case::new(Setup { network, loss, smoothing: 0.0, optimizer, batch, members: 1, precision: Precision::F32 }))
+    Ok(Case::new(Setup {
+        network,
+        loss,
+        smoothing: 0.0,
+        optimizer,
+        batch,
+        members: 1,
+        precision: Precision::F32,
+        distortion: None,
+    }))
 }
 
 impl Case {
@@ -122,7 +139,7 @@ impl Case {
 
     /// Whether the CPU's narrow engine takes it too. That is far more cases than it suits.
     pub fn is_small(&self) -> bool {
-        self.setup.network.parameters() < 3000
+        self.setup.network.parameters() < 3000 && self.setup.distortion.is_none()
     }
 
     fn bytes(self) -> Self {
@@ -155,6 +172,12 @@ impl Case {
 
     fn members(self, members: usize) -> Self {
         Self { setup: Setup { members, ..self.setup }, ..self }
+    }
+
+    fn distorted(self, width: usize, channels: usize) -> Self {
+        let height = self.setup.network.inputs() / width / channels;
+        let distortion = Distortion { width, height, channels, shift: 1.5, turn: 20.0, stretch: 0.2, elastic: 0.7 };
+        Self { setup: Setup { distortion: Some(distortion), ..self.setup }, ..self }
     }
 
     fn smoothed(self) -> Self {

@@ -69,6 +69,7 @@ pub fn check() -> Result<Vec<Outcome>> {
             batch: 1,
             members: 1,
             precision: Precision::F32,
+            distortion: None,
         };
         let state = State { step: 0, members: vec![Member::new(narrow(&weights))] };
         let mut engine = ReferenceEngine::new(Job { setup: setup.clone(), examples: examples.clone(), state })?;

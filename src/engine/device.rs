@@ -182,8 +182,8 @@ impl Device {
         let whole = members.iter().all(|weights| weights.len() == network.parameters());
         require!(whole && !members.is_empty(), "the weights are not those of the network {network}");
         match self {
-            Self::Cpu => cpu::predict(network, members, inputs, rows),
-            Self::Gpu(gpu) => gpu::predict(gpu, network, members, inputs, rows),
+            Self::Cpu => cpu::predict(network, members, inputs, &[rows]),
+            Self::Gpu(gpu) => gpu::predict(gpu, network, members, inputs, &[rows]),
         }
     }
 }

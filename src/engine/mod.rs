@@ -19,7 +19,7 @@ pub use work::Work;
 
 use crate::Result;
 use crate::error::require;
-use crate::network::{Control, Loss, MAX_LAYERS, MAX_PARAMETERS, Network, Optimizer};
+use crate::network::{Control, Distortion, Loss, MAX_LAYERS, MAX_PARAMETERS, Network, Optimizer};
 use crate::rows::{Examples, Inputs};
 
 /// The most members of a population.
@@ -52,6 +52,8 @@ pub struct Setup {
     pub batch: usize,
     pub members: usize,
     pub precision: Precision,
+    /// What training does to each picked row. Prediction takes rows as they are.
+    pub distortion: Option<Distortion>,
 }
 
 impl Setup {
@@ -71,6 +73,11 @@ impl Setup {
         );
         let layers = members * self.network.layers().len();
         require!(layers <= MAX_LAYERS, "{members} members hold {layers} layers, and the limit is {MAX_LAYERS}");
+        if let Some(Distortion { width, height, channels, .. }) = self.distortion {
+            let fits = width.min(height) >= 2
+                && width.saturating_mul(height).saturating_mul(channels) == self.network.inputs();
+            require!(fits, "pictures of {height} x {width} x {channels} cannot be distorted for {}", self.network);
+        }
         self.loss.scorer(&self.network).map(drop)
     }
 }
@@ -186,6 +193,12 @@ impl Steps {
         (&self.controls[index], &self.picks[index * self.batch..][..self.batch])
     }
 
+    /// Whether a member neither moves nor has a loss in any of them.
+    fn is_idle(&self, member: usize) -> bool {
+        let mut own = (0..self.count()).map(|step| self.get(step, member));
+        own.all(|(control, picks)| control.rate == 0.0 && picks.iter().all(|pick| pick.weight == 0.0))
+    }
+
     fn validate(&self, setup: &Setup, examples: &Examples) -> Result<()> {
         require!((self.members, self.batch) == (setup.members, setup.batch), "the steps are for another setup");
         let rows = |picks: &[Pick]| examples.inputs.validate(&setup.network, picks.iter().map(|pick| pick.row));
@@ -230,9 +243,19 @@ pub trait Engine {
     fn train(&mut self, steps: &Steps) -> Result<Losses>;
 
     /// Each member's scores on some rows, without dropout, as `[member][row * outputs + output]`.
-    fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>>;
+    fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
+        self.predict_folds(inputs, &[rows])
+    }
+
+    /// As [`Self::predict`], where member `m` takes the rows of fold number `m % folds.len()`.
+    fn predict_folds(&mut self, inputs: &Inputs, folds: &[&[u32]]) -> Result<Vec<Vec<f32>>>;
 
     fn state(&mut self) -> Result<State>;
+
+    /// The part of the state that a model keeps.
+    fn weights(&mut self) -> Result<Vec<Vec<f32>>> {
+        Ok(self.state()?.members.into_iter().map(|member| member.weights).collect())
+    }
 
     /// Times each kernel over these steps. The state means nothing afterwards.
     fn profile(&mut self, _steps: &Steps) -> Result<Vec<KernelTime>> {

@@ -7,7 +7,7 @@
 
 use super::{Engine, Job, Losses, Member, State, Steps};
 use crate::Result;
-use crate::network::{Loss, Network};
+use crate::network::{Loss, Network, Warper};
 use crate::rows::Inputs;
 
 /// One example's way through a network.
@@ -136,7 +136,6 @@ pub struct ReferenceEngine {
 impl ReferenceEngine {
     pub fn new(job: Job) -> Result<Self> {
         job.validate()?;
-        let widen = |part: &[f32]| part.iter().map(|&value| value.into()).collect();
         let members = job.state.members.iter().map(|member| member.parts().map(widen)).collect();
         Ok(Self { job, members })
     }
@@ -152,13 +151,17 @@ impl Engine for ReferenceEngine {
         steps.validate(setup, examples)?;
         let network = &setup.network;
         let mut targets = vec![0.0; network.outputs()];
-        let mut losses = vec![0.0; setup.members];
+        let (mut losses, mut warper) = (vec![0.0; setup.members], setup.distortion.map(Warper::new));
         for step in 0..steps.count() {
             for (member, parts) in self.members.iter_mut().enumerate() {
                 let (control, picks) = steps.get(step, member);
                 let mut gradient = vec![0.0; network.parameters()];
                 for (position, pick) in picks.iter().enumerate().filter(|(_, pick)| pick.weight != 0.0) {
-                    let input = examples.inputs.exact_row(pick.row);
+                    let mut input = examples.inputs.row(pick.row);
+                    if let Some(warper) = &mut warper {
+                        warper.apply(control.noise, position, &input.clone(), &mut input);
+                    }
+                    let input = widen(&input);
                     examples.targets.read(pick.row, setup.smoothing, &mut targets);
                     let mask = |unit| control.mask(position * network.hidden_units() + unit).into();
                     let (loss, gradients) = Trace::masked(network, &parts[0], &input, mask).loss(setup.loss, &targets);
@@ -173,23 +176,24 @@ impl Engine for ReferenceEngine {
         Ok(Losses::ready(losses))
     }
 
-    fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
+    fn predict_folds(&mut self, inputs: &Inputs, folds: &[&[u32]]) -> Result<Vec<Vec<f32>>> {
         let setup = &self.job.setup;
-        inputs.validate(&setup.network, rows.iter().copied())?;
+        inputs.validate(&setup.network, folds.concat().into_iter())?;
         let score = |weights: &[f64], row: u32| {
             narrow(Trace::new(&setup.network, weights, &inputs.exact_row(row)).scores(setup.loss))
         };
-        Ok(self
-            .members
-            .iter()
-            .map(|[weights, ..]| rows.iter().flat_map(|&row| score(weights, row)).collect())
-            .collect())
+        let members = self.members.iter().zip(folds.iter().cycle());
+        Ok(members.map(|([weights, ..], rows)| rows.iter().flat_map(|&row| score(weights, row)).collect()).collect())
     }
 
     fn state(&mut self) -> Result<State> {
         let members = self.members.iter().map(|parts| Member::from_parts(parts.each_ref().map(|part| narrow(part))));
         Ok(State { step: self.job.state.step, members: members.collect() })
     }
+}
+
+fn widen(values: &[f32]) -> Vec<f64> {
+    values.iter().map(|&value| value.into()).collect()
 }
 
 fn narrow(values: &[f64]) -> Vec<f32> {

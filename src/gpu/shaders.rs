@@ -24,6 +24,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "common/activation.wgsl",
         "common/bindings.wgsl",
         "common/chain.wgsl",
+        "common/distortion.wgsl",
         "common/examples.wgsl",
         "common/layers.wgsl",
         "common/loss.wgsl",

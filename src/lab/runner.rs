@@ -164,6 +164,7 @@ pub fn full_batch(
         training_rows: rows,
         members: 1,
         precision: Precision::F32,
+        distortion: None,
         seed: 0,
     }
 }

@@ -5,6 +5,7 @@
 //! layout, which makes an update one loop.
 
 mod activation;
+mod distortion;
 mod init;
 mod loss;
 pub mod noise;
@@ -19,6 +20,8 @@ use serde::{Deserialize, Serialize};
 
 pub use activation::Activation;
 pub(crate) use activation::{GELU_CUBIC, GELU_SCALE, LEAK};
+pub(crate) use distortion::KNOT_REACH;
+pub use distortion::{Distortion, Warper};
 pub use init::Init;
 pub use loss::Loss;
 pub(crate) use loss::{class_targets, one_hot};

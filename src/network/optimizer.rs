@@ -50,7 +50,7 @@ pub struct Control {
     pub decay: f32,
     /// What Adam multiplies its two moments by, to undo their start from zero.
     pub corrections: [f32; 2],
-    /// The key of this step's dropout draws.
+    /// The key of this step's draws, for dropout and distortion.
     pub noise: u32,
     /// The chance that a hidden unit is dropped.
     pub dropout: f32,

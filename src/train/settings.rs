@@ -7,7 +7,7 @@ use crate::Result;
 use crate::encode::Task;
 use crate::engine::{Precision, Setup};
 use crate::error::require;
-use crate::network::{Activation, Init, Layer, Loss, Method, Network, Optimizer, Schedule, StepRule};
+use crate::network::{Activation, Distortion, Init, Layer, Loss, Method, Network, Optimizer, Schedule, StepRule};
 
 const HIDDEN: [usize; 2] = [256, 128];
 const BATCH: usize = 128;
@@ -36,6 +36,7 @@ pub struct Settings {
     pub schedule: Schedule,
     pub decay: f64,
     pub dropout: f64,
+    pub distortion: Option<Distortion>,
     pub batch: usize,
     pub sampling: Sampling,
     pub steps: u64,
@@ -93,6 +94,7 @@ impl Settings {
             // A step shrinks weights by rate times decay, and Adam's rates are far smaller than the others'.
             decay: options.decay.unwrap_or(extra(if method == Method::Adam { 0.05 } else { 1e-4 })),
             dropout: options.dropout.unwrap_or(if has_hidden_units { extra(0.1) } else { 0.0 }),
+            distortion: None,
             batch,
             sampling,
             steps: options.steps.unwrap_or(epochs.saturating_mul(epoch_steps)),
@@ -107,8 +109,8 @@ impl Settings {
 
     /// The part that engines compile.
     pub fn setup(&self) -> Setup {
-        let Self { loss, smoothing, optimizer, batch, members, precision, .. } = *self;
-        Setup { network: self.network.clone(), loss, smoothing, optimizer, batch, members, precision }
+        let Self { loss, smoothing, optimizer, batch, members, precision, distortion, .. } = *self;
+        Setup { network: self.network.clone(), loss, smoothing, optimizer, batch, members, precision, distortion }
     }
 
     /// The rate that these settings get by default.

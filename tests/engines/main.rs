@@ -61,5 +61,6 @@ fn setup(widths: &[usize], batch: usize, members: usize) -> Setup {
         batch,
         members,
         precision: Precision::F32,
+        distortion: None,
     }
 }

@@ -6,6 +6,7 @@
 
 mod backward;
 mod cut;
+mod distorted;
 mod forward;
 mod gradient;
 pub(crate) mod line;
@@ -74,9 +75,8 @@ impl CpuEngine {
     }
 
     /// Returns each member's loss, and the times of its phases if it is `timed`.
-    fn take(&mut self, steps: &Steps, timed: bool) -> Result<Vec<(f64, Option<Stopwatch>)>> {
-        let Self { setup, examples, level, sparse, members, .. } = self;
-        steps.validate(setup, examples)?;
+    fn take(&mut self, examples: &Examples, steps: &Steps, timed: bool) -> Vec<(f64, Option<Stopwatch>)> {
+        let Self { setup, level, sparse, members, .. } = self;
         let idle = || self.idle_workspaces.lock().unwrap_or_else(PoisonError::into_inner);
         let train = |threads: usize, member: (usize, &mut Layers)| {
             let spare = idle().pop();
@@ -90,17 +90,18 @@ impl CpuEngine {
         };
 
         // As long as there is a member for every thread, each works alone. The last few share the threads out.
+        let mut outcomes: Vec<_> = members.iter().map(|_| (0.0, None)).collect();
+        let members = members.iter_mut().enumerate().zip(&mut outcomes);
+        let mut loners: Vec<_> = members.filter(|((member, _), _)| !steps.is_idle(*member)).collect();
         let (threads, layers) = (rayon::current_num_threads(), setup.network.layers());
-        let (sharers, work) =
-            (setup.members % threads, layers.iter().map(|layer| Shape::of(layer).work(setup.batch)).max());
-        let team = Team::useful_threads(threads / sharers.max(1), work.unwrap_or(0));
-        let mut outcomes = Vec::with_capacity(setup.members);
-        for (numbers, threads) in [(0..setup.members - sharers, 1), (setup.members - sharers..setup.members, team)] {
-            let group = numbers.clone().into_par_iter().zip(&mut members[numbers]).with_max_len(1);
-            outcomes.par_extend(group.map(|member| train(threads, member)));
+        let sharers = loners.split_off(loners.len() / threads * threads);
+        let work = layers.iter().map(|layer| Shape::of(layer).work(setup.batch)).max();
+        let team = Team::useful_threads(threads / sharers.len().max(1), work.unwrap_or(0));
+        for (group, threads) in [(loners, 1), (sharers, team)] {
+            group.into_par_iter().with_max_len(1).for_each(|(member, outcome)| *outcome = train(threads, member));
         }
         self.step += steps.count() as u64;
-        Ok(outcomes)
+        outcomes
     }
 }
 
@@ -110,18 +111,32 @@ impl Engine for CpuEngine {
     }
 
     fn train(&mut self, steps: &Steps) -> Result<Losses> {
-        Ok(Losses::ready(self.take(steps, false)?.into_iter().map(|(loss, _)| loss).collect()))
+        let (level, setup, examples) = (self.level, self.setup.clone(), self.examples.clone());
+        steps.validate(&setup, &examples)?;
+        let mut losses = vec![0.0; setup.members];
+        let mut take = |examples: &Examples, steps: &Steps| {
+            losses.iter_mut().zip(self.take(examples, steps, false)).for_each(|(sum, (loss, _))| *sum += loss);
+        };
+        match setup.distortion {
+            Some(distortion) => distorted::in_stretches(level, (&setup, distortion), &examples, steps, take),
+            None => take(&examples, steps),
+        }
+        Ok(Losses::ready(losses))
     }
 
-    fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
-        let network = &self.setup.network;
-        let members: Vec<_> = self.members.iter().map(|layers| Matrix::flatten(network, layers, 0)).collect();
-        predict(network, &members.iter().map(Vec::as_slice).collect::<Vec<_>>(), inputs, rows)
+    fn predict_folds(&mut self, inputs: &Inputs, folds: &[&[u32]]) -> Result<Vec<Vec<f32>>> {
+        let members = self.weights()?;
+        predict(&self.setup.network, &members.iter().map(Vec::as_slice).collect::<Vec<_>>(), inputs, folds)
+    }
+
+    fn weights(&mut self) -> Result<Vec<Vec<f32>>> {
+        Ok(self.members.par_iter().map(|layers| Matrix::flatten(&self.setup.network, layers, 0)).collect())
     }
 
     fn profile(&mut self, steps: &Steps) -> Result<Vec<KernelTime>> {
+        steps.validate(&self.setup, &self.examples)?;
         let start = Instant::now();
-        let (_, first_member) = self.take(steps, true)?.swap_remove(0);
+        let (_, first_member) = self.take(&self.examples.clone(), steps, true).swap_remove(0);
         Ok(first_member.map(|watch| watch.split(start.elapsed().as_secs_f64())).unwrap_or_default())
     }
 
@@ -133,13 +148,19 @@ impl Engine for CpuEngine {
     }
 }
 
-/// Each member's outputs on some rows.
-pub(super) fn predict(network: &Network, members: &[&[f32]], inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
-    inputs.validate(network, rows.iter().copied())?;
-    let slab_rows = rows.len().div_ceil(rayon::current_num_threads()).clamp(1, PREDICTED_ROWS);
+/// Each member's outputs on the rows of its fold.
+pub(super) fn predict(
+    network: &Network,
+    members: &[&[f32]],
+    inputs: &Inputs,
+    folds: &[&[u32]],
+) -> Result<Vec<Vec<f32>>> {
+    inputs.validate(network, folds.iter().copied().flatten().copied())?;
     let sparse = sources::are_sparse(inputs);
-    let picks: Vec<Pick> = rows.iter().map(|&row| Pick { row, weight: 0.0 }).collect();
-    let predict_one = |weights: &&[f32]| {
+    let predict_one = |(member, weights): (usize, &&[f32])| {
+        let rows = folds[member % folds.len()];
+        let slab_rows = rows.len().div_ceil(rayon::current_num_threads()).clamp(1, PREDICTED_ROWS);
+        let picks: Vec<Pick> = rows.iter().map(|&row| Pick { row, weight: 0.0 }).collect();
         let (layers, mut outputs) = (Matrix::layers(network, 1, &[weights]), vec![0.0; rows.len() * network.outputs()]);
         let shares = picks.par_chunks(slab_rows).zip(outputs.par_chunks_mut(slab_rows * network.outputs()));
         shares.enumerate().for_each_init(
@@ -153,7 +174,7 @@ pub(super) fn predict(network: &Network, members: &[&[f32]], inputs: &Inputs, ro
         );
         outputs
     };
-    Ok(members.par_iter().map(predict_one).collect())
+    Ok(members.par_iter().enumerate().map(predict_one).collect())
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ use super::line::{LANES, Line, lane_sums, vectorized};
 use super::loss::judge_group;
 use crate::Result;
 use crate::engine::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps};
+use crate::error::require;
 use crate::network::Control;
 use crate::rows::{Examples, Inputs};
 
@@ -24,7 +25,7 @@ const MOST_INPUTS: usize = 24;
 /// A shorter batch leaves most lanes empty, and a longer one is worth several threads.
 const BATCHES: std::ops::RangeInclusive<usize> = 8..=1024;
 
-/// An [`Engine`] that is right for any shape, and fast for those that it [`suits`](Self::suits).
+/// An [`Engine`] that is right for any shape without distortion, and fast for those that it [`suits`](Self::suits).
 pub struct NarrowEngine {
     /// Its network gives the loss's scores.
     setup: Setup,
@@ -36,8 +37,11 @@ pub struct NarrowEngine {
 }
 
 impl NarrowEngine {
-    pub fn suits(Setup { network, batch, .. }: &Setup) -> bool {
-        network.parameters() <= MOST_PARAMETERS && network.inputs() <= MOST_INPUTS && BATCHES.contains(batch)
+    pub fn suits(Setup { network, batch, distortion, .. }: &Setup) -> bool {
+        distortion.is_none()
+            && network.parameters() <= MOST_PARAMETERS
+            && network.inputs() <= MOST_INPUTS
+            && BATCHES.contains(batch)
     }
 
     pub fn new(job: Job) -> Result<Self> {
@@ -46,6 +50,7 @@ impl NarrowEngine {
 
     pub(super) fn with_level(job: Job, level: Level) -> Result<Self> {
         job.validate()?;
+        require!(job.setup.distortion.is_none(), "the narrow engine does not distort pictures");
         let setup = Setup { network: job.setup.loss.scorer(&job.setup.network)?, ..job.setup };
         let lines = |part: &[f32]| {
             let mut lines = Line::zeros(part.len().div_ceil(LANES));
@@ -88,9 +93,9 @@ impl Engine for NarrowEngine {
         Ok(Losses::ready(losses))
     }
 
-    fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
+    fn predict_folds(&mut self, inputs: &Inputs, folds: &[&[u32]]) -> Result<Vec<Vec<f32>>> {
         let members: Vec<_> = self.members.iter().map(|parts| self.flat(&parts[0])).collect();
-        super::predict(&self.setup.network, &members, inputs, rows)
+        super::predict(&self.setup.network, &members, inputs, folds)
     }
 
     /// Its phases are too short for a clock.

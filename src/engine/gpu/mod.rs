@@ -102,6 +102,16 @@ impl GpuEngine {
             .try_for_each(|(table, buffer)| table.upload(gpu, buffer, rows))
     }
 
+    /// Each member's weights, or one of its moments.
+    fn download(&self, part: usize) -> Result<Vec<Vec<f32>>> {
+        let Program { gpu, plan: Plan { layout, .. }, .. } = &self.program;
+        if part > self.setup.optimizer.moments() {
+            return Ok(vec![vec![0.0; self.setup.network.parameters()]; layout.members]);
+        }
+        let padded = gpu.read(&self.state[part], 0..4 * layout.weight_quads())?()?;
+        Ok(padded.chunks(4 * layout.member_quads).map(|member| layout.unpad(member)).collect())
+    }
+
     /// Submits some passes, each given as its step and the first row of the batch that it takes.
     fn run_passes(&self, steps: &Steps, passes: &[(usize, usize)]) -> Result<()> {
         let Plan { layout, pass_rows, .. } = &self.program.plan;
@@ -165,9 +175,15 @@ impl Engine for GpuEngine {
         Ok(Losses(Box::new(move || Ok(read()?.chunks(tallies).map(total).collect()))))
     }
 
-    fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
+    fn predict_folds(&mut self, inputs: &Inputs, folds: &[&[u32]]) -> Result<Vec<Vec<f32>>> {
         let (gpu, scorer) = (&self.program.gpu, self.setup.loss.scorer(&self.setup.network)?);
-        predict::run(gpu, predict::plan(gpu, &scorer, self.setup.members, inputs, rows)?, &self.state[0], inputs, rows)
+        predict::run(
+            gpu,
+            predict::plan(gpu, &scorer, self.setup.members, inputs, folds)?,
+            &self.state[0],
+            inputs,
+            folds,
+        )
     }
 
     fn profile(&mut self, steps: &Steps) -> Result<Vec<KernelTime>> {
@@ -182,16 +198,12 @@ impl Engine for GpuEngine {
         Ok(kernels.map(time).collect())
     }
 
+    fn weights(&mut self) -> Result<Vec<Vec<f32>>> {
+        self.download(0)
+    }
+
     fn state(&mut self) -> Result<State> {
-        let Program { gpu, plan: Plan { layout, .. }, .. } = &self.program;
-        let download = |part: usize| -> Result<Vec<Vec<f32>>> {
-            if part > self.setup.optimizer.moments() {
-                return Ok(vec![vec![0.0; self.setup.network.parameters()]; layout.members]);
-            }
-            let padded = gpu.read(&self.state[part], 0..4 * layout.weight_quads())?()?;
-            Ok(padded.chunks(4 * layout.member_quads).map(|member| layout.unpad(member)).collect())
-        };
-        let parts = download(0)?.into_iter().zip(download(1)?).zip(download(2)?);
+        let parts = self.download(0)?.into_iter().zip(self.download(1)?).zip(self.download(2)?);
         let members = parts.map(|((weights, first), second)| Member::from_parts([weights, first, second])).collect();
         Ok(State { step: self.step, members })
     }

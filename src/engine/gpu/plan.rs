@@ -9,7 +9,7 @@ use super::{Outline, Tiling, fused, resident};
 use crate::engine::{Precision, Setup};
 use crate::error::require;
 use crate::gpu::{Kernel, Limits};
-use crate::network::{ADAM_BETA2, ADAM_EPSILON, GELU_CUBIC, GELU_SCALE, LEAK, Network};
+use crate::network::{ADAM_BETA2, ADAM_EPSILON, GELU_CUBIC, GELU_SCALE, KNOT_REACH, LEAK, Network};
 use crate::rows::{Examples, Inputs, Targets, Values};
 use crate::{Error, Result};
 
@@ -103,9 +103,8 @@ impl Plan {
         };
         let layered = |outline| Self::layered(setup, storage, outline);
         match choice {
-            PlanChoice::Resident => {
-                resident().ok_or_else(|| refusal("It takes small networks and batches. Pass --plan auto."))
-            }
+            PlanChoice::Resident => resident()
+                .ok_or_else(|| refusal("It takes small networks and batches, and no distortion. Pass --plan auto.")),
             PlanChoice::Fused => fused().ok_or_else(|| refusal("Pass --plan layered, which serves any shape.")),
             PlanChoice::Auto if !mixed => {
                 let outline = Outline::for_training(setup, limits)?;
@@ -148,6 +147,8 @@ fn constants(setup: &Setup, storage: Storage) -> Value {
         loss => Serde(setup.loss),
         smoothing => setup.smoothing,
         optimizer => Serde(setup.optimizer),
+        distortion => setup.distortion.map_or(Value::UNDEFINED, |distortion| Serde(distortion).into()),
+        knot_reach => KNOT_REACH,
         adam_beta2 => ADAM_BETA2,
         adam_epsilon => ADAM_EPSILON,
     }

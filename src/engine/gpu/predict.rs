@@ -11,22 +11,26 @@ use crate::gpu::{Buffer, Gpu, Origin};
 use crate::network::{Control, Network};
 use crate::rows::Inputs;
 
-/// Each member's outputs on some rows.
+/// Each member's outputs on the rows of its fold.
 pub fn predict(
     gpu: &Arc<Gpu>,
     network: &Network,
     members: &[&[f32]],
     inputs: &Inputs,
-    rows: &[u32],
+    folds: &[&[u32]],
 ) -> Result<Vec<Vec<f32>>> {
-    let plan = plan(gpu, network, members.len(), inputs, rows)?;
+    let plan = plan(gpu, network, members.len(), inputs, folds)?;
     let weights = upload_parameters(gpu, &plan.layout, members.iter().copied())?;
-    run(gpu, plan, &weights, inputs, rows)
+    run(gpu, plan, &weights, inputs, folds)
 }
 
-pub(super) fn plan(gpu: &Gpu, network: &Network, members: usize, inputs: &Inputs, rows: &[u32]) -> Result<Plan> {
-    inputs.validate(network, rows.iter().copied())?;
-    Plan::for_prediction(network, members, rows.len(), byte_scale(inputs), gpu.info().limits)
+pub(super) fn plan(gpu: &Gpu, network: &Network, members: usize, inputs: &Inputs, folds: &[&[u32]]) -> Result<Plan> {
+    inputs.validate(network, folds.iter().copied().flatten().copied())?;
+    Plan::for_prediction(network, members, longest(folds), byte_scale(inputs), gpu.info().limits)
+}
+
+fn longest(folds: &[&[u32]]) -> usize {
+    folds.iter().map(|rows| rows.len()).max().unwrap_or(0)
 }
 
 /// Predicts with weights that are already on the device.
@@ -35,30 +39,40 @@ pub(super) fn run(
     plan: Plan,
     weights: &Buffer,
     inputs: &Inputs,
-    rows: &[u32],
+    folds: &[&[u32]],
 ) -> Result<Vec<Vec<f32>>> {
     let (table, pass_rows, unused) = (Table::inputs(inputs), plan.pass_rows, gpu.buffer(0)?);
-    let window_bytes = [pass_rows * table.padded_bytes, 0];
+    let folds = &folds[..folds.len().min(plan.layout.members)];
+    let window_bytes = [folds.len() * pass_rows * table.padded_bytes, 0];
     let program = Program::new(gpu.clone(), plan, Origin::Planner, [weights, &unused, &unused], window_bytes, 1)?;
     let (members, last) = (program.plan.layout.members, program.plan.layout.output_layer());
     let mut script = vec![Pick::default(); Program::pass_picks(&program.plan.layout)];
-    for entry in script.chunks_mut(HEADER_PICKS + pass_rows) {
-        write_entry(entry, Control::default(), 0, (0..pass_rows as u32).map(|row| Pick { row, weight: 0.0 }));
+    for (entry, fold) in script.chunks_mut(HEADER_PICKS + pass_rows).zip((0..folds.len()).cycle()) {
+        let picks = (fold * pass_rows..(fold + 1) * pass_rows).map(|row| Pick { row: row as u32, weight: 0.0 });
+        write_entry(entry, Control::default(), 0, picks);
     }
 
     let (outputs, padded) = (last.layer.outputs, 4 * last.out_quads);
-    let mut results: Vec<Vec<f32>> = (0..members).map(|_| Vec::with_capacity(rows.len() * outputs)).collect();
+    let mut results: Vec<Vec<f32>> = (0..members).map(|_| Vec::with_capacity(longest(folds) * outputs)).collect();
     let mut in_flight = None;
-    for rows in rows.chunks(pass_rows).map(Some).chain([None]) {
-        let start = |rows: &[u32]| -> Result<_> {
-            table.upload(gpu, &program.window[0], rows)?;
+    for first in (0..longest(folds)).step_by(pass_rows).map(Some).chain([None]) {
+        let start = |first: usize| -> Result<_> {
+            let mut window = Vec::new();
+            for (fold, rows) in folds.iter().enumerate() {
+                window.resize(fold * pass_rows, 0);
+                window.extend(rows.iter().skip(first).take(pass_rows));
+            }
+            table.upload(gpu, &program.window[0], &window)?;
             program.run(&script);
-            Ok((gpu.read(&program.work, 4 * last.values..4 * last.values + members * pass_rows * padded)?, rows.len()))
+            Ok((gpu.read(&program.work, 4 * last.values..4 * last.values + members * pass_rows * padded)?, first))
         };
         // The host copies one pass's results while the device works on the next.
-        let Some((read, count)) = std::mem::replace(&mut in_flight, rows.map(start).transpose()?) else { continue };
-        for (result, values) in results.iter_mut().zip(read()?.chunks(pass_rows * padded)) {
-            values.chunks(padded).take(count).for_each(|row| result.extend_from_slice(&row[..outputs]));
+        let Some((read, first)) = std::mem::replace(&mut in_flight, first.map(start).transpose()?) else { continue };
+        for ((result, values), rows) in
+            results.iter_mut().zip(read()?.chunks(pass_rows * padded)).zip(folds.iter().cycle())
+        {
+            let own = values.chunks(padded).take(rows.len().saturating_sub(first));
+            own.for_each(|row| result.extend_from_slice(&row[..outputs]));
         }
     }
     Ok(results)

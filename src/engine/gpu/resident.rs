@@ -14,10 +14,11 @@ const MOST_ROWS: usize = 16;
 /// The most quads of the next batch that a thread holds.
 const MOST_SWEEPS: usize = 4;
 
-/// `None` if the network, its moments and a batch do not fit one workgroup.
+/// `None` if the network, its moments and a batch do not fit one workgroup, or if pictures are distorted.
 pub(super) fn plan(setup: &Setup, limits: Limits, constants: &Value) -> Option<Plan> {
     let layout = Layout::new(&setup.loss.scorer(&setup.network).ok()?, setup.members, setup.batch, 0, false);
-    if setup.batch > MOST_ROWS || layout.weight_quads() * QUAD_BYTES > limits.binding_bytes {
+    let too_large = setup.batch > MOST_ROWS || layout.weight_quads() * QUAD_BYTES > limits.binding_bytes;
+    if too_large || setup.distortion.is_some() {
         return None;
     }
     let with_threads = |threads: usize| {
