@@ -7,7 +7,7 @@
 //! let digits = Source::locate("digits".as_ref(), &Store::from_env(), &ReadOptions::default(), &mut ())?;
 //! let options = Options { hidden: Some(vec![32]), epochs: Some(20), ..Options::default() };
 //! let trained = Training::new(&digits, &options, &mut ())?.run(&mut ())?;
-//! assert!(trained.validation.unwrap().accuracy() > Some(0.9));
+//! assert!(trained.validation().unwrap().accuracy() > Some(0.9));
 //! # Ok::<(), perc::Error>(())
 //! ```
 //!

@@ -12,8 +12,8 @@ pub enum Event<'a> {
     Note(&'a str),
     /// `received` bytes of a file have arrived, of about `total`.
     Download { file: &'a str, received: u64, total: u64 },
-    /// `done` of the `total` steps are finished. `loss` is the mean over those since the last such event.
-    Steps { done: u64, total: u64, loss: f64 },
+    /// About this share of the training is finished. `loss` is the mean over the steps since the last such event.
+    Training { share: f64, loss: f64 },
     /// `done` of the `total` cases of a check are finished.
     Cases { done: u64, total: u64 },
     /// About this share of an experiment's runs is finished.

@@ -61,6 +61,11 @@ impl Inputs {
         cells
     }
 
+    /// The bytes of a row, which are equal where rows are.
+    pub(crate) fn bytes_of(&self, row: u32) -> &[u8] {
+        self.memory(row, 0..self.width)
+    }
+
     pub(crate) fn row(&self, row: u32) -> Vec<f32> {
         let mut cells = vec![0.0; self.width];
         self.read(row, 0, &mut cells);
@@ -83,7 +88,11 @@ impl Inputs {
 
     /// Checks that these rows exist, and are as wide as the network's input.
     pub(crate) fn validate(&self, network: &Network, rows: impl Iterator<Item = u32>) -> Result<()> {
-        require!(self.width == network.inputs(), "rows of {} values do not fit the network {network}", self.width);
+        self.validate_rows(network.inputs(), rows)
+    }
+
+    pub(crate) fn validate_rows(&self, width: usize, rows: impl Iterator<Item = u32>) -> Result<()> {
+        require!(self.width == width, "rows of {} values do not fit a network that takes {width}", self.width);
         let needed = rows.max().map_or(0, |last| last as usize + 1);
         require!(needed <= self.rows(), "row {} was asked for, and there are {}", needed - 1, self.rows());
         Ok(())

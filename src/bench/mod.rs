@@ -12,7 +12,7 @@ use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Losses, Precision};
 use crate::network::{Activation, Method};
 use crate::rows::Examples;
-use crate::train::{Run, Settings};
+use crate::train::{Pools, Run, Settings};
 use crate::{Observer, Result};
 
 const PASSES: usize = 5;
@@ -69,7 +69,7 @@ pub fn time(
 ) -> Result<Timing> {
     let precision = device.precision(request.precision, &mut ());
     let (rows, settings) = (examples.inputs.every_row(), Settings { precision, ..workload.settings()? });
-    let mut run = Run::new(&settings, examples.clone(), &rows, device, request.plan)?;
+    let mut run = Run::new(std::slice::from_ref(&settings), examples.clone(), &Pools::of(&rows), device, request.plan)?;
     let (us_per_step, steps) = median_time(|steps| {
         let (end, mut in_flight) = (run.step + steps, None);
         while run.step < end {

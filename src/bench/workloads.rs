@@ -11,7 +11,7 @@ use crate::error::require;
 use crate::network::noise::{self, Purpose};
 use crate::network::{Activation, Method};
 use crate::rows::{Examples, Inputs, Targets, Values};
-use crate::train::{Batch, Options, Problem, Settings};
+use crate::train::{Batch, Options, Problem, Settings, Shape};
 
 const ROWS: usize = 60_000;
 /// Wide inputs get fewer rows, to stay within this many values.
@@ -79,6 +79,7 @@ impl Workload {
         };
         let problem = Problem {
             task: Task::Classification,
+            shape: Shape::Table,
             inputs: self.widths[0],
             outputs: self.widths[last],
             rows: self.rows(),

@@ -101,9 +101,9 @@ impl Observer for Console {
             Event::Download { file, received, total } => {
                 self.progress(&format!("downloading {file}"), received, total, String::new());
             }
-            Event::Steps { done, total, loss } => {
+            Event::Training { share, loss } => {
                 let loss = if loss < 1e4 { format!("{loss:.4}") } else { format!("{loss:.1e}") };
-                self.progress("training", done, total, format!("loss {loss}, "));
+                self.progress("training", (1e6 * share).round() as u64, 1_000_000, format!("loss {loss}, "));
             }
             Event::Cases { done, total } => self.progress("checking", done, total, String::new()),
             Event::Runs { .. } if self.start.elapsed() < PATIENCE => {}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use perc::data::{Source, Store};
 use perc::encode::Choices;
 use perc::engine::{DeviceChoice, Devices, Precision};
-use perc::model::Model;
+use perc::model::{Model, Threshold};
 use perc::report;
 
 use super::Console;
@@ -27,6 +27,9 @@ pub struct Eval {
     /// The column with the right answers [default: as in training]
     #[arg(long, value_name = "COLUMN")]
     target: Vec<String>,
+    /// With two classes, answer the rarer one wherever it has at least this chance [default: the likelier class]
+    #[arg(long, value_name = "P")]
+    threshold: Option<f64>,
     /// auto, gpu, cpu, or part of a name that `perc devices` lists
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
@@ -39,13 +42,11 @@ pub struct Eval {
 impl Eval {
     pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
         let model = Model::load(&self.model)?;
+        let threshold = self.threshold.map(|chance| Threshold::new(&model.encoder().outputs, chance)).transpose()?;
         let source = Source::locate(&self.data, &Store::from_env(), &self.files.read_options(), console)?;
         let data = source.part_to_score(&model.encoder().hints())?;
-        let (source, choices) = (
-            data.source().to_path_buf(),
-            Choices { targets: self.target, ..self.intake.choices(self.files.choices()) },
-        );
-        let metrics = model.evaluate(data, &choices, &Devices::new(self.device, Precision::F32), console)?;
-        console.result(&metrics, &report::evaluation(&metrics, &source))
+        let choices = Choices { targets: self.target, ..self.intake.choices(self.files.choices()) };
+        let exam = model.evaluate(data, &choices, threshold, &Devices::new(self.device, Precision::F32), console)?;
+        console.result(&exam.metrics, &report::evaluation(&exam))
     }
 }

@@ -10,6 +10,7 @@ mod inspect;
 mod lab;
 mod predict;
 mod train;
+mod train_flags;
 
 use std::backtrace::Backtrace;
 use std::io;

@@ -6,8 +6,8 @@ use perc::Observer;
 use perc::data::{Source, Store};
 use perc::encode::{Choices, Hints, Intake};
 use perc::engine::{DeviceChoice, Devices, Precision};
-use perc::model::Model;
-use perc::report::{AnswerColumns, AnswerWriter};
+use perc::model::{Model, Threshold};
+use perc::report::{self, AnswerColumns, AnswerWriter};
 
 use super::Console;
 use super::flags::{FileFlags, IntakeFlags};
@@ -38,6 +38,9 @@ pub struct Predict {
     /// A column of answers to pass over, in a table of pixels that is laid out unlike training
     #[arg(long, value_name = "COLUMN")]
     target: Vec<String>,
+    /// With two classes, answer the rarer one wherever it has at least this chance [default: the likelier class]
+    #[arg(long, value_name = "P")]
+    threshold: Option<f64>,
     /// auto, gpu, cpu, or part of a name that `perc devices` lists
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
@@ -74,6 +77,10 @@ impl Predict {
         let hints = Hints { verbatim: self.keep.clone(), ..encoder.hints() };
         let columns = AnswerColumns { row_number: self.row_number, kept: self.keep, names: self.names };
         let mut writer = AnswerWriter::new(&encoder.outputs, &columns, console.json)?;
+        let threshold = self.threshold.map(|chance| Threshold::new(&encoder.outputs, chance)).transpose()?;
+        if let Some((own, names)) = threshold.zip(encoder.outputs.classes()) {
+            console.tell(&format!("note: {}.", report::threshold(&names[own.class], own.chance)));
+        }
         let step = (OUTPUTS_AT_ONCE / encoder.outputs.width()).max(256);
         for group in Source::groups(&self.data) {
             let (source, mut intake) =
@@ -83,7 +90,7 @@ impl Predict {
                 let mut data = data?;
                 let (path, inputs) = (data.source().to_path_buf(), intake.inputs(&mut data, console)?);
                 for rows in inputs.every_row().chunks(step) {
-                    let predictions = model.predict(&path, &inputs, rows, &devices)?;
+                    let predictions = model.predict(&path, &inputs, rows, &devices)?.with_threshold(threshold);
                     output.write(writer.write(&data.table, rows[0] as usize, &predictions)?, console)?;
                 }
             }

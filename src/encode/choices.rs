@@ -17,6 +17,10 @@ pub struct Choices {
     pub used: Vec<String>,
     pub categorical: Vec<String>,
     pub numeric: Vec<String>,
+    /// A column whose equal values mark related rows, which validation keeps together.
+    pub group: Option<String>,
+    /// A column that orders the rows in time. Validation takes the latest.
+    pub time_order: Option<String>,
     pub missing: Option<MissingValues>,
     pub date_order: Option<DateOrder>,
     /// How many of a column's categories get an input of their own.
@@ -38,7 +42,10 @@ impl Choices {
     /// What they tell a reader of the training part.
     pub fn hints(&self) -> Hints {
         let names = [&self.targets, &self.ignored, &self.used, &self.categorical, &self.numeric];
-        Hints { names: names.into_iter().flatten().cloned().collect(), ..Hints::default() }
+        Hints {
+            names: names.into_iter().flatten().chain(&self.group).chain(&self.time_order).cloned().collect(),
+            ..Hints::default()
+        }
     }
 }
 

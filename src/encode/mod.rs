@@ -15,7 +15,9 @@ use std::path::Path;
 
 pub use self::cells::Cells;
 pub use self::choices::{Choices, Colour, Form, MissingValues, Size, Task};
-pub use self::encoder::{Amount, Answers, Encoder, Feature, Inputs as InputCode, Intake, Outputs, Pixels, Scale};
+pub use self::encoder::{
+    Amount, Answers, Bins, Encoder, Feature, Inputs as InputCode, Intake, Outputs, Pixels, Ramps, Scale, knob,
+};
 pub use self::pictures::{Array, Geometry, Picture, PictureFile, Pictures};
 pub(crate) use self::pictures::{FILE_COLUMN, levels_of};
 pub(crate) use self::schema::numbers;
@@ -106,6 +108,7 @@ pub struct Hints {
 pub struct Preview {
     pub(crate) rows: usize,
     pub(crate) width: usize,
+    pub(crate) geometry: Option<Geometry>,
     pub(crate) classes: usize,
     /// Whether each pixel is a byte.
     pub(crate) bytes: bool,

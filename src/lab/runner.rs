@@ -13,7 +13,7 @@ use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Precision, Work};
 use crate::network::{Init, Loss, Method, Network, Optimizer, Schedule};
 use crate::rows::{Examples, Inputs};
-use crate::train::{Run, Sampling, Settings};
+use crate::train::{Pools, Run, Sampling, Settings};
 use crate::wording::{count, thousands};
 use crate::{Event, Observer, Result};
 
@@ -108,8 +108,15 @@ impl<'a> Runner<'a> {
         weights: impl Fn(usize) -> Vec<f32> + Sync,
         marks: &[u64],
     ) -> Result<Vec<Vec<Vec<f32>>>> {
-        let (rows, weights) = (examples.inputs.every_row(), |member, _| weights(member));
-        let mut run = Run::from_weights(settings, examples.clone(), &rows, &self.device, PlanChoice::Auto, weights)?;
+        let (pools, weights) = (Pools::of(&examples.inputs.every_row()), |member, _| weights(member));
+        let mut run = Run::from_weights(
+            std::slice::from_ref(settings),
+            examples.clone(),
+            &pools,
+            &self.device,
+            PlanChoice::Auto,
+            weights,
+        )?;
         let reach = |&mark: &u64| {
             let (start, mut in_flight) = (Instant::now(), None);
             while run.step < mark {
@@ -117,9 +124,9 @@ impl<'a> Runner<'a> {
                 in_flight.replace(run.advance(steps)?).map(|losses| losses.wait()).transpose()?;
                 self.advance(Work::training(&settings.setup(), steps), 1.0)?;
             }
-            let members = run.engine.state()?.members;
+            let members = run.engine.weights()?;
             self.findings.run_seconds += start.elapsed().as_secs_f64();
-            Ok(members.into_iter().map(|member| member.weights).collect())
+            Ok(members)
         };
         marks.iter().map(reach).collect()
     }
@@ -165,6 +172,9 @@ pub fn full_batch(
         members: 1,
         precision: Precision::F32,
         distortion: None,
+        bins: 0,
+        class_weights: Vec::new(),
+        early_stopping: false,
         seed: 0,
     }
 }

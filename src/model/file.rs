@@ -13,7 +13,7 @@ use crate::encode::Encoder;
 use crate::network::{Loss, Network, Placed};
 use crate::{Error, Result};
 
-const FORMAT: u64 = 2;
+const FORMAT: u64 = 3;
 /// safetensors allows a header of 100 MB.
 const MAX_ENCODER_BYTES: usize = 90_000_000;
 /// The only metadata entry. Several would be written in an order that changes from run to run.

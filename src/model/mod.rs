@@ -1,5 +1,6 @@
 //! A trained model: all that prediction needs.
 
+mod exam;
 mod file;
 mod metrics;
 mod migrations;
@@ -7,15 +8,19 @@ mod predictions;
 
 use std::path::Path;
 
+pub use self::exam::{Exam, Labelled};
 pub(crate) use self::file::check_size;
-pub use self::metrics::{Fit, Metrics, Score};
-pub use self::predictions::Predictions;
-pub(crate) use self::predictions::class_shares;
+pub use self::metrics::{ClassScore, ClassScores, Confusion, Fit, Fits, Metrics, Mistake, Score};
+pub(crate) use self::metrics::{headline, headline_of_guess};
+pub use self::predictions::{Predictions, Threshold};
 use crate::encode::{Choices, Data, Encoder, Intake};
 use crate::engine::{Devices, Work};
 use crate::network::{Loss, Network};
 use crate::rows::Inputs;
-use crate::{Error, Observer, Result};
+use crate::{Error, Observer, Result, memory};
+
+/// About how many inputs are made at a time, where bins add to them.
+const BINNED_VALUES: usize = 1 << 24;
 
 /// Networks of one shape whose estimates are averaged, and the encoder of their inputs and outputs.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,28 +45,54 @@ impl Model {
 
     /// Answers for some `rows` of inputs, which an [`Intake`] made from `source`.
     pub fn predict(&self, source: &Path, inputs: &Inputs, rows: &[u32], devices: &Devices) -> Result<Predictions> {
-        let scorer = self.loss.scorer(&self.network)?;
-        let members: Vec<&[f32]> = self.members.iter().map(Vec::as_slice).collect();
-        let work = Work::predicting(&scorer, members.len(), rows.len());
-        // The CPU is the usual place to predict, so its choice needs no note.
-        let (_, scores) = devices.start(work, &mut (), |device| device.predict(&scorer, &members, inputs, rows))?;
-        finite(Predictions::new(self.loss, self.network.outputs(), &scores), source, rows)
+        self.predict_with(&self.members, (source, inputs), rows, devices)
     }
 
+    fn predict_with(
+        &self,
+        members: &[Vec<f32>],
+        (source, inputs): (&Path, &Inputs),
+        rows: &[u32],
+        devices: &Devices,
+    ) -> Result<Predictions> {
+        let (scorer, bins, width) = (self.loss.scorer(&self.network)?, &self.encoder.bins, self.network.inputs());
+        let members: Vec<&[f32]> = members.iter().map(Vec::as_slice).collect();
+        let work = Work::predicting(&scorer, members.len(), rows.len());
+        let predict = |inputs: &Inputs, rows: &[u32]| -> Result<Predictions> {
+            // The CPU is the usual place to predict, so its choice needs no note.
+            let (_, scores) = devices.start(work, &mut (), |device| device.predict(&scorer, &members, inputs, rows))?;
+            Ok(Predictions::new(self.loss, scorer.outputs(), &scores))
+        };
+        if bins.width() == 0 {
+            return finite(predict(inputs, rows)?, source, rows);
+        }
+        inputs.validate_rows(width - bins.width(), rows.iter().copied())?;
+        let mut all = Predictions::new(self.loss, scorer.outputs(), &[]);
+        for rows in rows.chunks(BINNED_VALUES.div_ceil(width)) {
+            let binned = bins.append(inputs, rows, memory::matrix(source, rows.len(), width)?);
+            all.append(predict(&binned, &binned.every_row())?);
+        }
+        finite(all, source, rows)
+    }
+
+    /// Scores labelled rows.
     pub fn evaluate(
         &self,
         mut data: Data,
         choices: &Choices,
+        threshold: Option<Threshold>,
         devices: &Devices,
         observer: &mut dyn Observer,
-    ) -> Result<Metrics> {
+    ) -> Result<Exam> {
         let source = data.source().to_path_buf();
         let (inputs, answers) = Intake::new(&self.encoder, choices).examples(&mut data, observer)?;
-        Ok(Metrics::new(
-            &self.predict(&source, &inputs, &inputs.every_row(), devices)?,
-            &answers,
-            &self.encoder.outputs,
-        ))
+        self.examine(Labelled { source, table: data.table, inputs, answers }, threshold, devices)
+    }
+
+    pub(crate) fn examine(&self, data: Labelled, threshold: Option<Threshold>, devices: &Devices) -> Result<Exam> {
+        let rows = data.inputs.every_row();
+        let predictions = self.predict(&data.source, &data.inputs, &rows, devices)?.with_threshold(threshold);
+        Ok(Exam::new(data, vec![rows], predictions, &self.encoder.outputs))
     }
 }
 

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use crate::encode::Answers;
+use crate::encode::{Answers, Outputs};
+use crate::error::require;
 use crate::network::Loss;
+use crate::{Error, Result};
 
 /// The rows that one thread takes at a time.
 const SHARE_ROWS: usize = 1024;
@@ -16,6 +18,24 @@ pub struct Predictions {
     loss: Loss,
     outputs: usize,
     estimates: Vec<f64>,
+    threshold: Option<Threshold>,
+}
+
+/// Of two classes, this one is answered wherever it has at least this chance.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Threshold {
+    pub class: usize,
+    pub chance: f64,
+}
+
+impl Threshold {
+    /// One for the rarer class.
+    pub fn new(outputs: &Outputs, chance: f64) -> Result<Self> {
+        require!((0.0..=1.0).contains(&chance), "--threshold must be from 0 to 1, not {chance}");
+        let has = outputs.classes().map_or("predicts a number".into(), |names| format!("has {}", names.len()));
+        let misuse = || Error::Settings(format!("--threshold is for two classes, and the model {has}"));
+        outputs.rarer_class().map(|class| Self { class, chance }).ok_or_else(misuse)
+    }
 }
 
 impl Predictions {
@@ -34,14 +54,31 @@ impl Predictions {
                 }
             }
         });
-        Self { loss, outputs, estimates }
+        Self { loss, outputs, estimates, threshold: None }
+    }
+
+    /// The rows of each member in turn, as that member alone scores them.
+    pub(crate) fn in_turn(loss: Loss, outputs: usize, members: &[Vec<f32>]) -> Self {
+        Self::new(loss, outputs, &[members.concat()])
+    }
+
+    pub(super) fn append(&mut self, next: Self) {
+        self.estimates.extend(next.estimates);
+    }
+
+    pub fn with_threshold(self, threshold: Option<Threshold>) -> Self {
+        Self { threshold, ..self }
+    }
+
+    pub fn threshold(&self) -> Option<Threshold> {
+        self.threshold
     }
 
     /// The mean loss of a model that has no inputs, and so answers with each class's share.
     pub(crate) fn loss_of_guess(loss: Loss, smoothing: f64, classes: usize, answers: &[Option<u32>]) -> f64 {
         let shares = class_shares(classes, answers);
         let estimates = shares.iter().map(|share| (1.0 - smoothing) * share + smoothing / classes as f64).collect();
-        let guess = Self { loss, outputs: classes, estimates };
+        let guess = Self { loss, outputs: classes, estimates, threshold: None };
         let present = (0..).zip(shares).filter(|&(_, share)| share > 0.0);
         // Classes of equal share have equal losses. Working out every one would cost the square of their number.
         let mut by_share = HashMap::new();
@@ -70,29 +107,43 @@ impl Predictions {
         self.estimates.chunks(self.outputs)
     }
 
-    /// A row's likeliest class (the first of equals) and the chance of every class.
+    /// A row's answer: the likeliest class (the first of equals), unless a threshold says otherwise.
+    pub fn class(&self, row: usize) -> usize {
+        let Some(Threshold { class, chance }) = self.threshold else { return likeliest(self.row(row)) };
+        if self.chances(row).nth(class) >= Some(chance) { class } else { 1 - class }
+    }
+
+    /// The chance of every class.
     ///
     /// Only cross-entropy estimates chances that add up to 1. Other estimates are cut off at zero and then scaled so.
-    pub fn chances(&self, row: usize) -> (usize, impl Iterator<Item = f64>) {
+    pub fn chances(&self, row: usize) -> impl Iterator<Item = f64> {
         let estimates = self.row(row);
-        let (best, total) = (likeliest(estimates), estimates.iter().map(|estimate| estimate.max(0.0)).sum::<f64>());
+        let total: f64 = estimates.iter().map(|estimate| estimate.max(0.0)).sum();
+        let certain = (total <= 0.0).then(|| likeliest(estimates));
         let chance = move |(class, estimate): (usize, &f64)| {
-            if total > 0.0 { estimate.max(0.0) / total } else { f64::from(class == best) }
+            certain.map_or(estimate.max(0.0) / total, |certain| f64::from(class == certain))
         };
-        (best, estimates.iter().enumerate().map(chance))
+        estimates.iter().enumerate().map(chance)
+    }
+
+    /// Each row's loss, if it has an answer.
+    pub(crate) fn losses(&self, answers: &Answers, smoothing: f64) -> Vec<Option<f64>> {
+        let loss = |[scores, targets, gradient]: &mut [Vec<f64>; 3], (row, estimates): (usize, &[f64])| {
+            // The usual case needs one logarithm, not three for each class.
+            if let (Loss::CrossEntropy, 0.0, Answers::Classes(classes)) = (self.loss, smoothing, answers) {
+                return classes[row].map(|class| 0.0 - self.loss.score(estimates[class as usize]));
+            }
+            scores.iter_mut().zip(estimates).for_each(|(score, &estimate)| *score = self.loss.score(estimate));
+            answers.read(row, smoothing, targets).then(|| self.loss.evaluate(scores, targets, gradient))
+        };
+        let rows = self.estimates.par_chunks(self.outputs).enumerate().with_min_len(SHARE_ROWS);
+        rows.map_init(|| [(); 3].map(|()| vec![0.0; self.outputs]), loss).collect()
     }
 
     /// The mean over the rows that have an answer.
     pub(crate) fn mean_loss(&self, answers: &Answers, smoothing: f64) -> f64 {
-        let [mut scores, mut targets, mut gradient] = [(); 3].map(|()| vec![0.0; self.outputs]);
-        let (mut sum, mut rows) = (0.0, 0.0);
-        for (row, estimates) in self.estimates().enumerate() {
-            if answers.read(row, smoothing, &mut targets) {
-                scores.iter_mut().zip(estimates).for_each(|(score, &estimate)| *score = self.loss.score(estimate));
-                (sum, rows) = (sum + self.loss.evaluate(&scores, &targets, &mut gradient), rows + 1.0);
-            }
-        }
-        sum / rows
+        let losses = self.losses(answers, smoothing);
+        losses.iter().flatten().sum::<f64>() / losses.iter().flatten().count() as f64
     }
 }
 
@@ -103,7 +154,7 @@ pub(crate) fn class_shares(classes: usize, answers: &[Option<u32>]) -> Vec<f64> 
     counts.into_iter().map(|count: f64| count / answers.len() as f64).collect()
 }
 
-pub(super) fn likeliest(estimates: &[f64]) -> usize {
+pub(crate) fn likeliest(estimates: &[f64]) -> usize {
     (1..estimates.len()).fold(0, |best, class| if estimates[class] > estimates[best] { class } else { best })
 }
 
@@ -112,10 +163,7 @@ mod tests {
     use super::*;
 
     fn rows(predictions: &Predictions) -> Vec<(usize, Vec<f64>)> {
-        (0..predictions.rows())
-            .map(|row| predictions.chances(row))
-            .map(|(class, chances)| (class, chances.collect()))
-            .collect()
+        (0..predictions.rows()).map(|row| (predictions.class(row), predictions.chances(row).collect())).collect()
     }
 
     #[test]

@@ -84,8 +84,11 @@ impl Warper {
             let arrows: [f32; KNOTS * KNOTS] =
                 std::array::from_fn(|knot| draw(8 + KNOTS * KNOTS * axis + knot, 3_f64.sqrt() * elastic));
             for (y, places) in self.places[axis].chunks_mut(width).enumerate() {
-                let [a, b, c, d]: [f32; KNOTS] =
-                    std::array::from_fn(|i| (0..KNOTS).map(|j| down[j][y] * arrows[KNOTS * j + i]).sum());
+                let mut blended = [0.0; KNOTS];
+                for (knot, arrow) in arrows.iter().enumerate() {
+                    blended[knot % KNOTS] += down[knot / KNOTS][y] * arrow;
+                }
+                let [a, b, c, d] = blended;
                 let (start, parts) = (origin + slopes[1] * y as f32, across.each_ref().map(|part| &part[..width]));
                 for (x, place) in places[..width].iter_mut().enumerate() {
                     let field = a * parts[0][x] + b * parts[1][x] + c * parts[2][x] + d * parts[3][x];

@@ -120,8 +120,8 @@ impl<'a> AnswerWriter<'a> {
         kept.for_each(|cell| _ = put(&self.text(&cell.to_string())));
         match self.outputs {
             Outputs::Classes { .. } => {
-                let (best, chances) = predictions.chances(row);
-                put(&self.labels[best]);
+                put(&self.labels[predictions.class(row)]);
+                let chances = predictions.chances(row);
                 // Networks work in f32, so more digits would say nothing.
                 chances.map_while(|chance| put(digits.format(chance as f32).as_bytes())).for_each(drop);
             }

@@ -6,10 +6,10 @@ mod data;
 mod lab;
 mod model;
 mod plot;
+mod scores;
 mod training;
 
 use std::fmt::Display;
-use std::path::Path;
 
 use unicode_width::UnicodeWidthStr;
 
@@ -18,12 +18,12 @@ pub use self::contact_sheet::{contact_rows, contact_sheet};
 pub use self::data::{schema, schema_json};
 pub use self::lab::{experiments, findings, findings_files, findings_json};
 pub use self::model::{model, model_json};
-pub use self::training::summary;
+pub use self::scores::{evaluation, threshold};
+pub use self::training::{summary, summary_json};
 use crate::bench::Timing;
 use crate::check::Outcome;
 use crate::gpu::AdapterInfo;
-use crate::model::{Fit, Metrics, Score};
-use crate::wording::{count, figure, printable};
+use crate::wording::count;
 
 /// Rows of cells in aligned columns. The columns from `first_number` on are aligned to the right.
 fn table<Row: AsRef<[String]>>(rows: &[Row], first_number: usize) -> String {
@@ -47,28 +47,6 @@ fn csv_cell(text: &str) -> String {
     let text = if is_formula { format!("'{text}") } else { text.into() };
     // A spreadsheet may split at a semicolon or a tab too.
     if text.contains([',', ';', '\t', '"', '\n', '\r']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
-}
-
-/// A line for the score, and one for each target if there are several.
-fn metrics(Metrics { rows, loss, score }: &Metrics) -> Vec<String> {
-    let rest = format!("loss {loss:.4}, on {}", count(*rows, "row"));
-    let r2 = |r2: f64| if r2.is_nan() { "undefined".into() } else { format!("{r2:.4}") };
-    let fit = |fit: &Fit| format!("R2 {}, RMSE {}", r2(fit.r2), figure(fit.rmse));
-    match score {
-        Score::Classes { accuracy } => vec![format!("accuracy {:.2}%, {rest}", 100.0 * accuracy)],
-        Score::Numbers { targets, .. } if targets.len() == 1 => vec![format!("{}, {rest}", fit(&targets[0]))],
-        Score::Numbers { r2: mean, targets, .. } => {
-            let each = targets.iter().map(|target| format!("{}: {}", printable(&target.name), fit(target)));
-            std::iter::once(format!("mean R2 {}, {rest}", r2(*mean))).chain(each).collect()
-        }
-    }
-}
-
-/// The score on the rows of `source`.
-pub fn evaluation(score: &Metrics, source: &Path) -> String {
-    let mut lines = metrics(score);
-    lines[0] += &format!(" of {}", source.display());
-    lines.join("\n") + "\n"
 }
 
 pub fn timings(timings: &[Timing]) -> String {

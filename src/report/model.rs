@@ -11,7 +11,12 @@ pub fn model(model: &Model) -> String {
     let Model { network, encoder, members, settings, .. } = model;
     let inputs = match &encoder.inputs {
         InputCode::Table(features) => {
-            format!("{} from {}", thousands(network.inputs()), count(features.len(), "column"))
+            let bins = if let ramps @ 1.. = encoder.bins.width() {
+                format!(", {} of them bins", thousands(ramps))
+            } else {
+                String::new()
+            };
+            format!("{} from {}{bins}", thousands(network.inputs()), count(features.len(), "column"))
         }
         InputCode::Pictures(pixels) => {
             let [low, high] = pixels.range.map(figure);

@@ -2,33 +2,147 @@
 
 use std::path::Path;
 
-use super::{data, metrics, table};
+use serde_json::{Value, json};
+
+use super::{data, scores, table};
 use crate::engine::Precision;
-use crate::network::{Init, Method, Schedule, StepRule};
-use crate::train::{Sampling, Settings, Trained};
-use crate::wording::{count, thousands};
+use crate::network::{Distortion, Init, Method, Schedule, StepRule};
+use crate::train::{Attempt, Baselines, Holdout, Outcome, Sampling, Scored, Settings, Trained};
+use crate::wording::{count, figure, listed, printable, thousands};
+
+/// A line's title, which is empty where it continues the one above, and its text.
+pub(super) type Line = (&'static str, String);
 
 /// What was trained, how, where and how well. `previous` is where the model that `output` replaced went.
 pub fn summary(trained: &Trained, seconds: f64, output: &Path, previous: Option<&Path>) -> String {
-    let Trained { settings, device, plan, schema, .. } = trained;
-    let mixed = settings.precision == Precision::Mixed;
-    let mut lines = data::overview(schema);
-    lines.extend([
-        ("device", list(device.clone(), [(device != plan, format!("{plan} plan")), (mixed, "mixed precision".into())])),
-        ("network", network(settings)),
-        ("objective", objective(settings)),
-        ("optimizer", optimizer(settings)),
-        ("steps", steps(settings)),
-        ("time", format!("{seconds:.2} s")),
-    ]);
-    for (name, score) in
-        [("training score", &trained.training), ("validation", &trained.validation), ("test", &trained.test)]
-    {
-        lines.extend(std::iter::once(name).chain(std::iter::repeat("")).zip(score.iter().flat_map(metrics)));
-    }
+    let mut lines = method(trained);
+    lines.push(("time", format!("{seconds:.2} s")));
+    lines.extend(results(trained));
+    lines.extend(trained.warnings.iter().map(|warning| ("warning", warning.clone())));
     let kept = previous.map(|previous| format!(" (the one before is now {})", previous.display()));
     lines.push(("model", format!("{}{}", output.display(), kept.unwrap_or_default())));
     table(&lines.into_iter().map(|(name, text)| [name.into(), text]).collect::<Vec<_>>(), 2)
+}
+
+/// The same for a program.
+pub fn summary_json(trained: &Trained, seconds: f64, output: &Path) -> Value {
+    let own = if trained.holdout == Holdout::Nothing { "training" } else { "validation" };
+    json!({
+        "device": trained.device,
+        "plan": trained.plan,
+        "rows": trained.schema.rows,
+        "data": data::schema_json(&trained.schema, &[]),
+        "classes": trained.model.encoder().outputs.classes(),
+        "recipe": trained.recipe,
+        "recipes": trained.attempts,
+        "settings": trained.settings,
+        "kept_step": trained.kept_step,
+        "curve": trained.curve,
+        "seconds": seconds,
+        "holdout": trained.holdout,
+        "training": trained.training(),
+        "validation": trained.validation(),
+        "test": trained.test(),
+        "baselines": { own: trained.own.baselines, "test": trained.test.as_ref().map(|test| test.baselines) },
+        "warnings": trained.warnings,
+        "model": output.to_string_lossy(),
+    })
+}
+
+fn titled(title: &'static str, texts: impl IntoIterator<Item = String>) -> impl Iterator<Item = Line> {
+    std::iter::once(title).chain(std::iter::repeat("")).zip(texts)
+}
+
+/// The data, and how it was trained on.
+pub(super) fn method(trained: &Trained) -> Vec<Line> {
+    let Trained { settings, device, plan, schema, .. } = trained;
+    let mixed = settings.precision == Precision::Mixed;
+    let mut lines = data::overview(schema);
+    lines.push((
+        "device",
+        list(device.clone(), [(device != plan, format!("{plan} plan")), (mixed, "mixed precision".into())]),
+    ));
+    if trained.attempts.len() > 1 {
+        lines.extend(titled("recipes", recipes(trained)));
+    }
+    lines.extend([("network", network(settings)), ("objective", objective(settings))]);
+    if let Some(names) = trained.model.encoder().outputs.classes().filter(|_| !settings.class_weights.is_empty()) {
+        let weights = names
+            .iter()
+            .zip(&settings.class_weights)
+            .map(|(name, &weight)| format!("{} x {}", printable(name), figure(weight)));
+        lines.push(("", format!("class weights {}", listed(weights, 10))));
+    }
+    if let Some(Distortion { shift, turn, stretch, elastic, .. }) = settings.distortion {
+        lines.push((
+            "distortion",
+            format!("shift {shift} px, turn {turn} degrees, stretch {stretch}, elastic {elastic} px"),
+        ));
+    }
+    lines.extend([("optimizer", optimizer(settings)), ("steps", steps(settings))]);
+    if settings.early_stopping {
+        let (epoch, last) = (|step| epochs(settings, step), trained.curve.last().map_or(0, |check| check.step));
+        let stopped = [(last < settings.steps, format!("and stopped at epoch {}", epoch(last)))];
+        lines.push((
+            "",
+            list(
+                format!("kept the weights of epoch {}, where validation loss was least", epoch(trained.kept_step)),
+                stopped,
+            ),
+        ));
+    }
+    lines
+}
+
+fn recipes(trained: &Trained) -> Vec<String> {
+    let metrics = &trained.own.exam.metrics;
+    let row = |Attempt { recipe, outcome }: &Attempt| match outcome {
+        Outcome::Scored { loss, score } => {
+            let score =
+                format!("{} {}", scores::headline_name(metrics), scores::headline(metrics, score.unwrap_or(f64::NAN)));
+            [
+                recipe.clone(),
+                list(format!("loss {}, {score}", scores::loss(*loss)), [(*recipe == trained.recipe, "kept".into())]),
+            ]
+        }
+        Outcome::Dropped { reason } => [recipe.clone(), reason.clone()],
+    };
+    table(&trained.attempts.iter().map(row).collect::<Vec<_>>(), 2).lines().map(String::from).collect()
+}
+
+/// Each score, what simpler models get, and what its rows were used for.
+pub(super) fn results(trained: &Trained) -> Vec<Line> {
+    let Trained { holdout, own, test, settings, .. } = trained;
+    let choices = [(trained.was_chosen, "the recipe"), (settings.early_stopping, "the epoch")];
+    let choices: Vec<String> = choices.into_iter().filter(|(made, _)| *made).map(|(_, what)| what.into()).collect();
+    let rows = match holdout {
+        Holdout::Nothing => "the rows that it trained on, so new rows will score worse".into(),
+        Holdout::Share => "rows held out from training".into(),
+        Holdout::Folds => "each row scored by the one member that held it out".into(),
+        Holdout::Later => "the latest rows, held out from training".into(),
+        Holdout::Part => format!("the rows of {}", own.exam.data.source.display()),
+    };
+    let use_of_own = match holdout {
+        Holdout::Nothing => rows,
+        _ if choices.is_empty() => format!("{rows}; they chose nothing"),
+        _ => format!("{rows}; they also chose {}", listed(choices.into_iter(), 2)),
+    };
+    let title = if *holdout == Holdout::Nothing { "training score" } else { "validation" };
+    let of_test =
+        |test: &Scored| score(test, format!("the rows of {}; they chose nothing", test.exam.data.source.display()));
+    titled(title, score(own, use_of_own)).chain(titled("test", test.iter().flat_map(of_test))).collect()
+}
+
+fn score(Scored { exam, baselines: Baselines { constant, linear } }: &Scored, rows: String) -> Vec<String> {
+    let beside = |(name, score): (&str, &Option<f64>)| {
+        score
+            .filter(|score| !score.is_nan())
+            .map(|score| format!("{name} gets {}", scores::headline(&exam.metrics, score)))
+    };
+    let others = [("a constant guess", constant), ("a linear model", linear)].into_iter().filter_map(beside);
+    let context: Vec<String> = scores::interval(&exam.metrics).into_iter().chain(others).collect();
+    let context = (!context.is_empty()).then(|| context.join("; "));
+    scores::lines(&exam.metrics).into_iter().chain(context).chain([rows]).collect()
 }
 
 /// Joins `first` and those of the `others` that apply.
@@ -36,7 +150,7 @@ fn list<const COUNT: usize>(first: String, others: [(bool, String); COUNT]) -> S
     others.into_iter().filter(|(applies, _)| *applies).fold(first, |list, (_, item)| format!("{list}, {item}"))
 }
 
-fn network(Settings { network, init, members, .. }: &Settings) -> String {
+fn network(Settings { network, init, members, bins, .. }: &Settings) -> String {
     let layers = network
         .layers()
         .iter()
@@ -44,7 +158,11 @@ fn network(Settings { network, init, members, .. }: &Settings) -> String {
     let layers = layers.collect::<Vec<_>>().join(", ");
     list(
         format!("{network} ({layers}), {}", count(network.parameters(), "parameter")),
-        [(*init != Init::Auto, format!("init {init}")), (*members > 1, format!("{members} members"))],
+        [
+            (*bins > 0, format!("{bins} bins")),
+            (*init != Init::Auto, format!("init {init}")),
+            (*members > 1, format!("{members} members")),
+        ],
     )
 }
 
@@ -67,13 +185,17 @@ fn optimizer(&Settings { optimizer, schedule: Schedule { rule, rate, offset, war
     )
 }
 
+fn epochs(settings: &Settings, steps: u64) -> f64 {
+    (100.0 * settings.epoch_of(steps)).round() / 100.0
+}
+
 fn steps(settings: &Settings) -> String {
     let drawn = match settings.sampling {
         Sampling::Shuffle if settings.batch == settings.training_rows => "the full batch",
         Sampling::Shuffle => "shuffled",
         Sampling::Replacement => "drawn with replacement",
     };
-    let epochs = (100.0 * settings.epochs()).round() / 100.0;
+    let epochs = epochs(settings, settings.steps);
     let plural = if epochs == 1.0 { "" } else { "s" };
     let (steps, batch) = (thousands(settings.steps as usize), count(settings.batch, "row"));
     format!("{steps} of {batch}, {drawn}: {epochs} epoch{plural}, seed {}", settings.seed)

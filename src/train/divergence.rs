@@ -28,7 +28,7 @@ const USEFUL: f64 = 0.1;
 #[derive(Clone, Copy, Debug)]
 pub struct Bounds {
     /// Of always answering with each class's share of the training rows, or with their mean.
-    guess: f64,
+    pub guess: f64,
     /// Of always being right, which is not zero if labels are smoothed.
     perfect: f64,
     /// How far the most extreme targets can move a stretch's loss, though nothing is wrong.

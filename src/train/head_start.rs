@@ -1,19 +1,26 @@
 //! Opens the device and compiles the kernels while the data is still being read.
 
-use super::{Options, Problem, Settings, split};
+use super::{Options, Problem, Settings, Shape, budget, split};
 use crate::Result;
 use crate::encode::{Preview, Task};
+use crate::engine::Devices;
 use crate::engine::gpu::Storage;
-use crate::engine::{Devices, Work};
 
 /// Leaves in `devices` what training on such data should need. If the guess is wrong, training compiles its own.
 pub fn prepare(preview: &Preview, share: Option<f64>, options: &Options, devices: &Devices) -> Result<()> {
-    let held_out = split::held_out(preview.rows, share).min(preview.rows);
-    let (task, rows) = (Task::Classification, preview.rows - held_out);
-    let settings = Settings::new(options, Problem { task, inputs: preview.width, outputs: preview.classes, rows })?;
+    let (task, shape) = (Task::Classification, Shape::Pictures(preview.geometry));
+    let whole = Problem { task, shape, inputs: preview.width, outputs: preview.classes, rows: preview.rows };
+    let members = budget::members(options, whole)?;
+    let held_out = match share {
+        None if members > 1 => split::fold_rows(preview.rows, members) as usize,
+        _ => split::held_out(preview.rows, share).min(preview.rows),
+    };
+    let rows = preview.rows - held_out;
+    let settings = Settings { members, ..Settings::new(options, Problem { rows, ..whole })? };
     // Pictures of bytes nearly always use their whole range.
     let storage = Storage { byte_scale: preview.bytes.then_some(1.0 / 255.0), classes: true };
     let (setup, scored_rows) = (settings.setup(), if held_out > 0 { held_out } else { rows });
-    let work = Work::training(&setup, settings.steps);
-    devices.start(work, &mut (), |device| device.compile(&setup, storage, options.plan, scored_rows)).map(drop)
+    devices
+        .start(settings.work(), &mut (), |device| device.compile(&setup, storage, options.plan, scored_rows))
+        .map(drop)
 }

@@ -2,13 +2,16 @@
 
 use std::str::FromStr;
 
-use super::Sampling;
-use crate::Result;
-use crate::encode::Choices;
+use super::settings::two_digits;
+use super::{ClassWeights, Sampling};
+use crate::encode::{Choices, Geometry};
 use crate::engine::gpu::PlanChoice;
-use crate::engine::{DeviceChoice, Precision};
+use crate::engine::{DeviceChoice, MAX_MEMBERS, Precision};
 use crate::error::require;
-use crate::network::{Activation, Init, Loss, Method, StepRule};
+use crate::network::{Activation, Distortion, Init, Loss, Method, StepRule};
+use crate::{Error, Result};
+
+const MAX_BINS: usize = 1024;
 
 /// The rows of a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,13 +32,48 @@ impl FromStr for Batch {
     }
 }
 
+/// How pictures are distorted. Each kind that is left open follows `strength`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Distort {
+    /// 1 is what suits handwriting.
+    pub strength: Option<f64>,
+    pub shift: Option<f64>,
+    pub turn: Option<f64>,
+    pub stretch: Option<f64>,
+    pub elastic: Option<f64>,
+}
+
+impl Distort {
+    /// `strength` is the default one. There is no distortion if nothing would move.
+    pub(super) fn resolve(self, strength: f64, pictures: Option<Geometry>) -> Result<Option<Distortion>> {
+        let strength = self.strength.unwrap_or(strength);
+        let kinds = [self.shift, self.turn, self.stretch, self.elastic];
+        if kinds.iter().all(|kind| kind.unwrap_or(strength) == 0.0) {
+            return Ok(None);
+        }
+        let misuse = "--distort, --shift, --turn, --stretch and --elastic are for pictures that have a width and a \
+                      height. See --form and --size.";
+        let Geometry { width, height, channels } =
+            pictures.filter(|own| own.width.min(own.height) > 1).ok_or_else(|| Error::Settings(misuse.into()))?;
+        let side = width.min(height) as f64;
+        let or_usual = |given: Option<f64>, usual: f64| given.unwrap_or(two_digits(strength * usual));
+        let (shift, turn) = (or_usual(self.shift, 0.036 * side), or_usual(self.turn, 12.0));
+        let (stretch, elastic) = (or_usual(self.stretch, 0.15), or_usual(self.elastic, 0.042 * side));
+        Ok(Some(Distortion { width, height, channels, shift, turn, stretch, elastic }))
+    }
+}
+
 /// The flags of `perc train`, which `docs/training.md` explains. `None` and an empty list mean the default.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub data: Choices,
-    /// The textbook's defaults: SGD at a constant rate on all rows, with no smoothing, dropout or decay.
+    /// The textbook's defaults: one network, and SGD at a constant rate on all rows, with nothing added.
     pub plain: bool,
+    /// The name of the one recipe to train, in place of a comparison.
+    pub recipe: Option<String>,
     pub hidden: Option<Vec<usize>>,
+    /// About how many bins each number of a table gets. Zero is none.
+    pub bins: Option<usize>,
     /// One for all hidden layers, or one for each.
     pub activations: Vec<Activation>,
     pub output_activation: Option<Activation>,
@@ -52,6 +90,9 @@ pub struct Options {
     pub warmup: Option<f64>,
     pub decay: Option<f64>,
     pub dropout: Option<f64>,
+    pub distortion: Distort,
+    pub class_weights: Option<ClassWeights>,
+    pub early_stopping: Option<bool>,
     pub batch: Option<Batch>,
     pub sampling: Option<Sampling>,
     pub epochs: Option<u64>,
@@ -75,6 +116,7 @@ impl Options {
             ("warmup", self.warmup),
             ("dropout", self.dropout),
             ("validation", self.validation),
+            ("stretch", self.distortion.stretch),
         ];
         // Engines work in f32, so that is where a value must be in range.
         for (flag, share) in shares.into_iter().filter_map(|(flag, share)| Some((flag, share?))) {
@@ -88,6 +130,23 @@ impl Options {
                 "--{flag} must be a finite number from 0 up, not {size}"
             );
         }
+        let Distort { strength, shift, turn, elastic, .. } = self.distortion;
+        let reaches =
+            [("distort", strength, 5.0), ("turn", turn, 180.0), ("shift", shift, 1e4), ("elastic", elastic, 1e4)];
+        for (flag, reach, most) in reaches.into_iter().filter_map(|(flag, reach, most)| Some((flag, reach?, most))) {
+            require!((0.0..=most).contains(&reach), "--{flag} must be from 0 to {most}, not {reach}");
+        }
+        require!(self.bins <= Some(MAX_BINS), "--bins must be at most {MAX_BINS}");
+        require!(
+            self.members.is_none_or(|members| (1..=MAX_MEMBERS).contains(&members)),
+            "a population has 1 to {MAX_MEMBERS} members, not {}",
+            self.members.unwrap_or(0)
+        );
+        require!(
+            self.data.group.is_none() || self.data.time_order.is_none(),
+            "give --group or --time-order, not both: the later rows of a group would have to be both held out and kept"
+        );
+        require!(self.recipe.is_none() || !self.plain, "give --plain or --recipe, not both");
         if let Some(rate) = self.rate {
             require!(rate > 0.0 && (rate as f32).is_normal(), "--rate must be from 1e-37 to 1e38, not {rate:e}");
         }

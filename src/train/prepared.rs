@@ -1,74 +1,209 @@
 //! A data set made ready for training: studied, split and encoded.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::split::Split;
-use super::{Options, Problem};
-use crate::encode::{Answers, Choices, DataSet, Encoder, Intake, Part, Schema, Study};
-use crate::rows::{Examples, Inputs};
+use serde::Serialize;
+
+use super::split::{self, Split};
+use super::{Options, Pools, Problem, Shape, budget, warnings};
+use crate::encode::{Answers, Choices, DataSet, Encoder, Geometry, Intake, Part, Schema, Study, Table, Task};
+use crate::error::require;
+use crate::model::Labelled;
+use crate::rows::Examples;
 use crate::{Event, Observer, Result, model};
+
+/// Where the validation score comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Holdout {
+    /// There is none.
+    Nothing,
+    /// Some rows that no member trains on.
+    Share,
+    /// A fold for each member.
+    Folds,
+    /// The latest rows.
+    Later,
+    /// The data set's own validation part.
+    Part,
+}
 
 pub struct Prepared {
     pub schema: Schema,
+    /// It has no bins.
     pub encoder: Encoder,
-    /// The whole training part, and its answers in full precision.
+    /// The whole training part: its cells, its inputs, and its answers in full precision.
+    pub table: Table,
     pub examples: Arc<Examples>,
     pub answers: Answers,
-    pub split: Split,
+    pub members: usize,
+    pub holdout: Holdout,
+    /// The validation rows: in the training part, or in `validation` if there is that.
+    pub folds: Vec<Vec<u32>>,
+    pub pools: Pools,
+    /// The rows that any member trains on.
+    pub trained_rows: Vec<u32>,
+    pub class_weights: Vec<f64>,
     /// The data set's own parts.
-    pub validation: Option<Held>,
-    pub test: Option<Held>,
-}
-
-/// Rows that are only scored.
-pub struct Held {
-    pub source: PathBuf,
-    pub inputs: Inputs,
-    pub answers: Answers,
+    pub validation: Option<Labelled>,
+    pub test: Option<Labelled>,
+    pub warnings: Vec<String>,
 }
 
 /// The share of the training part to hold out, where it is not the default.
 pub fn validation_share(set: &dyn DataSet, options: &Options) -> Option<f64> {
-    options.validation.or((options.plain || set.has(Part::Validation)).then_some(0.0))
+    let is_asked_for =
+        options.data.group.is_some() || options.data.time_order.is_some() || options.early_stopping == Some(true);
+    let has_its_own = set.has(Part::Validation) && options.data.group.is_none() && options.data.time_order.is_none();
+    options.validation.or((has_its_own || (options.plain && !is_asked_for)).then_some(0.0))
 }
 
 impl Prepared {
     pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
         let (choices, share) = (&options.data, validation_share(set, options));
-        let data = set.training(&choices.hints())?;
-        let study = Study::new(data, choices, observer)?;
+        let mut study = Study::new(set.training(&choices.hints())?, choices, observer)?;
         study.trainable()?;
         observer.proceed()?;
-        let (schema, split) = (study.schema.clone(), Split::new(&study.classes, share, options.seed));
-        if split.validation.is_empty() && share != Some(0.0) {
-            observer.notify(Event::Note("there are too few rows to hold any out, so the score is a training score"));
+        let mut members = budget::members(options, likely_problem(&study.schema, choices))?;
+        let (mut holdout, split) = hold_out(&study, options, (share, &mut members), observer)?;
+        let (training, mut folds) = (split.training(), split.folds);
+        let trained_rows =
+            if let [rows] = &training[..] { rows.clone() } else { (0..study.schema.rows as u32).collect() };
+        let (encoder, inputs, answers) = Encoder::fit(&mut study, &trained_rows, choices, observer)?;
+        model::check_size(&encoder, &study.schema.source)?;
+
+        let mut read = |part| read_part(set, part, &encoder, choices, observer);
+        let validation = if options.validation.is_none() && folds.is_empty() { read(Part::Validation)? } else { None };
+        let test = read(Part::Test)?;
+        if let Some(part) = &validation {
+            (holdout, folds) = (Holdout::Part, vec![part.inputs.every_row()]);
         }
-        let (encoder, inputs, answers) = Encoder::fit(study, &split.training, choices, observer)?;
-        model::check_size(&encoder, &schema.source)?;
+        require!(
+            options.early_stopping != Some(true) || holdout != Holdout::Nothing,
+            "--early-stopping needs validation rows, and there are none"
+        );
 
-        let mut hold = |part: Part| {
-            let Some(mut data) = set.read(part, &encoder.hints())? else { return Ok(None) };
-            // The flags for training name its own columns, which the model now knows.
-            let (source, choices) = (data.source().to_path_buf(), Choices { targets: Vec::new(), ..choices.clone() });
-            let intake = Intake::new(&encoder, &choices);
-            if !set.insists_on(part) && !intake.can_score(&data) {
-                observer.notify(Event::Note(&format!(
-                    "{}: this {part} part has no target, or no label of the training part, so it is not scored.",
-                    source.display()
-                )));
-                return Ok(None);
-            }
-            intake.examples(&mut data, observer).map(|(inputs, answers)| Some(Held { source, inputs, answers }))
-        };
-        let validation = if options.validation.is_none() { hold(Part::Validation)? } else { None };
-        let test = hold(Part::Test)?;
-        let examples = Arc::new(Examples { inputs, targets: answers.targets() });
-        Ok(Self { schema, encoder, examples, answers, split, validation, test })
+        let mut warnings = warnings::giveaways(&encoder, &study.table, &inputs, &answers);
+        warnings.extend(
+            study
+                .sorting_date()
+                .filter(|_| matches!(holdout, Holdout::Share | Holdout::Folds))
+                .map(warnings::no_forecast),
+        );
+        for (part, held) in [(Part::Validation, &validation), (Part::Test, &test)] {
+            warnings.extend(held.as_ref().and_then(|held| warnings::repeats(part, &held.inputs, &inputs)));
+        }
+        let class_weights =
+            options.class_weights.as_ref().map_or(Ok(Vec::new()), |given| given.resolve(&encoder.outputs))?;
+        let weights = (!class_weights.is_empty())
+            .then(|| study.classes.iter().map(|&class| class_weights[class as usize] as f32).collect());
+        let pools = Pools { rows: training.into_iter().map(Arc::from).collect(), weights };
+        let (examples, Study { schema, table, .. }) =
+            (Arc::new(Examples { inputs, targets: answers.targets() }), study);
+        Ok(Self {
+            schema,
+            encoder,
+            table,
+            examples,
+            answers,
+            members,
+            holdout,
+            folds,
+            pools,
+            trained_rows,
+            class_weights,
+            validation,
+            test,
+            warnings,
+        })
     }
 
+    /// That of a network without bins.
     pub fn problem(&self) -> Problem {
-        let (outputs, rows) = (&self.encoder.outputs, self.split.training.len());
-        Problem { task: outputs.task(), inputs: self.encoder.width(), outputs: outputs.width(), rows }
+        let (outputs, rows) = (&self.encoder.outputs, self.pools.rows.iter().map(|rows| rows.len()).max().unwrap_or(0));
+        Problem {
+            task: outputs.task(),
+            shape: shape(&self.schema),
+            inputs: self.encoder.width(),
+            outputs: outputs.width(),
+            rows,
+        }
     }
+
+    /// The answers that `folds` has the rows of.
+    pub fn validation_answers(&self) -> &Answers {
+        self.validation.as_ref().map_or(&self.answers, |part| &part.answers)
+    }
+}
+
+fn shape(schema: &Schema) -> Shape {
+    schema.picture.as_ref().map_or(Shape::Table, |shape| Shape::Pictures(Geometry::of(shape)))
+}
+
+/// The problem as far as it is known before the split, which the encoder must wait for.
+fn likely_problem(schema: &Schema, choices: &Choices) -> Problem {
+    let (task, outputs) = schema
+        .classes()
+        .map_or((Task::Regression, schema.targets.len()), |classes| (Task::Classification, classes.len()));
+    let inputs = Encoder::likely_width(schema, choices).clamp(1, crate::network::MAX_WIDTH);
+    Problem { task, shape: shape(schema), inputs, outputs, rows: schema.rows }
+}
+
+/// Unless the user gave their number, `members` are cut down to the folds that there can be.
+fn hold_out(
+    study: &Study,
+    options: &Options,
+    (share, members): (Option<f64>, &mut usize),
+    observer: &mut dyn Observer,
+) -> Result<(Holdout, Split)> {
+    let (rows, times) = (study.schema.rows, study.times(&options.data)?);
+    let (holdout, split) = match (split::held_out(rows, share), times) {
+        (0, _) => (Holdout::Nothing, Split::none(rows)),
+        (_, Some(times)) => (Holdout::Later, Split::later(&times, share)),
+        (wanted, None) => {
+            let units = study.units(&options.data, observer)?;
+            let draw = |count, each| Split::drawn(&study.classes, &units, count, each, options.seed);
+            let folds = (*members > 1 && share.is_none()).then(|| draw(*members, split::fold_rows(rows, *members)));
+            match folds.filter(|split| split.folds.len() == *members || options.members.is_none()) {
+                Some(split) if split.folds.len() > 1 => {
+                    *members = split.folds.len();
+                    (Holdout::Folds, split)
+                }
+                _ => (Holdout::Share, draw(1, wanted as f64)),
+            }
+        }
+    };
+    if split.folds.is_empty() && share != Some(0.0) {
+        let what = match holdout {
+            Holdout::Later => "times",
+            Holdout::Share if options.data.group.is_some() => "groups",
+            _ => "rows",
+        };
+        observer.notify(Event::Note(&format!(
+            "there are too few {what} to hold any out, so the score is a training score"
+        )));
+    }
+    Ok((if split.folds.is_empty() { Holdout::Nothing } else { holdout }, split))
+}
+
+fn read_part(
+    set: &dyn DataSet,
+    part: Part,
+    encoder: &Encoder,
+    choices: &Choices,
+    observer: &mut dyn Observer,
+) -> Result<Option<Labelled>> {
+    let Some(mut data) = set.read(part, &encoder.hints())? else { return Ok(None) };
+    // The flags for training name its own columns, which the model now knows.
+    let (source, choices) = (data.source().to_path_buf(), Choices { targets: Vec::new(), ..choices.clone() });
+    let intake = Intake::new(encoder, &choices);
+    if !set.insists_on(part) && !intake.can_score(&data) {
+        observer.notify(Event::Note(&format!(
+            "{}: this {part} part has no target, or no label of the training part, so it is not scored.",
+            source.display()
+        )));
+        return Ok(None);
+    }
+    let (inputs, answers) = intake.examples(&mut data, observer)?;
+    Ok(Some(Labelled { source, table: data.table, inputs, answers }))
 }

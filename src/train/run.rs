@@ -20,13 +20,30 @@ const CALL_SECONDS: f64 = 0.05;
 const MEMBER_PICKS: usize = 1 << 16;
 const CALL_PICKS: usize = 1 << 20;
 
-/// A population on its way through training.
+/// The rows that batches are drawn from.
+#[derive(Clone)]
+pub(crate) struct Pools {
+    /// Member `m` draws from list number `m % rows.len()`.
+    pub rows: Vec<Arc<[u32]>>,
+    /// What each row of the examples counts for, unless all count the same.
+    pub weights: Option<Arc<[f32]>>,
+}
+
+impl Pools {
+    pub fn of(rows: &[u32]) -> Self {
+        Self { rows: vec![rows.into()], weights: None }
+    }
+}
+
+/// A population on its way through training: the members of each variant in turn.
 pub(crate) struct Run {
-    settings: Settings,
+    /// They differ only in their rates, decays and dropouts.
+    variants: Vec<Settings>,
     setup: Setup,
     pub engine: Box<dyn Engine>,
     /// Each member's seed and sampler.
     members: Vec<(u64, Sampler)>,
+    row_weights: Option<Arc<[f32]>>,
     /// The members that take no more steps.
     pub parked: Vec<bool>,
     /// The steps that have been started.
@@ -36,44 +53,49 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    /// Starts from fresh weights. Batches are drawn from `rows` of the examples.
+    /// Starts from fresh weights.
     pub fn new(
-        settings: &Settings,
+        variants: &[Settings],
         examples: Arc<Examples>,
-        rows: &[u32],
+        pools: &Pools,
         device: &Device,
         plan: PlanChoice,
     ) -> Result<Self> {
-        let fresh = |_, seed| settings.init.weights(&settings.network, seed);
-        Self::from_weights(settings, examples, rows, device, plan, fresh)
+        let fresh = |_, seed| variants[0].init.weights(&variants[0].network, seed);
+        Self::from_weights(variants, examples, pools, device, plan, fresh)
     }
 
     /// Starts each member from the `weights` for its number and its seed.
     pub fn from_weights(
-        settings: &Settings,
+        variants: &[Settings],
         examples: Arc<Examples>,
-        rows: &[u32],
+        pools: &Pools,
         device: &Device,
         plan: PlanChoice,
         weights: impl Fn(usize, u64) -> Vec<f32> + Sync,
     ) -> Result<Self> {
-        let seed = |member| noise::stream(settings.seed, Purpose::Members, member).random();
-        let seeds: Vec<u64> = (0..settings.members as u64).map(seed).collect();
-        let (setup, rows): (_, Arc<[u32]>) = (settings.setup(), rows.into());
-        let fresh = seeds.par_iter().enumerate().map(|(member, &seed)| Member::new(weights(member, seed))).collect();
+        let Settings { seed, members: each, sampling, .. } = variants[0];
+        let setup = Setup { members: variants.len() * each, ..variants[0].setup() };
+        setup.validate()?;
+        // Variants draw alike, so that their settings are all that tells them apart.
+        let member = |number: usize| {
+            let seed = noise::stream(seed, Purpose::Members, (number % each) as u64).random();
+            (seed, Sampler::new(pools.rows[number % each % pools.rows.len()].clone(), sampling, seed))
+        };
+        let members: Vec<_> = (0..setup.members).map(member).collect();
+        let fresh =
+            members.par_iter().enumerate().map(|(number, (seed, _))| Member::new(weights(number, *seed))).collect();
         let job = Job { setup: setup.clone(), examples, state: State { step: 0, members: fresh } };
         let by_time = CALL_SECONDS / device.estimate_seconds(Work::training(&setup, 1));
         Ok(Self {
             engine: device.engine(job, plan)?,
-            members: seeds
-                .into_iter()
-                .map(|seed| (seed, Sampler::new(rows.clone(), settings.sampling, seed)))
-                .collect(),
-            parked: vec![false; settings.members],
+            members,
+            row_weights: pools.weights.clone(),
+            parked: vec![false; setup.members],
             step: 0,
             call_steps: (by_time as usize).min(MEMBER_PICKS.min(CALL_PICKS / setup.members) / setup.batch).max(1)
                 as u64,
-            settings: settings.clone(),
+            variants: variants.into(),
             setup,
         })
     }
@@ -86,16 +108,23 @@ impl Run {
 
     /// The instructions for the next `count` steps, which then count as started.
     pub fn next_steps(&mut self, count: u64) -> Steps {
-        let Settings { optimizer, schedule, decay, dropout, steps: total, .. } = self.settings;
         let steps = Steps::with_samplers(
             &self.setup,
             count as usize,
             &mut self.members,
             |offset, member, (seed, sampler), picks| {
+                if self.parked[member] {
+                    return Control::default();
+                }
+                let Settings { optimizer, schedule, decay, dropout, steps: total, .. } =
+                    self.variants[member / self.variants[0].members];
                 let step = self.step + offset as u64;
                 sampler.fill(step, picks);
-                let rate = if self.parked[member] { 0.0 } else { schedule.rate_at(step, total) };
-                Control { decay: decay as f32, dropout: dropout as f32, ..Control::new(optimizer, *seed, step, rate) }
+                if let Some(weights) = &self.row_weights {
+                    picks.iter_mut().for_each(|pick| pick.weight *= weights[pick.row as usize]);
+                }
+                let control = Control::new(optimizer, *seed, step, schedule.rate_at(step, total));
+                Control { decay: decay as f32, dropout: dropout as f32, ..control }
             },
         );
         self.step += count;

@@ -1,34 +1,52 @@
-//! Every choice of a training run, and the one set of defaults that makes those the user left open.
+//! Every choice of a training run: the user's flags, and a recipe's defaults for the rest.
 
 use serde::Serialize;
 
-use super::{Batch, Options, Sampling};
+use super::{Batch, Options, Recipe, Sampling};
 use crate::Result;
-use crate::encode::Task;
-use crate::engine::{Precision, Setup};
+use crate::encode::{Geometry, Task};
+use crate::engine::{Precision, Setup, Work};
 use crate::error::require;
 use crate::network::{Activation, Distortion, Init, Layer, Loss, Method, Network, Optimizer, Schedule, StepRule};
 
-const HIDDEN: [usize; 2] = [256, 128];
+/// The batch that the usual rates are for.
 const BATCH: usize = 128;
-const EPOCHS: u64 = 30;
-/// A small data set gets more epochs, to reach this many steps.
-const FEWEST_STEPS: u64 = 1000;
 
 /// What a network is to learn from, and to answer.
 #[derive(Clone, Copy, Debug)]
 pub struct Problem {
     pub task: Task,
+    pub shape: Shape,
     pub inputs: usize,
     pub outputs: usize,
     /// The rows that batches are drawn from.
     pub rows: usize,
 }
 
+/// What kind of thing a row is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shape {
+    Table,
+    /// Some arrays have no width and height.
+    Pictures(Option<Geometry>),
+}
+
+impl Shape {
+    pub(super) fn is_table(self) -> bool {
+        self == Self::Table
+    }
+
+    pub(super) fn geometry(self) -> Option<Geometry> {
+        if let Self::Pictures(geometry) = self { geometry } else { None }
+    }
+}
+
 /// All that shapes a model's weights, besides the data and the device.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Settings {
     pub network: Network,
+    /// About how many bins each number has.
+    pub bins: usize,
     pub init: Init,
     pub loss: Loss,
     pub smoothing: f64,
@@ -37,6 +55,10 @@ pub struct Settings {
     pub decay: f64,
     pub dropout: f64,
     pub distortion: Option<Distortion>,
+    /// Empty if all classes count the same.
+    pub class_weights: Vec<f64>,
+    /// Whether the model keeps the weights of least validation loss.
+    pub early_stopping: bool,
     pub batch: usize,
     pub sampling: Sampling,
     pub steps: u64,
@@ -48,11 +70,19 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// With the defaults of `--plain`, or else of the first recipe.
     pub fn new(options: &Options, problem: Problem) -> Result<Self> {
+        Self::of_recipe(
+            options,
+            &if options.plain { Recipe::plain() } else { Recipe::usual(problem).remove(0) },
+            problem,
+        )
+    }
+
+    /// What depends on the rows themselves, the class weights and early stopping, is left off.
+    pub(super) fn of_recipe(options: &Options, recipe: &Recipe, problem: Problem) -> Result<Self> {
         options.validate()?;
         let (classifies, training_rows) = (problem.task == Task::Classification, problem.rows);
-        // What `--plain` turns off.
-        let extra = |default: f64| if options.plain { 0.0 } else { default };
         let loss = options.loss.unwrap_or(if classifies { Loss::CrossEntropy } else { Loss::Square });
         require!(
             classifies || !matches!(loss, Loss::CrossEntropy | Loss::Logistic),
@@ -63,7 +93,7 @@ impl Settings {
             classifies || options.smoothing.unwrap_or(0.0) == 0.0,
             "--smoothing is for classes, and the target is a number"
         );
-        let network = network(options, loss, problem)?;
+        let network = network(options, recipe, loss, problem)?;
         let method = options.method.unwrap_or(if options.plain { Method::Sgd } else { Method::Adam });
         require!(
             method != Method::Sgd || options.momentum.is_none(),
@@ -77,24 +107,37 @@ impl Settings {
             Some(Batch::Full) => training_rows,
             Some(Batch::Rows(rows)) if sampling == Sampling::Replacement => rows,
             Some(Batch::Rows(rows)) => rows.min(training_rows),
-            None => BATCH.min(training_rows),
+            None => recipe.batch.min(training_rows),
         }
         .max(1);
         let epoch_steps = training_rows.div_ceil(batch).max(1) as u64;
-        let epochs = options.epochs.unwrap_or(EPOCHS.max(FEWEST_STEPS.div_ceil(epoch_steps)));
+        let epochs = options.epochs.unwrap_or(recipe.epochs.max(recipe.fewest_steps.div_ceil(epoch_steps)));
         let has_hidden_units = network.hidden_units() > 0;
         require!(has_hidden_units || options.dropout.unwrap_or(0.0) == 0.0, "--dropout needs a hidden layer");
+
+        require!(
+            problem.shape.is_table() || options.bins.unwrap_or(0) == 0,
+            "--bins is for tables, and these are pictures. See --form."
+        );
 
         let settings = Self {
             init: options.init.unwrap_or(Init::Auto),
             loss,
-            smoothing: options.smoothing.unwrap_or(if loss == Loss::CrossEntropy { extra(0.1) } else { 0.0 }),
+            smoothing: options.smoothing.unwrap_or(if loss == Loss::CrossEntropy { recipe.smoothing } else { 0.0 }),
             optimizer,
-            schedule: schedule(options, default_rate(&network, loss, optimizer, batch))?,
+            schedule: schedule(
+                options,
+                two_digits(recipe.tuning.rate * default_rate(&network, loss, optimizer, batch)),
+            )?,
             // A step shrinks weights by rate times decay, and Adam's rates are far smaller than the others'.
-            decay: options.decay.unwrap_or(extra(if method == Method::Adam { 0.05 } else { 1e-4 })),
-            dropout: options.dropout.unwrap_or(if has_hidden_units { extra(0.1) } else { 0.0 }),
-            distortion: None,
+            decay: options
+                .decay
+                .unwrap_or(two_digits(recipe.tuning.decay * if method == Method::Adam { 0.05 } else { 1e-4 })),
+            dropout: options.dropout.unwrap_or(if has_hidden_units { recipe.tuning.dropout } else { 0.0 }),
+            distortion: options.distortion.resolve(recipe.distort, problem.shape.geometry())?,
+            bins: options.bins.unwrap_or(recipe.bins),
+            class_weights: Vec::new(),
+            early_stopping: false,
             batch,
             sampling,
             steps: options.steps.unwrap_or(epochs.saturating_mul(epoch_steps)),
@@ -128,18 +171,36 @@ impl Settings {
     }
 
     pub fn epochs(&self) -> f64 {
-        self.steps as f64 / self.training_rows.div_ceil(self.batch) as f64
+        self.epoch_of(self.steps)
+    }
+
+    /// The epochs that so many steps make.
+    pub fn epoch_of(&self, steps: u64) -> f64 {
+        steps as f64 / self.epoch_steps() as f64
+    }
+
+    pub(super) fn epoch_steps(&self) -> u64 {
+        self.training_rows.div_ceil(self.batch).max(1) as u64
+    }
+
+    pub(super) fn work(&self) -> Work {
+        Work::training(&self.setup(), self.steps)
     }
 }
 
-fn network(options: &Options, loss: Loss, Problem { task, inputs, outputs, .. }: Problem) -> Result<Network> {
-    let hidden = options.hidden.as_deref().unwrap_or(&HIDDEN);
+fn network(
+    options: &Options,
+    recipe: &Recipe,
+    loss: Loss,
+    Problem { task, inputs, outputs, .. }: Problem,
+) -> Result<Network> {
+    let hidden = options.hidden.as_deref().unwrap_or(&recipe.hidden);
     require!(
         !hidden.is_empty() || options.activations.is_empty(),
         "--activation is for hidden layers, and there are none. The output layer's flag is --output-activation."
     );
     let mut activations =
-        for_each_layer("activation", &options.activations, Activation::Relu, hidden.len(), "hidden layer")?;
+        for_each_layer("activation", &options.activations, recipe.activation, hidden.len(), "hidden layer")?;
     let sigmoid_output = match loss {
         Loss::CrossEntropy => false,
         Loss::Logistic => true,
@@ -213,7 +274,7 @@ mod tests {
     use super::*;
 
     fn classes(inputs: usize, outputs: usize, rows: usize) -> Problem {
-        Problem { task: Task::Classification, inputs, outputs, rows }
+        Problem { task: Task::Classification, shape: Shape::Pictures(None), inputs, outputs, rows }
     }
 
     #[test]
@@ -245,7 +306,7 @@ mod tests {
     #[test]
     fn a_small_set_gets_more_epochs_and_a_batch_that_it_can_fill() {
         let [small, large] = [50, 60_000].map(|rows| Settings::new(&Options::default(), classes(4, 2, rows)).unwrap());
-        assert_eq!((small.batch, small.steps), (50, FEWEST_STEPS));
-        assert_eq!((large.batch, large.epochs()), (BATCH, EPOCHS as f64));
+        assert_eq!((small.batch, small.steps), (50, 1000));
+        assert_eq!((large.batch, large.epochs()), (128, 30.0));
     }
 }

@@ -1,4 +1,4 @@
-//! Holds out a validation part with the same mix of classes as the whole.
+//! Which rows are held out: one part for all members, or a fold for each. Each has the whole's mix of classes.
 
 use rand::seq::SliceRandom;
 
@@ -7,97 +7,164 @@ use crate::network::noise::{self, Purpose};
 /// With fewer rows, a validation score would be noise and every row is needed.
 const FEWEST_ROWS: usize = 20;
 const SHARE: f64 = 0.1;
-/// The default share stops at this many rows, which already measure an accuracy to within about a point.
+/// A fold is no larger than this share, so that few members still train on most rows.
+const FOLD_SHARE: f64 = 0.125;
+/// A short stretch of time says little, however many its rows.
+const LATER_SHARE: f64 = 0.2;
+/// A default share stops at this many rows, which already measure an accuracy to within about a point.
 const MOST_ROWS: usize = 5000;
 
-/// Row numbers, each in order.
+/// The held-out rows.
 #[derive(Debug, PartialEq)]
 pub struct Split {
-    pub training: Vec<u32>,
-    pub validation: Vec<u32>,
+    rows: usize,
+    /// None, one for all members, or one for each. They do not overlap, and each is in order.
+    pub folds: Vec<Vec<u32>>,
 }
 
 impl Split {
-    /// The rows that give the run's score: those held out, or else the others.
-    pub fn scored(&self) -> &[u32] {
-        if self.validation.is_empty() { &self.training } else { &self.validation }
+    pub fn none(rows: usize) -> Self {
+        Self { rows, folds: Vec::new() }
     }
 
-    /// `classes` is each row's class, and `share` the part to hold out. Every class keeps a row in training.
-    pub fn new(classes: &[u32], share: Option<f64>, seed: u64) -> Self {
+    /// Draws up to `count` folds of `each` rows. `classes` is each row's class, and `units` the first row of those
+    /// that it must stay with. Every member keeps a row of every class that has several units.
+    pub fn drawn(classes: &[u32], units: &[u32], count: usize, each: f64, seed: u64) -> Self {
         let rows = classes.len();
-        let wanted = held_out(rows, share);
-
-        let mut order: Vec<u32> = (0..rows as u32).collect();
+        let mut order: Vec<u32> = (0..).zip(units).filter(|(row, first)| row == *first).map(|(row, _)| row).collect();
         order.shuffle(&mut noise::stream(seed, Purpose::Split, 0));
-        let mut sizes = vec![0; classes.iter().max().map_or(0, |&last| last as usize + 1)];
-        classes.iter().for_each(|&class| sizes[class as usize] += 1);
-        // The k-th row of a class of n has the place (k + 1/2) / n in a queue, so any start of the queue is stratified.
-        // The first of each class stays out of it, and places beyond `reach` are never needed.
-        let (reach, mut seen) = ((wanted + 2 * sizes.len()) as f64 / rows as f64, vec![0; sizes.len()]);
-        let enter = |row: u32| {
-            let class = classes[row as usize] as usize;
-            seen[class] += 1;
-            let place = (f64::from(seen[class]) - 1.5) / f64::from(sizes[class]);
-            (0.0..=reach).contains(&place).then_some((place, class, row))
+        let (mut unit_rows, mut class_rows) =
+            (vec![0.0; rows], vec![0.0; classes.iter().max().map_or(0, |&last| last as usize + 1)]);
+        for &first in units {
+            unit_rows[first as usize] += 1.0;
+            class_rows[classes[first as usize] as usize] += 1.0;
+        }
+        // A unit's place in a queue is the share of its class that lies before its middle, so any stretch of the queue
+        // is stratified. A class's last unit stays out if no other fold could hold the rest.
+        let mut seen = vec![0.0; class_rows.len()];
+        let enter = |unit: u32| {
+            let (class, size) = (classes[unit as usize] as usize, unit_rows[unit as usize]);
+            seen[class] += size;
+            let is_needed = if count == 1 { seen[class] == class_rows[class] } else { size == class_rows[class] };
+            (!is_needed).then_some(((seen[class] - size / 2.0) / class_rows[class], class, unit as usize))
         };
-        let mut queue: Vec<(f64, usize, u32)> = order.into_iter().filter_map(enter).collect();
+        let mut queue: Vec<(f64, usize, usize)> = order.into_iter().filter_map(enter).collect();
         queue.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
 
-        let mut held_out = vec![false; rows];
-        queue.iter().take(wanted).for_each(|&(.., row)| held_out[row as usize] = true);
-        let (validation, training) = (0..rows as u32).partition(|&row| held_out[row as usize]);
-        Self { training, validation }
+        let queued: f64 = queue.iter().map(|&(.., unit)| unit_rows[unit]).sum();
+        let (each, mut fold_of, mut before) = (each.min(queued / count as f64), vec![count; rows], 0.0);
+        for (.., unit) in queue {
+            let size = unit_rows[unit];
+            fold_of[unit] = if before == 0.0 { 0 } else { ((before + size / 2.0) / each) as usize };
+            before += size;
+        }
+        let mut folds = vec![Vec::new(); count];
+        for (row, &first) in (0..).zip(units) {
+            folds.get_mut(fold_of[first as usize]).into_iter().for_each(|fold| fold.push(row));
+        }
+        folds.retain(|fold| !fold.is_empty());
+        Self { rows, folds }
+    }
+
+    /// Holds out about the latest `share`. Rows of one time stay together.
+    pub fn later(times: &[f64], share: Option<f64>) -> Self {
+        let (rows, mut sorted) = (times.len(), times.to_vec());
+        sorted.sort_unstable_by(f64::total_cmp);
+        let wanted = held_out(rows, share.or(Some(LATER_SHARE.min(MOST_ROWS as f64 / rows as f64))));
+        let start = sorted[rows.saturating_sub(wanted)..].iter().find(|&&time| time > sorted[0]);
+        let later = |&start: &f64| (0..).zip(times).filter(|&(_, &time)| time >= start).map(|(row, _)| row).collect();
+        Self { rows, folds: start.map(later).into_iter().collect() }
+    }
+
+    /// For each fold the rows outside it, or else all rows.
+    pub fn training(&self) -> Vec<Vec<u32>> {
+        let outside = |fold: &[u32]| {
+            let mut held = fold.iter().peekable();
+            (0..self.rows as u32).filter(|row| held.next_if_eq(&row).is_none()).collect()
+        };
+        if self.folds.is_empty() { vec![outside(&[])] } else { self.folds.iter().map(|fold| outside(fold)).collect() }
     }
 }
 
-/// How many of so many rows should be held out.
+/// How many of so many rows should be held out from all members.
 pub fn held_out(rows: usize, share: Option<f64>) -> usize {
     let share = share.unwrap_or(SHARE.min(MOST_ROWS as f64 / rows as f64));
     if rows < FEWEST_ROWS || share == 0.0 { 0 } else { ((share * rows as f64).round() as usize).max(1) }
+}
+
+/// How many each of several members should hold out.
+pub fn fold_rows(rows: usize, members: usize) -> f64 {
+    (rows as f64 * FOLD_SHARE.min((members as f64).recip())).min(MOST_ROWS as f64)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// Rows that are sorted by class, with this many of each.
-    fn sorted(counts: &[usize]) -> Vec<u32> {
-        counts.iter().zip(0..).flat_map(|(&count, class)| vec![class; count]).collect()
+    /// Rows that are sorted by class, with this many of each, and each a unit of its own.
+    fn sorted(counts: &[usize]) -> (Vec<u32>, Vec<u32>) {
+        let classes: Vec<u32> = counts.iter().zip(0..).flat_map(|(&count, class)| vec![class; count]).collect();
+        let units = (0..classes.len() as u32).collect();
+        (classes, units)
     }
 
-    fn held_out(counts: &[usize], share: Option<f64>) -> Vec<usize> {
-        let classes = sorted(counts);
-        let split = Split::new(&classes, share, 0);
-        assert_eq!(split.training.len() + split.validation.len(), classes.len());
-        let count = |class| split.validation.iter().filter(|&&row| classes[row as usize] == class).count();
-        (0..counts.len() as u32).map(count).collect()
+    /// Each fold's rows of each class.
+    fn mixes(counts: &[usize], folds: usize, each: f64) -> Vec<Vec<usize>> {
+        let (classes, units) = sorted(counts);
+        let mix = |fold: &Vec<u32>| {
+            let count = |class| fold.iter().filter(|&&row| classes[row as usize] == class).count();
+            (0..counts.len() as u32).map(count).collect()
+        };
+        Split::drawn(&classes, &units, folds, each, 0).folds.iter().map(mix).collect()
     }
 
     #[test]
-    fn the_part_keeps_the_mix_of_classes() {
-        assert_eq!(held_out(&[600, 300, 100], None), [60, 30, 10]);
-        assert_eq!(held_out(&[600, 300, 100], Some(0.25)), [150, 75, 25]);
-        assert_eq!(held_out(&[60_000, 40_000], None), [3000, 2000]);
+    fn each_fold_keeps_the_mix_of_classes() {
+        assert_eq!(mixes(&[600, 300, 100], 1, 100.0), [[60, 30, 10]]);
+        assert_eq!(mixes(&[600, 300, 100], 4, 250.0), [[150, 75, 25]; 4]);
+        assert_eq!(mixes(&[60_000, 40_000], 3, fold_rows(100_000, 3)), [[3000, 2000]; 3]);
     }
 
     #[test]
     fn a_class_too_rare_to_split_stays_in_training() {
-        assert_eq!(held_out(&[97, 1, 2], None), [10, 0, 0]);
-        assert_eq!(held_out(&[97, 1, 2], Some(0.99)), [96, 0, 1]);
+        assert_eq!(mixes(&[97, 1, 2], 1, 10.0), [[10, 0, 0]]);
+        assert_eq!(mixes(&[97, 1, 2], 1, 99.0), [[96, 0, 1]]);
+        assert_eq!(mixes(&[98, 1, 2], 2, 50.5), [[49, 0, 1]; 2]);
     }
 
     #[test]
     fn nothing_is_held_out_of_few_rows_or_on_request() {
-        assert_eq!(held_out(&[10, 9], Some(0.5)), [0, 0]);
-        assert_eq!(held_out(&[10, 10], None), [1, 1]);
-        assert_eq!(held_out(&[500, 500], Some(0.0)), [0, 0]);
+        assert_eq!([held_out(19, Some(0.5)), held_out(20, None), held_out(1000, Some(0.0))], [0, 2, 0]);
     }
 
     #[test]
     fn the_seed_decides_the_rows() {
-        let [first, again, other] = [1, 1, 2].map(|seed| Split::new(&sorted(&[100, 100]), None, seed));
+        let (classes, units) = sorted(&[100, 100]);
+        let [first, again, other] = [1, 1, 2].map(|seed| Split::drawn(&classes, &units, 1, 20.0, seed));
         assert_eq!(first, again);
         assert_ne!(first, other);
+    }
+
+    #[test]
+    fn a_unit_is_never_parted_and_no_member_meets_its_own_fold() {
+        for (seed, kinds) in (0..40).zip([2, 3, 7, 50].into_iter().cycle()) {
+            let units: Vec<u32> = (0..200).map(|row| if row < kinds { row } else { row * row % kinds }).collect();
+            let split = Split::drawn(&[0; 200], &units, 8, 25.0, seed);
+            assert!(split.folds.len() >= 2 && split.folds.concat().len() == 200, "{split:?}");
+            for (fold, training) in split.folds.iter().zip(split.training()) {
+                assert_eq!(fold.len() + training.len(), 200);
+                assert!(
+                    fold.iter().all(|&held| training.iter().all(|&row| units[row as usize] != units[held as usize]))
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn the_later_part_starts_with_a_new_time() {
+        let times: Vec<f64> = (0..30).rev().map(|row| f64::from(row / 4)).collect();
+        assert_eq!(Split::later(&times, Some(0.1)).folds, [[0, 1, 2, 3, 4, 5]]);
+        assert_eq!(Split::later(&times, Some(0.99)).training(), [[26, 27, 28, 29]]);
+        assert!(Split::later(&[5.0; 30], None).folds.is_empty());
     }
 }

@@ -54,6 +54,7 @@ pub fn preview(pair: &Pair, options: &ReadOptions) -> Option<Preview> {
     Some(Preview {
         rows: header.sizes[0],
         width: header.width(),
+        geometry: crate::encode::Geometry::of(&header.sizes[1..]),
         classes: labels.len(),
         bytes: header.element.bytes == 1,
     })

@@ -13,7 +13,7 @@ use crate::encode::spelling::date::DAY;
 use crate::encode::{Choices, Column, Kind, Profile};
 
 /// How many categories get an input of their own, unless the user says otherwise.
-const MAX_CATEGORIES: usize = 100;
+pub(super) const MAX_CATEGORIES: usize = 100;
 const WEEK: f64 = 7.0 * DAY;
 const YEAR: f64 = 365.2425 * DAY;
 
@@ -108,6 +108,15 @@ impl Feature {
         };
         marks.extend(self.marks_missing.then(|| "(missing)".into()));
         value.into_iter().chain(marks.iter().map(|mark| (format!("{column}: {mark}"), Scale::NONE))).collect()
+    }
+
+    /// The value or the category's number that its `inputs` stand for. A missing one is infinite.
+    pub(crate) fn decode(&self, inputs: &[f32]) -> f32 {
+        match self.code {
+            _ if self.marks_missing && inputs.last() == Some(&1.0) => f32::INFINITY,
+            Code::Scaled { .. } => inputs[0],
+            Code::OneHot { .. } => inputs.iter().position(|&input| input == 1.0).map_or(-1.0, |place| place as f32),
+        }
     }
 
     /// Whether it was 0 or 1 in training, which another file may spell as no and yes.

@@ -21,6 +21,9 @@ pub enum Outputs {
     Classes {
         names: Vec<String>,
         missing: Missing,
+        /// How many training rows each class had. Formats 1 and 2 do not say.
+        #[serde(default)]
+        rows: Vec<usize>,
     },
     Numbers(Vec<Amount>),
 }
@@ -95,8 +98,9 @@ impl Outputs {
         if schema.task == Some(Task::Classification) {
             let profile = &schema.columns[schema.targets[0]];
             let names = profile.categories.iter().map(|class| class.name.clone()).collect();
+            let rows = profile.categories.iter().map(|class| class.rows).collect();
             return (
-                Self::Classes { names, missing: profile.reading.missing.clone() },
+                Self::Classes { names, missing: profile.reading.missing.clone(), rows },
                 Answers::Classes(classes.iter().copied().map(Some).collect()),
             );
         }
@@ -126,10 +130,21 @@ impl Outputs {
         if let Self::Classes { names, .. } = self { Some(names) } else { None }
     }
 
+    /// The class that a label stands for, in any spelling that a file's would be known by.
+    pub(crate) fn find_class(&self, label: &str) -> Option<usize> {
+        Some(Lookup::new(self.classes()?).find(label)).filter(|place| place.is_finite()).map(|place| place as usize)
+    }
+
+    /// Of two classes, the one that training had fewer rows of. It is the second if neither is known to be rarer.
+    pub fn rarer_class(&self) -> Option<usize> {
+        let Self::Classes { names, rows, .. } = self else { return None };
+        (names.len() == 2).then_some(usize::from(!matches!(rows[..], [first, second] if first < second)))
+    }
+
     /// Whether a column has any answer that could be scored.
     pub(super) fn occur_in(&self, column: &Column) -> bool {
         match self {
-            Self::Classes { names, missing } => {
+            Self::Classes { names, missing, .. } => {
                 Lookup::new(names).places(column, missing).iter().any(|&place| place < u32::MAX)
             }
             Self::Numbers(amounts) => amounts[0].reading.gaps(column).contains(&false),
@@ -149,7 +164,7 @@ impl Outputs {
         observer: &mut dyn Observer,
     ) -> Result<Answers> {
         let amounts = match self {
-            Self::Classes { names, missing } => return classes(names, missing, data, columns[0], observer),
+            Self::Classes { names, missing, .. } => return classes(names, missing, data, columns[0], observer),
             Self::Numbers(amounts) => amounts,
         };
         let mut readings: Vec<Reading> = amounts.iter().map(|amount| amount.reading.clone()).collect();

@@ -5,6 +5,7 @@ pub(super) mod conventions;
 mod identifiers;
 mod profile;
 pub(super) mod reading;
+mod relations;
 mod survey;
 pub(super) mod targets;
 pub(super) mod vocabulary;
@@ -86,6 +87,9 @@ impl Study {
         let usual = if pictures.is_some() { Role::LeftOut(Reason::BesidePictures) } else { Role::Input };
         let mut roles = vec![usual; table.columns.len()];
         ignored.iter().for_each(|&column| roles[column] = Role::LeftOut(Reason::Ignored));
+        // Validation meets only groups that training has not, so their names could teach it nothing.
+        let groups = table.find("group", choices.group.as_slice())?.into_iter();
+        groups.filter(|&column| !orders[column].used).for_each(|column| roles[column] = Role::LeftOut(Reason::Group));
         targets.columns.iter().for_each(|&column| roles[column] = Role::Target);
         let mut columns = profiles(&table, roles, &orders, choices)?;
         observer.tell(columns.iter_mut().flat_map(|profile| profile.notes.drain(..)));
@@ -202,10 +206,11 @@ fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Ch
     let profile = |(column, role)| match role {
         Role::Input => Profile::new(table, column, orders[column], choices),
         // Nothing that is wrong with an ignored column matters.
-        Role::LeftOut(Reason::Ignored) => Ok(Profile::new(table, column, orders[column], choices).map_or_else(
-            |_| Profile::bare(&table.columns[column], role),
-            |profile| Profile { role, notes: Vec::new(), ..profile },
-        )),
+        Role::LeftOut(Reason::Ignored | Reason::Group) => Ok(Profile::new(table, column, orders[column], choices)
+            .map_or_else(
+                |_| Profile::bare(&table.columns[column], role),
+                |profile| Profile { role, notes: Vec::new(), ..profile },
+            )),
         role => Ok(Profile::bare(&table.columns[column], role)),
     };
     let mut profiles =

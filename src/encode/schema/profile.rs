@@ -34,6 +34,7 @@ pub enum Reason {
     Constant,
     Empty,
     Ignored,
+    Group,
     #[strum(to_string = "beside the pictures")]
     BesidePictures,
 }

@@ -163,7 +163,7 @@ impl<'a> Lookup<'a> {
         )
     }
 
-    fn find(&self, text: &str) -> f64 {
+    pub fn find(&self, text: &str) -> f64 {
         let tidied = || self.exact.get(words::tidy(text).as_str());
         let unpadded = || number::is_padded(text).then(|| self.loose.get(&unpad(text)))?;
         let place = self.exact.get(text).or_else(tidied).or_else(|| self.loose.get(&key(text))).or_else(unpadded);

@@ -111,14 +111,15 @@ impl Encoded {
     fn new(source: &dyn DataSet, choices: &Choices, observer: &mut dyn Observer) -> Result<Self> {
         let choices =
             &Choices { task: choices.task.or(Some(Task::Regression)), form: Some(Form::Table), ..choices.clone() };
-        let study = Study::new(source.training(&choices.hints())?, choices, observer)?;
+        let mut study = Study::new(source.training(&choices.hints())?, choices, observer)?;
         study.trainable()?;
         let (path, rows) = (study.schema.source.clone(), study.schema.rows);
         if rows > MAX_STEPS {
             let problem = format!("has {}, and the limit is {}", count(rows, "row"), thousands(MAX_STEPS));
             return Err(Error::file(&path, problem, "Use its first rows."));
         }
-        let (encoder, inputs, answers) = Encoder::fit(study, &(0..rows as u32).collect::<Vec<_>>(), choices, observer)?;
+        let (encoder, inputs, answers) =
+            Encoder::fit(&mut study, &(0..rows as u32).collect::<Vec<_>>(), choices, observer)?;
         let amounts = if let Outputs::Numbers(amounts) = &encoder.outputs { &amounts[..] } else { &[] };
         require!(amounts.len() == 1, "a filter predicts one number, so give one --target and no --task");
         if inputs.width > MAX_SIDE {

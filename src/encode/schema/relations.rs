@@ -1,0 +1,143 @@
+//! How a study's rows are related: as copies, as a group, or in time. Validation must respect all three.
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashMapExt};
+use rayon::prelude::*;
+
+use super::profile::Orders;
+use super::vocabulary::Lookup;
+use super::{Kind, Profile, Role, Study};
+use crate::encode::{Cell, Cells, Choices};
+use crate::error::require;
+use crate::network::noise;
+use crate::wording::{count, quoted};
+use crate::{Event, Observer, Result};
+
+/// How many pairs of rows show a column's chance of being the same in two.
+const PAIRS: u32 = 1024;
+/// Rows repeat by nature if they are of so few kinds, or if a new row would be as likely as this to meet one by chance.
+const FEWEST_KINDS: usize = 20;
+const CHANCE: f64 = 0.5;
+
+impl Study {
+    /// For each row, the first row that it must stay with: one with the same inputs, or of the same group.
+    pub(crate) fn units(&self, choices: &Choices, observer: &mut dyn Observer) -> Result<Vec<u32>> {
+        let (prints, coincidence) = self.fingerprints();
+        let mut units = firsts(prints.into_iter().map(Some));
+        let kinds = (0..).zip(&units).filter(|&(row, &first)| row == first).count();
+        // Holding out every row of a kind would test the model on a case that it will in fact have met.
+        if kinds < units.len() && (kinds < FEWEST_KINDS || kinds as f64 * coincidence >= CHANCE) {
+            observer.notify(Event::Note(&format!(
+                "the inputs take only {} of values, so rows that repeat are taken as separate cases.",
+                count(kinds, "combination")
+            )));
+            units = (0..units.len() as u32).collect();
+        }
+        for column in self.table.find("group", choices.group.as_slice())? {
+            let name = |cell: Cell| match cell {
+                Cell::Blank => None,
+                _ if choices.match_case => Some(cell.to_string()),
+                _ => Some(cell.to_string().to_lowercase()),
+            };
+            join(&mut units, &firsts(self.table.columns[column].cells().map(name)));
+        }
+        Ok(units)
+    }
+
+    /// Each row's time, if a column gives it.
+    pub(crate) fn times(&self, choices: &Choices) -> Result<Option<Vec<f64>>> {
+        let table = &self.table;
+        let columns = table.find("time-order", choices.time_order.as_slice())?;
+        require!(columns.len() <= 1, "--time-order takes one column");
+        let Some(&column) = columns.first() else { return Ok(None) };
+        let profile = Profile::new(table, column, Orders { used: true, ..Orders::default() }, choices)?;
+        let times = profile.reading.values(&table.columns[column]);
+        let is_ordered = matches!(profile.kind(), Kind::Date { .. } | Kind::Number { .. } | Kind::Time);
+        if let Some(row) = times.iter().position(|time| !is_ordered || time.is_nan()) {
+            let problem = format!("{} is no date, time or number", quoted(&table.cell(column, row).to_string()));
+            return Err(table.fault(column, Some(row), problem, "--time-order needs one in every row."));
+        }
+        Ok(Some(times))
+    }
+
+    /// A column of dates that the rows are sorted by, as it is written after a flag.
+    pub(crate) fn sorting_date(&self) -> Option<String> {
+        let sorts = |&column: &usize| {
+            let mut dates = self.values(column);
+            dates.retain(|date| !date.is_nan());
+            dates.first() != dates.last() && (dates.is_sorted() || dates.iter().rev().is_sorted())
+        };
+        let is_date = |&column: &usize| matches!(self.schema.columns[column].kind(), Kind::Date { .. });
+        (0..self.schema.columns.len()).filter(is_date).find(sorts).map(|column| self.table.argument(column))
+    }
+
+    /// A hash of each row's inputs, and the chance that two rows would be equal if their columns were independent.
+    fn fingerprints(&self) -> (Vec<u64>, f64) {
+        let hasher = FixedState::default();
+        if let Some(array) = &self.pictures {
+            let bytes: &[u8] = match &array.pixels {
+                Cells::Bytes(bytes) => bytes,
+                Cells::Numbers(numbers) => bytemuck::cast_slice(numbers),
+            };
+            return (bytes.par_chunks(bytes.len() / array.rows()).map(|row| hasher.hash_one(row)).collect(), 0.0);
+        }
+        let (mut prints, mut coincidence) = (vec![0_u64; self.table.rows()], 1.0);
+        for column in self.schema.with_role(Role::Input) {
+            let values = self.values(column);
+            // Adding zero gives -0 the bits of 0.
+            let bits = |value: f64| if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() };
+            let cells = prints.par_iter_mut().zip(&values).with_min_len(1 << 14);
+            cells.for_each(|(print, &value)| *print = hasher.hash_one((*print, bits(value))));
+            let drawn = |key, pair| bits(values[noise::bits(key, pair) as usize % values.len()]);
+            coincidence *=
+                (0..PAIRS).filter(|&pair| drawn(1, pair) == drawn(2, pair)).count() as f64 / f64::from(PAIRS);
+        }
+        (prints, coincidence)
+    }
+
+    /// Each cell's value, or the number of its category.
+    fn values(&self, column: usize) -> Vec<f64> {
+        let (Profile { reading, categories, .. }, column) = (&self.schema.columns[column], &self.table.columns[column]);
+        if reading.kind != Kind::Category {
+            return reading.values(column);
+        }
+        let names: Vec<String> = categories.iter().map(|category| category.name.clone()).collect();
+        Lookup::new(&names).places(column, &reading.missing).into_iter().map(f64::from).collect()
+    }
+}
+
+/// For each key, the place of the first that equals it. `None` equals nothing.
+fn firsts<K: std::hash::Hash + Eq>(keys: impl Iterator<Item = Option<K>>) -> Vec<u32> {
+    let mut seen = HashMap::with_capacity(keys.size_hint().0);
+    keys.zip(0..).map(|(key, place)| key.map_or(place, |key| *seen.entry(key).or_insert(place))).collect()
+}
+
+/// Merges units so that rows which share a unit of `others` share one too.
+fn join(units: &mut [u32], others: &[u32]) {
+    fn first(units: &mut [u32], mut row: usize) -> usize {
+        while units[row] as usize != row {
+            units[row] = units[units[row] as usize];
+            row = units[row] as usize;
+        }
+        row
+    }
+    for (row, &other) in others.iter().enumerate() {
+        let (one, other) = (first(units, row), first(units, other as usize));
+        units[one.max(other)] = one.min(other) as u32;
+    }
+    (0..units.len()).for_each(|row| units[row] = units[units[row] as usize]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_in_another_group_joins_the_two_groups() {
+        let mut units = firsts("abcdbe".chars().map(Some));
+        join(&mut units, &firsts([Some(1), Some(1), None, Some(2), Some(2), None].into_iter()));
+        assert_eq!(units, [0, 0, 2, 0, 0, 5]);
+    }
+}

@@ -1,0 +1,61 @@
+//! A model's answers on some labelled rows, with all that a report needs to look into them.
+
+use std::path::PathBuf;
+
+use super::{Metrics, Model, Predictions};
+use crate::Result;
+use crate::encode::{Answers, Outputs, Table};
+use crate::engine::Devices;
+use crate::rows::Inputs;
+use crate::wording::{count, listed, quoted};
+
+/// Labelled rows, encoded.
+pub struct Labelled {
+    pub source: PathBuf,
+    /// Their cells and their places in the file.
+    pub table: Table,
+    pub inputs: Inputs,
+    pub answers: Answers,
+}
+
+pub struct Exam {
+    pub data: Labelled,
+    /// The rows that were scored: one list for the whole model, or one for each member alone.
+    pub folds: Vec<Vec<u32>>,
+    /// Those of the folds' rows, in turn.
+    pub answers: Answers,
+    pub predictions: Predictions,
+    pub metrics: Metrics,
+}
+
+impl Exam {
+    pub(crate) fn new(data: Labelled, folds: Vec<Vec<u32>>, predictions: Predictions, outputs: &Outputs) -> Self {
+        let answers = data.answers.of_rows(&folds.concat());
+        Self { metrics: Metrics::new(&predictions, &answers, outputs), data, folds, answers, predictions }
+    }
+
+    /// A warning of the classes that have rows and were never the answer.
+    pub fn unpredicted(&self) -> Option<String> {
+        let classes = self.metrics.classes()?.classes.iter().filter(|class| class.rows > 0 && class.predicted == 0);
+        let names: Vec<_> =
+            classes.map(|class| format!("{} ({})", quoted(&class.name), count(class.rows, "row"))).collect();
+        let what = if names.len() == 1 { "class" } else { "classes" };
+        (!names.is_empty()).then(|| format!("the model never predicts the {what} {}.", listed(names.into_iter(), 5)))
+    }
+}
+
+impl Model {
+    /// Answers for rows that are in folds as an [`Exam`]'s are.
+    pub(crate) fn predict_folds(
+        &self,
+        data: (&std::path::Path, &Inputs),
+        folds: &[Vec<u32>],
+        devices: &Devices,
+    ) -> Result<Predictions> {
+        let mut all = Predictions::new(self.loss, self.network.outputs(), &[]);
+        for (members, rows) in self.members.chunks(self.members.len() / folds.len()).zip(folds) {
+            all.append(self.predict_with(members, data, rows, devices)?);
+        }
+        Ok(all)
+    }
+}

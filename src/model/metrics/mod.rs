@@ -1,0 +1,87 @@
+//! How good some predictions are. The definitions are scikit-learn's.
+
+mod classes;
+mod numbers;
+
+use serde::Serialize;
+
+pub use self::classes::{ClassScore, ClassScores, Confusion, Mistake};
+pub use self::numbers::{Fit, Fits};
+use super::Predictions;
+use crate::encode::{Answers, Outputs};
+
+/// A normal variable lies within this many deviations of its mean 95 times in 100.
+const REACH: f64 = 1.959_963_984_540_054;
+
+/// How well some rows were predicted.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Metrics {
+    pub rows: usize,
+    /// The mean of the model's own loss, without label smoothing. Numbers count in their standard deviations.
+    pub loss: f64,
+    #[serde(flatten)]
+    pub score: Score,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Score {
+    Classes(ClassScores),
+    Numbers(Fits),
+}
+
+impl Metrics {
+    /// A row whose class is `None` counts as wrong, and has no loss.
+    pub fn new(predictions: &Predictions, answers: &Answers, outputs: &Outputs) -> Self {
+        let score = match (answers, outputs) {
+            (Answers::Numbers(values), Outputs::Numbers(amounts)) => {
+                Score::Numbers(Fits::new(predictions, values, amounts))
+            }
+            _ => {
+                Score::Classes(ClassScores::new(predictions, answers.classes(), outputs.classes().unwrap_or_default()))
+            }
+        };
+        Self { rows: answers.rows(), loss: predictions.mean_loss(answers, 0.0), score }
+    }
+
+    pub fn accuracy(&self) -> Option<f64> {
+        self.classes().map(|scores| scores.accuracy)
+    }
+
+    pub fn classes(&self) -> Option<&ClassScores> {
+        if let Score::Classes(scores) = &self.score { Some(scores) } else { None }
+    }
+
+    /// The accuracy or the R², and its 95% interval.
+    pub fn headline(&self) -> (f64, [f64; 2]) {
+        match &self.score {
+            Score::Classes(scores) => (scores.accuracy, scores.interval),
+            Score::Numbers(fits) => (fits.r2, fits.interval),
+        }
+    }
+}
+
+/// The accuracy or the R² alone, which is far less work than all the [`Metrics`].
+pub(crate) fn headline(predictions: &Predictions, answers: &Answers) -> f64 {
+    match answers {
+        Answers::Classes(classes) => classes::accuracy(classes, |row| predictions.class(row)),
+        Answers::Numbers(targets) => numbers::mean_r2(targets, |row, output| predictions.row(row)[output]),
+    }
+}
+
+/// That of always answering with the commonest class of training, or with its mean.
+pub(crate) fn headline_of_guess(outputs: &Outputs, answers: &Answers) -> Option<f64> {
+    match (answers, outputs) {
+        (Answers::Numbers(targets), _) => Some(numbers::mean_r2(targets, |_, _| 0.0)),
+        (Answers::Classes(classes), Outputs::Classes { rows, .. }) => {
+            let commonest = (0..rows.len()).rev().max_by_key(|&class| rows[class])?;
+            Some(classes::accuracy(classes, |_| commonest))
+        }
+        _ => None,
+    }
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}

@@ -1,0 +1,57 @@
+//! How much training the defaults ask for.
+//!
+//! Seconds here are estimates for two cores, from shapes alone. So a command makes the same choices on any machine.
+
+use super::{Options, Problem, Settings};
+use crate::Result;
+use crate::engine::{Device, Work};
+
+/// For all recipes together, and for one.
+pub const TOTAL_SECONDS: f64 = 36.0;
+const RECIPE_SECONDS: f64 = 12.0;
+/// Pictures have one recipe, and an ensemble of it only where that takes no longer than this.
+const PICTURES_SECONDS: f64 = 2.0;
+/// A linear model that is only there to be compared with may take this long, or as long as the model does.
+pub const BASELINE_SECONDS: f64 = 0.5;
+const MEMBERS: usize = 8;
+/// A recipe is cut short to fit, but is not worth comparing with fewer epochs.
+const FEWEST_EPOCHS: u64 = 10;
+/// The most inputs that a recipe's bins may add, over all rows.
+pub const BINNED_VALUES: usize = 1 << 28;
+
+pub fn seconds(work: Work) -> f64 {
+    Device::Cpu.estimate_seconds(work)
+}
+
+/// The size of the ensemble.
+pub fn members(options: &Options, problem: Problem) -> Result<usize> {
+    let one = Settings::new(options, problem)?;
+    Ok(match options.members {
+        Some(members) => members,
+        None if options.plain => 1,
+        None if problem.shape.is_table() => {
+            let steps = if is_open(options) { fewest_steps(&one) } else { one.steps };
+            ((RECIPE_SECONDS / seconds(Settings { steps, ..one }.work())) as usize).clamp(1, MEMBERS)
+        }
+        None if MEMBERS as f64 * seconds(one.work()) <= PICTURES_SECONDS => MEMBERS,
+        None => 1,
+    })
+}
+
+/// Shortens a run whose length the user left open. Returns whether it then fits into the seconds that are `left`.
+pub fn shorten(settings: &mut Settings, options: &Options, left: f64) -> bool {
+    let (fewest, epoch) = (fewest_steps(settings), settings.epoch_steps());
+    if is_open(options) {
+        let epochs = left.min(RECIPE_SECONDS) / seconds(Work::training(&settings.setup(), epoch));
+        settings.steps = settings.steps.min((epochs as u64).max(1) * epoch);
+    }
+    settings.steps >= fewest && seconds(settings.work()) <= left
+}
+
+pub fn is_open(options: &Options) -> bool {
+    options.epochs.or(options.steps).is_none()
+}
+
+fn fewest_steps(settings: &Settings) -> u64 {
+    settings.steps.min(FEWEST_EPOCHS * settings.epoch_steps())
+}

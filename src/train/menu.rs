@@ -1,0 +1,117 @@
+//! Which recipes a run trains: the usual ones, under the user's flags and within the budget.
+
+use super::prepared::{Holdout, Prepared};
+use super::recipes::LINEAR;
+use super::{Options, Problem, Recipe, Settings, budget};
+use crate::encode::Bins;
+use crate::wording::listed;
+use crate::{Error, Result};
+
+/// A recipe, worked out for some data and flags.
+#[derive(Clone)]
+pub struct Entry {
+    pub name: String,
+    pub settings: Settings,
+    pub bins: Bins,
+}
+
+impl Entry {
+    pub fn new(data: &Prepared, options: &Options, recipe: &Recipe) -> Result<Self> {
+        let bins =
+            data.encoder.fit_bins(options.bins.unwrap_or(recipe.bins), &data.examples.inputs, &data.trained_rows);
+        Ok(Self { name: recipe.name.clone(), settings: settings(data, options, recipe, &bins)?, bins })
+    }
+
+    pub fn seconds(&self) -> f64 {
+        budget::seconds(self.settings.work())
+    }
+
+    /// Whether its bins would take more memory than a default may.
+    pub fn is_too_wide(&self, data: &Prepared, options: &Options) -> bool {
+        options.bins.is_none() && self.bins.width() * data.schema.rows > budget::BINNED_VALUES
+    }
+
+    /// Whether the two would train the same model.
+    fn repeats(&self, other: &Self) -> bool {
+        self.bins == other.bins && self.settings == Settings { bins: self.settings.bins, ..other.settings.clone() }
+    }
+}
+
+pub fn settings(data: &Prepared, options: &Options, recipe: &Recipe, bins: &Bins) -> Result<Settings> {
+    let problem = Problem { inputs: data.encoder.width() + bins.width(), ..data.problem() };
+    let settings = Settings::of_recipe(&Options { members: Some(data.members), ..options.clone() }, recipe, problem)?;
+    Ok(Settings {
+        bins: if bins.width() > 0 { settings.bins } else { 0 },
+        class_weights: data.class_weights.clone(),
+        early_stopping: data.holdout != Holdout::Nothing && options.early_stopping.unwrap_or(!options.plain),
+        ..settings
+    })
+}
+
+pub struct Menu {
+    /// Those that compete. There is at least one.
+    pub entries: Vec<Entry>,
+    /// The names of those that the budget has no room for.
+    pub skipped: Vec<String>,
+    /// The linear model that the summary shows. It has the defaults, whatever the flags, and may be an entry too.
+    pub baseline: Option<Entry>,
+    pub seconds_left: f64,
+}
+
+impl Menu {
+    pub fn new(data: &Prepared, options: &Options) -> Result<Self> {
+        let mut menu =
+            Self { entries: Vec::new(), skipped: Vec::new(), baseline: None, seconds_left: budget::TOTAL_SECONDS };
+        let is_budgeted = !options.plain && data.problem().shape.is_table();
+        let mut seen: Vec<Entry> = Vec::new();
+        for recipe in recipes(data, options)? {
+            // The first shows what is wrong with the flags. They merely rule out the others.
+            let mut entry = match Entry::new(data, options, &recipe) {
+                Err(_) if !seen.is_empty() => continue,
+                entry => entry?,
+            };
+            if seen.iter().any(|other| other.repeats(&entry)) {
+                continue;
+            }
+            seen.push(entry.clone());
+            let fits = !is_budgeted || budget::shorten(&mut entry.settings, options, menu.seconds_left);
+            if menu.entries.is_empty() || (fits && !entry.is_too_wide(data, options)) {
+                menu.seconds_left -= entry.seconds();
+                menu.entries.push(entry);
+            } else {
+                menu.skipped.push(entry.name);
+            }
+        }
+        let defaults = Options { seed: options.seed, ..Options::default() };
+        if let (false, Ok(mut linear)) = (options.plain, Entry::new(data, &defaults, &Recipe::linear(data.problem()))) {
+            budget::shorten(&mut linear.settings, &defaults, budget::TOTAL_SECONDS);
+            let allowed = (budget::TOTAL_SECONDS - menu.seconds_left).max(budget::BASELINE_SECONDS);
+            menu.baseline = (linear.seconds() <= allowed).then_some(linear);
+        }
+        Ok(menu)
+    }
+
+    /// The baseline, unless it is one of the entries.
+    pub fn extra(&self) -> Option<&Entry> {
+        self.baseline.as_ref().filter(|baseline| !self.entries.iter().any(|entry| entry.repeats(baseline)))
+    }
+
+    pub fn is_baseline(&self, entry: &Entry) -> bool {
+        self.baseline.as_ref().is_some_and(|baseline| baseline.repeats(entry))
+    }
+}
+
+/// Those that the flags and the validation rows allow a choice between.
+pub fn recipes(data: &Prepared, options: &Options) -> Result<Vec<Recipe>> {
+    let mut recipes = if options.plain { vec![Recipe::plain()] } else { Recipe::usual(data.problem()) };
+    if let Some(name) = &options.recipe {
+        let names = listed(recipes.iter().map(|recipe| recipe.name.clone()), usize::MAX);
+        let recipe = recipes.into_iter().find(|recipe| recipe.name.eq_ignore_ascii_case(name));
+        return Ok(vec![
+            recipe.ok_or_else(|| Error::Settings(format!("this data has no recipe {name}, only {names}")))?,
+        ]);
+    }
+    recipes.retain(|recipe| recipe.name != LINEAR || options.hidden.as_ref().is_none_or(Vec::is_empty));
+    recipes.truncate(if data.holdout == Holdout::Nothing { 1 } else { recipes.len() });
+    Ok(recipes)
+}

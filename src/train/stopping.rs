@@ -1,0 +1,154 @@
+//! Follows an ensemble's validation loss, keeps its best weights, and tells when more steps would be wasted.
+//!
+//! All members keep the weights of one step, chosen on all folds together. A single fold is too small to choose on,
+//! and would flatter its own member.
+
+use serde::Serialize;
+
+use super::prepared::Prepared;
+use super::{Settings, temperature};
+use crate::encode::Answers;
+use crate::model::Predictions;
+
+/// Checks take about this share of the work, within these bounds on their number.
+const CHECK_SHARE: f64 = 0.05;
+const CHECKS: [f64; 2] = [4.0, 40.0];
+/// Working out an output's loss takes as long as this many multiply-adds.
+const OUTPUT_PRODUCTS: usize = 2000;
+/// A run is over once its loss has been above the least by this factor for this share of the steps.
+const MARGIN: f64 = 1.02;
+const PATIENCE: f64 = 0.2;
+/// A loss below this share of a guess's is nearly all error of fit, which a falling rate will still bring down.
+pub const CLEAN: f64 = 0.05;
+
+/// The losses at one step.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Check {
+    pub step: u64,
+    /// The mean over the steps since the last check, with their dropout, smoothing and distortion.
+    pub training: f64,
+    pub validation: Option<f64>,
+}
+
+/// An ensemble at one step.
+pub struct Snapshot {
+    pub step: u64,
+    pub weights: Vec<Vec<f32>>,
+    /// Each member's scores on its validation rows.
+    pub scores: Vec<Vec<f32>>,
+}
+
+/// The steps at which a run is checked. The last is its end.
+pub fn marks(settings: &Settings, validation_rows: usize) -> Vec<u64> {
+    let Settings { network, steps, batch, .. } = settings;
+    let training = *steps as f64 * *batch as f64 * network.training_products() as f64;
+    let check = validation_rows as f64 * (network.parameters() + OUTPUT_PRODUCTS * network.outputs()) as f64;
+    let checks = ((CHECK_SHARE * training / check).clamp(CHECKS[0], CHECKS[1]) as u64).min(*steps);
+    (1..=checks).map(|check| (u128::from(*steps) * u128::from(check) / u128::from(checks)) as u64).collect()
+}
+
+pub struct Keeper {
+    pub curve: Vec<Check>,
+    pub best: Option<Snapshot>,
+    least: f64,
+    /// The last step at which the loss was near the least.
+    hopeful: u64,
+    factor: f64,
+    /// The members that `least` is of.
+    members: Vec<usize>,
+}
+
+impl Keeper {
+    pub fn new() -> Self {
+        Self { curve: Vec::new(), best: None, least: f64::INFINITY, hopeful: 0, factor: 1.0, members: Vec::new() }
+    }
+
+    /// Notes a check of the sound `members`. `weights` is called only if they are to be kept.
+    pub fn check<E>(
+        &mut self,
+        (settings, data): (&Settings, &Prepared),
+        mut check: Check,
+        (members, mut scores): (&[usize], Vec<Vec<f32>>),
+        weights: impl FnOnce() -> Result<Vec<Vec<f32>>, E>,
+    ) -> Result<(), E> {
+        if self.members != members {
+            (self.members, self.least) = (members.into(), f64::INFINITY);
+        }
+        if !data.folds.is_empty() {
+            if settings.early_stopping && temperature::applies(settings) {
+                self.factor = temperature::fit(&labelled(data, members, &scores), self.factor);
+                scores.iter_mut().flatten().for_each(|score| *score *= self.factor as f32);
+            }
+            check.validation = Some(Validated::new(settings, data, members, &scores).loss(data));
+        }
+        self.curve.push(check);
+        let (step, loss) = (check.step, check.validation.filter(|loss| !loss.is_nan()).unwrap_or(f64::INFINITY));
+        if loss <= MARGIN * self.least {
+            self.hopeful = step;
+        }
+        if if settings.early_stopping { loss <= self.least } else { step == settings.steps } {
+            let (mut weights, last) = (weights()?, settings.network.output_layer().range());
+            weights.iter_mut().flat_map(|own| &mut own[last.clone()]).for_each(|weight| *weight *= self.factor as f32);
+            (self.least, self.best) = (loss, Some(Snapshot { step, weights, scores }));
+        }
+        Ok(())
+    }
+
+    /// `guess` is the loss of a model without inputs.
+    pub fn is_over(&self, settings: &Settings, guess: f64) -> bool {
+        let waited = self.curve.last().map_or(0, |check| check.step) - self.hopeful;
+        settings.early_stopping
+            && self.least > CLEAN * guess
+            && waited as f64 >= crate::encode::knob("PAT", PATIENCE) * settings.steps as f64
+    }
+}
+
+/// What some members answer on their validation rows.
+#[derive(Clone)]
+pub struct Validated {
+    pub folds: Vec<Vec<u32>>,
+    pub predictions: Predictions,
+    pub answers: Answers,
+}
+
+impl Validated {
+    pub fn new(settings: &Settings, data: &Prepared, members: &[usize], scores: &[Vec<f32>]) -> Self {
+        let (loss, outputs) = (settings.loss, settings.network.outputs());
+        let scores: Vec<Vec<f32>> = members.iter().map(|&member| scores[member].clone()).collect();
+        let (folds, predictions) = match &data.folds[..] {
+            [_] => (data.folds.clone(), Predictions::new(loss, outputs, &scores)),
+            folds => (
+                members.iter().map(|&member| folds[member].clone()).collect(),
+                Predictions::in_turn(loss, outputs, &scores),
+            ),
+        };
+        Self { answers: data.validation_answers().of_rows(&folds.concat()), folds, predictions }
+    }
+
+    /// Classes count as they do in training.
+    pub fn loss(&self, data: &Prepared) -> f64 {
+        let weight =
+            |row: usize| self.answers.classes().get(row).copied().flatten().map_or(1.0, |class| weight_of(data, class));
+        let losses = self.predictions.losses(&self.answers, 0.0).into_iter().enumerate();
+        let add = |(sum, total), (row, loss): (usize, Option<f64>)| {
+            loss.map_or((sum, total), |loss| (sum + weight(row) * loss, total + weight(row)))
+        };
+        let (sum, total) = losses.fold((0.0, 0.0), add);
+        sum / total
+    }
+}
+
+fn weight_of(data: &Prepared, class: u32) -> f64 {
+    data.class_weights.get(class as usize).copied().unwrap_or(1.0)
+}
+
+/// Each member's scores of each of its rows, with the row's class and weight.
+fn labelled<'a>(data: &Prepared, members: &[usize], scores: &'a [Vec<f32>]) -> Vec<(&'a [f32], usize, f64)> {
+    let (classes, outputs) = (data.validation_answers().classes(), data.encoder.outputs.width());
+    let rows =
+        members.iter().flat_map(|&member| scores[member].chunks(outputs).zip(&data.folds[member % data.folds.len()]));
+    rows.filter_map(|(scores, &row)| {
+        classes[row as usize].map(|class| (scores, class as usize, weight_of(data, class)))
+    })
+    .collect()
+}

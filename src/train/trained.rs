@@ -1,0 +1,177 @@
+//! What a training run gives: the model, how it was chosen, and how good it is.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::menu::Entry;
+use super::population::Fitted;
+use super::prepared::{Holdout, Prepared};
+use super::{Check, Settings};
+use crate::Result;
+use crate::encode::{Bins, Encoder, Schema};
+use crate::engine::Devices;
+use crate::model::{self, Exam, Labelled, Metrics, Model};
+
+/// A finished run.
+pub struct Trained {
+    pub model: Model,
+    pub settings: Settings,
+    pub device: String,
+    pub plan: &'static str,
+    /// What the training part held, validation included.
+    pub schema: Schema,
+    /// The name of the model's recipe, and what became of each that was considered.
+    pub recipe: String,
+    pub attempts: Vec<Attempt>,
+    /// Whether the validation rows chose between recipes, here or in a search.
+    pub was_chosen: bool,
+    /// The step whose weights the model has.
+    pub kept_step: u64,
+    pub curve: Vec<Check>,
+    pub holdout: Holdout,
+    /// The score on the validation rows, or where nothing is held out, on the training rows.
+    pub own: Scored,
+    pub test: Option<Scored>,
+    pub warnings: Vec<String>,
+}
+
+/// The model's answers on some rows, and what simpler models score there.
+pub struct Scored {
+    pub exam: Exam,
+    pub baselines: Baselines,
+}
+
+/// Accuracies, or values of R².
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Baselines {
+    pub constant: Option<f64>,
+    pub linear: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Attempt {
+    pub recipe: String,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+/// How a recipe did on the validation rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Outcome {
+    /// `score` is the accuracy or the R², unless that is undefined.
+    Scored {
+        loss: f64,
+        score: Option<f64>,
+    },
+    Dropped {
+        reason: String,
+    },
+}
+
+impl Outcome {
+    pub(super) fn of(fitted: &Result<Fitted>) -> Self {
+        match fitted.as_ref().map(|fitted| &fitted.validated) {
+            Ok(Some((own, loss))) if loss.is_finite() => Self::Scored {
+                loss: *loss,
+                score: Some(model::headline(&own.predictions, &own.answers)).filter(|score| score.is_finite()),
+            },
+            Ok(_) => Self::Dropped { reason: "has no validation loss".into() },
+            Err(error) => Self::Dropped { reason: error.to_string().lines().next().unwrap_or_default().into() },
+        }
+    }
+
+    /// Infinite if there is none.
+    pub fn loss(&self) -> f64 {
+        if let Self::Scored { loss, .. } = self { *loss } else { f64::INFINITY }
+    }
+}
+
+impl Trained {
+    pub(super) fn new(
+        data: Prepared,
+        (entry, mut fitted): (Entry, Fitted),
+        (attempts, linear): (Vec<Attempt>, Option<Fitted>),
+        (devices, device): (&Devices, String),
+    ) -> Result<Self> {
+        let Prepared { schema, encoder, table, examples, answers, holdout, validation, test, mut warnings, .. } = data;
+        let (model, outputs) = (model_of(&mut fitted, &encoder, entry.bins), &encoder.outputs);
+        model::check_size(&model.encoder, &schema.source)?;
+        let linear = linear.map(|mut linear| (model_of(&mut linear, &encoder, Bins::default()), linear.validated));
+        let beside = |exam: Exam, linear: Option<f64>| Scored {
+            baselines: Baselines { constant: model::headline_of_guess(outputs, &exam.answers), linear },
+            exam,
+        };
+        let examine = |rows: Labelled| -> Result<Scored> {
+            let exam = model.examine(rows, None, devices)?;
+            let Labelled { source, inputs, answers, .. } = &exam.data;
+            let predictions =
+                linear.as_ref().and_then(|(model, _)| model.predict(source, inputs, &exam.folds[0], devices).ok());
+            let linear = predictions.map(|predictions| model::headline(&predictions, answers));
+            Ok(beside(exam, linear))
+        };
+
+        let (source, inputs) = (schema.source.clone(), Arc::unwrap_or_clone(examples).inputs);
+        let rows = validation.unwrap_or(Labelled { source, table, inputs, answers });
+        let own = match fitted.validated {
+            Some((own, _)) => {
+                let predictions = model::finite(own.predictions, &rows.source, &own.folds.concat())?;
+                let linear = linear.as_ref().and_then(|(_, validated)| validated.as_ref());
+                let linear = linear.map(|(own, _)| model::headline(&own.predictions, &own.answers));
+                beside(Exam::new(rows, own.folds, predictions, outputs), linear)
+            }
+            None => examine(rows)?,
+        };
+        let test = test.map(examine).transpose()?;
+        warnings.extend(own.exam.unpredicted().or_else(|| test.as_ref()?.exam.unpredicted()));
+        if own.baselines.constant >= Some(own.exam.metrics.headline().0) {
+            let guess = if outputs.classes().is_some() {
+                "more accurate than always answering the commonest class"
+            } else {
+                "closer than always answering the mean"
+            };
+            warnings.push(format!(
+                "the model is no {guess}. The inputs may say little, or it needs another --rate or more --epochs."
+            ));
+        }
+        let Fitted { settings, plan, kept_step, curve, .. } = fitted;
+        let was_chosen = attempts.iter().filter(|attempt| attempt.outcome.loss().is_finite()).count() > 1;
+        Ok(Self {
+            was_chosen,
+            model,
+            settings,
+            device,
+            plan,
+            schema,
+            recipe: entry.name,
+            attempts,
+            kept_step,
+            curve,
+            holdout,
+            own,
+            test,
+            warnings,
+        })
+    }
+
+    /// The score on the rows that it trained on, given only where there is no other part to validate on.
+    pub fn training(&self) -> Option<&Metrics> {
+        (self.holdout == Holdout::Nothing).then_some(&self.own.exam.metrics)
+    }
+
+    pub fn validation(&self) -> Option<&Metrics> {
+        (self.holdout != Holdout::Nothing).then_some(&self.own.exam.metrics)
+    }
+
+    pub fn test(&self) -> Option<&Metrics> {
+        self.test.as_ref().map(|test| &test.exam.metrics)
+    }
+}
+
+/// It takes the weights.
+fn model_of(fitted: &mut Fitted, encoder: &Encoder, bins: Bins) -> Model {
+    let (settings, members) = (&fitted.settings, std::mem::take(&mut fitted.members));
+    let encoder = Encoder { bins, ..encoder.clone() };
+    Model { network: settings.network.clone(), loss: settings.loss, encoder, settings: settings.record(), members }
+}

@@ -1,0 +1,96 @@
+//! Signs in the data that a score will be better than the model is.
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use crate::encode::{Answers, Encoder, Kind, Part, Table};
+use crate::network::noise;
+use crate::rows::Inputs;
+use crate::wording::{count, quoted, thousands};
+
+/// How many rows show whether a column gives the target away, and the fewest that can.
+const SAMPLE_ROWS: usize = 2000;
+const FEWEST_PAIRS: usize = 30;
+/// It does if rows that are alike in it differ in the target by less than this share of what any two rows do.
+const CLASS_SHARE: f64 = 0.05;
+const NUMBER_SHARE: f64 = 0.01;
+const MOST_WARNINGS: usize = 5;
+
+/// A warning of each column that tells the target by itself.
+pub fn giveaways(encoder: &Encoder, table: &Table, inputs: &Inputs, answers: &Answers) -> Vec<String> {
+    let features: Vec<_> = encoder.features().collect();
+    if features.len() < 2 {
+        return Vec::new();
+    }
+    // A copy of a row would vouch for every column, and a sorted file for every tie.
+    let (mut seen, every) = (HashSet::default(), inputs.rows().div_ceil(SAMPLE_ROWS));
+    let mut rows: Vec<u32> =
+        (0..inputs.rows() as u32).step_by(every).filter(|&row| seen.insert(inputs.bytes_of(row))).collect();
+    rows.sort_by_key(|&row| noise::bits(0, row));
+    let answers = answers.of_rows(&rows);
+    let warn = |(feature, own): &(&crate::encode::Feature, std::ops::Range<usize>)| {
+        let mut cells = vec![0.0; own.len()];
+        let value = |(place, &row): (usize, &u32)| {
+            inputs.read(row, own.start, &mut cells);
+            (feature.decode(&cells), place)
+        };
+        let mut values: Vec<(f32, usize)> = rows.iter().enumerate().map(value).collect();
+        values.sort_by(|one, other| one.0.total_cmp(&other.0));
+        let alike = values.windows(2).filter(|pair| feature.reading.kind != Kind::Category || pair[0].0 == pair[1].0);
+        tells(&answers, &alike.map(|pair| [pair[0].1, pair[1].1]).collect::<Vec<_>>()).then(|| {
+            format!(
+                "column {} alone all but gives the target away. If it is not known before the target is, pass --ignore {}.",
+                quoted(&table.columns[feature.column].name),
+                table.argument(feature.column)
+            )
+        })
+    };
+    features.par_iter().filter_map(warn).collect::<Vec<_>>().into_iter().take(MOST_WARNINGS).collect()
+}
+
+/// Whether these pairs of rows are far closer in a target than neighbours in the random order of `answers` are.
+fn tells(answers: &Answers, pairs: &[[usize; 2]]) -> bool {
+    // The sum of a distance over the pairs, and what it would be by chance.
+    let sums = |distance: &dyn Fn(usize, usize) -> f64| {
+        let usual = (1..answers.rows()).map(|row| distance(row - 1, row)).sum::<f64>() / (answers.rows() - 1) as f64;
+        (pairs.iter().map(|&[one, other]| distance(one, other)).sum::<f64>(), usual * pairs.len() as f64)
+    };
+    if pairs.len() < FEWEST_PAIRS.max(answers.rows() / 2) {
+        return false;
+    }
+    match answers {
+        Answers::Classes(classes) => {
+            // Even a perfect column must pass from each class to the next.
+            let borders = (classes.iter().collect::<HashSet<_>>().len() - 1) as f64;
+            let (own, usual) = sums(&|one, other| f64::from(classes[one] != classes[other]));
+            usual >= 5.0 + 3.0 * borders && own - borders <= CLASS_SHARE * usual
+        }
+        Answers::Numbers(targets) => targets.iter().any(|values| {
+            let (own, usual) = sums(&|one, other| (values[one] - values[other]).powi(2));
+            own < NUMBER_SHARE * usual
+        }),
+    }
+}
+
+/// A warning of the rows of a part that have the inputs of a training row.
+pub fn repeats(part: Part, held: &Inputs, training: &Inputs) -> Option<String> {
+    let own: HashSet<&[u8]> = (0..held.rows() as u32).map(|row| held.bytes_of(row)).collect();
+    let rows = (0..training.rows() as u32).into_par_iter().map(|row| training.bytes_of(row));
+    let met: HashSet<&[u8]> = rows.filter(|row| own.contains(row)).collect();
+    let repeats = (0..held.rows() as u32).filter(|&row| met.contains(held.bytes_of(row))).count();
+    (repeats > 0).then(|| {
+        format!(
+            "{} of {} {} the inputs of a training row, so the {part} score may be better than on new rows.",
+            thousands(repeats),
+            count(held.rows(), &format!("{part} row")),
+            if repeats == 1 { "repeats" } else { "repeat" },
+        )
+    })
+}
+
+pub fn no_forecast(column: String) -> String {
+    format!(
+        "the rows are in order of a date, and validation draws from all times, so its score is not a forecast's. \
+         --time-order {column} validates on the latest rows."
+    )
+}
