@@ -14,6 +14,8 @@ pub enum Event<'a> {
     Download { file: &'a str, received: u64, total: u64 },
     /// About this share of the training is finished. `loss` is the mean over the steps since the last such event.
     Training { share: f64, loss: f64 },
+    /// About this share of a search is finished. Rounds count from 1.
+    Searching { share: f64, round: usize },
     /// `done` of the `total` cases of a check are finished.
     Cases { done: u64, total: u64 },
     /// About this share of an experiment's runs is finished.

@@ -105,6 +105,9 @@ impl Observer for Console {
                 let loss = if loss < 1e4 { format!("{loss:.4}") } else { format!("{loss:.1e}") };
                 self.progress("training", (1e6 * share).round() as u64, 1_000_000, format!("loss {loss}, "));
             }
+            Event::Searching { share, round } => {
+                self.progress("searching", (1e6 * share) as u64, 1_000_000, format!("round {round}, "))
+            }
             Event::Cases { done, total } => self.progress("checking", done, total, String::new()),
             Event::Runs { .. } if self.start.elapsed() < PATIENCE => {}
             Event::Runs { share } => self.progress("running", (1e6 * share) as u64, 1_000_000, String::new()),

@@ -10,10 +10,12 @@ use perc::report;
 
 use super::Console;
 use super::flags::{FileFlags, IntakeFlags};
+use super::page::Page;
 
 const EXAMPLES: &str = "\
 Examples:
   perc eval houses.safetensors sold-since.csv
+  perc eval fraud.safetensors march.csv --threshold 0.2 --report march.html
   perc eval mnist.safetensors mnist --json";
 
 /// Score a model on labelled rows
@@ -33,6 +35,9 @@ pub struct Eval {
     /// auto, gpu, cpu, or part of a name that `perc devices` lists
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
+    /// Also write a page with the mistakes, the calibration and the inputs that matter
+    #[arg(long, value_name = "FILE.html", help_heading = "Output")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     intake: IntakeFlags,
     #[command(flatten)]
@@ -44,9 +49,13 @@ impl Eval {
         let model = Model::load(&self.model)?;
         let threshold = self.threshold.map(|chance| Threshold::new(&model.encoder().outputs, chance)).transpose()?;
         let source = Source::locate(&self.data, &Store::from_env(), &self.files.read_options(), console)?;
+        let page = self.report.map(|path| Page::new(&path, &self.model, &source)).transpose()?;
         let data = source.part_to_score(&model.encoder().hints())?;
         let choices = Choices { targets: self.target, ..self.intake.choices(self.files.choices()) };
         let exam = model.evaluate(data, &choices, threshold, &Devices::new(self.device, Precision::F32), console)?;
+        if let Some(page) = page {
+            page.write(&model, &exam, console, |importance| report::evaluation_page(&model, &exam, importance))?;
+        }
         console.result(&exam.metrics, &report::evaluation(&exam))
     }
 }

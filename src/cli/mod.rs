@@ -8,9 +8,11 @@ mod eval;
 mod flags;
 mod inspect;
 mod lab;
+mod page;
 mod predict;
 mod train;
 mod train_flags;
+mod tune;
 
 use std::backtrace::Backtrace;
 use std::io;
@@ -31,6 +33,7 @@ Examples:
   perc train digits                       a small built-in set, which needs no download
   perc train houses.csv --target price    any table; writes houses.safetensors
   perc train photos/                      a folder of pictures for each class
+  perc tune houses.csv --target price     search for better settings
   perc inspect houses.csv                 how each column is read
   perc eval houses.safetensors sold.csv
   perc predict houses.safetensors new.csv > answers.csv
@@ -53,6 +56,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Train(Box<train::Train>),
+    Tune(Box<tune::Tune>),
     Eval(eval::Eval),
     Predict(predict::Predict),
     Inspect(Box<inspect::Inspect>),
@@ -66,6 +70,7 @@ impl Command {
     fn run(self, console: &mut Console) -> anyhow::Result<()> {
         match self {
             Self::Train(command) => command.run(console),
+            Self::Tune(command) => command.run(console),
             Self::Eval(command) => command.run(console),
             Self::Predict(command) => command.run(console),
             Self::Inspect(command) => command.run(console),

@@ -1,14 +1,15 @@
 //! `perc train`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use perc::data::{Source, Store};
 use perc::files::Destination;
-use perc::train::{Trained, Training};
+use perc::train::{Trained, Training, Tuned};
 use perc::{report, wording};
 
 use super::Console;
+use super::page::Page;
 use super::train_flags::TrainFlags;
 
 const EXAMPLES: &str = "\
@@ -38,7 +39,7 @@ impl Train {
     pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
         let errand = Errand::new(&self.flags, console)?;
         let training = Training::new(&errand.source, &self.flags.options(), console)?;
-        let (json, text) = errand.finish(&train(training, console)?, console)?;
+        let (json, text) = errand.finish(&train(training, console)?, None, console)?;
         console.result(&json, &text)
     }
 }
@@ -62,7 +63,7 @@ pub struct Errand {
     pub source: Source,
     output: PathBuf,
     model: Destination,
-    page: Option<(PathBuf, Destination)>,
+    page: Option<Page>,
 }
 
 impl Errand {
@@ -76,28 +77,27 @@ impl Errand {
         }
         let output = flags.output.clone().unwrap_or_else(|| format!("{}.safetensors", source.name()).into());
         let model = Destination::new(&output, "--output", source.files())?;
-        let page = flags.report.as_ref().map(|path| Ok((path.clone(), page_destination(path, &output, &source)?)));
+        let page = flags.report.as_ref().map(|path| Page::new(path, &output, &source));
         Ok(Self { start, page: page.transpose()?, source, output, model })
     }
 
-    /// Saves the model, and returns the result as JSON and as text.
-    pub fn finish(&self, trained: &Trained, console: &mut Console) -> perc::Result<(serde_json::Value, String)> {
+    /// Saves the model and any page, and returns the result as JSON and as text.
+    pub fn finish(
+        &self,
+        trained: &Trained,
+        search: Option<(&Tuned, &str)>,
+        console: &mut Console,
+    ) -> perc::Result<(serde_json::Value, String)> {
         let previous = self.model.save(&trained.model.to_bytes())?;
+        if let Some(page) = &self.page {
+            page.write(&trained.model, trained.best_exam(), console, |importance| {
+                report::training_page(trained, search, importance)
+            })?;
+        }
         let seconds = self.start.elapsed().as_secs_f64();
         Ok((
             report::summary_json(trained, seconds, &self.output),
             report::summary(trained, seconds, &self.output, previous),
         ))
     }
-}
-
-/// A place for `--report` that is neither the data nor the model.
-pub fn page_destination(path: &Path, model: &Path, source: &Source) -> perc::Result<Destination> {
-    let is_page =
-        path.extension().is_some_and(|end| end.eq_ignore_ascii_case("html") || end.eq_ignore_ascii_case("htm"));
-    if !is_page || path.file_name() == model.file_name() {
-        let problem = format!("--report needs a name of its own that ends in .html, not {}", path.display());
-        return Err(perc::Error::Settings(problem));
-    }
-    Destination::new(path, "--report", source.files().chain([model]))
 }

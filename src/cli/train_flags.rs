@@ -57,7 +57,7 @@ pub struct TrainFlags {
     #[arg(long, value_name = "yes|no", value_delimiter = ',', value_parser = BoolishValueParser::new())]
     #[arg(hide_possible_values = true, help_heading = "Network")]
     bias: Vec<bool>,
-    /// The spread of the first weights: auto, he, glorot, lecun or a standard deviation [default: auto]
+    /// The spread of the first weights: auto, he, glorot, lecun, small or a standard deviation [default: by recipe]
     #[arg(long, value_name = "NAME|X", help_heading = "Network")]
     init: Option<Init>,
     /// Give each number of a table about this many further inputs, a ramp for each stretch [default: by recipe]

@@ -53,6 +53,8 @@ pub enum Style {
     /// A line with a dot at each point.
     Joined,
     Dots,
+    /// Small, faint dots, for many points.
+    Specks,
     Crosses,
     /// Each point is the left edge of a bar and its height. The last is the right edge.
     Bars,
@@ -60,14 +62,14 @@ pub enum Style {
 
 /// Values of y along x.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Path(pub Vec<[f64; 2]>);
+pub(crate) struct Path(pub Vec<[f64; 2]>);
 
 impl Figure {
-    pub(super) fn new(name: &str, title: impl Into<String>, x: Axis, y: Axis) -> Self {
+    pub(crate) fn new(name: &str, title: impl Into<String>, x: Axis, y: Axis) -> Self {
         Self { name: name.into(), title: title.into(), x, y, series: Vec::new() }
     }
 
-    pub(super) fn add(&mut self, style: Style, colour: usize, label: impl Into<String>, path: Path) -> &mut Series {
+    pub(crate) fn add(&mut self, style: Style, colour: usize, label: impl Into<String>, path: Path) -> &mut Series {
         self.series.push_mut(Series { label: label.into(), style, colour, points: path.0, band: Vec::new() })
     }
 }
@@ -78,7 +80,7 @@ impl Series {
 }
 
 impl Scale {
-    pub(super) fn axis(self, label: impl Into<String>) -> Axis {
+    pub(crate) fn axis(self, label: impl Into<String>) -> Axis {
         Axis { label: label.into(), scale: self }
     }
 

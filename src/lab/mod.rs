@@ -28,6 +28,7 @@ mod tally;
 
 use std::time::Instant;
 
+pub(crate) use self::figure::Path;
 pub use self::figure::{Axis, Figure, Scale, Series, Style};
 pub use self::findings::{Fact, Findings, Table};
 pub use self::options::Options;

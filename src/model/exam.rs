@@ -2,10 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Metrics, Model, Predictions};
-use crate::Result;
+use super::{Metrics, Predictions};
 use crate::encode::{Answers, Outputs, Table};
-use crate::engine::Devices;
 use crate::rows::Inputs;
 use crate::wording::{count, listed, quoted};
 
@@ -41,21 +39,5 @@ impl Exam {
             classes.map(|class| format!("{} ({})", quoted(&class.name), count(class.rows, "row"))).collect();
         let what = if names.len() == 1 { "class" } else { "classes" };
         (!names.is_empty()).then(|| format!("the model never predicts the {what} {}.", listed(names.into_iter(), 5)))
-    }
-}
-
-impl Model {
-    /// Answers for rows that are in folds as an [`Exam`]'s are.
-    pub(crate) fn predict_folds(
-        &self,
-        data: (&std::path::Path, &Inputs),
-        folds: &[Vec<u32>],
-        devices: &Devices,
-    ) -> Result<Predictions> {
-        let mut all = Predictions::new(self.loss, self.network.outputs(), &[]);
-        for (members, rows) in self.members.chunks(self.members.len() / folds.len()).zip(folds) {
-            all.append(self.predict_with(members, data, rows, devices)?);
-        }
-        Ok(all)
     }
 }

@@ -8,7 +8,7 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use super::{Model, migrations};
+use super::{History, Model, migrations};
 use crate::encode::Encoder;
 use crate::network::{Loss, Network, Placed};
 use crate::{Error, Result};
@@ -27,6 +27,8 @@ struct Metadata {
     members: usize,
     encoder: Encoder,
     settings: serde_json::Value,
+    #[serde(default)]
+    history: History,
 }
 
 /// One tensor of a member, in the layout of PyTorch's `Linear`.
@@ -96,6 +98,7 @@ impl Model {
             members: self.members.len(),
             encoder: self.encoder.clone(),
             settings: self.settings.clone(),
+            history: self.history.clone(),
         };
         let entry = (KEY.into(), serde_json::json!(metadata).to_string());
         safetensors::serialize(views, Some([entry].into())).expect("a network's limits keep the header small")
@@ -134,7 +137,7 @@ impl Model {
     }
 
     fn assemble(metadata: Metadata, bytes: &[u8]) -> std::result::Result<Self, String> {
-        let Metadata { network, loss, members, encoder, settings, .. } = metadata;
+        let Metadata { network, loss, members, encoder, settings, history, .. } = metadata;
         // Checking the size first means that no claim of the metadata is allocated unless the file backs it.
         let consistent = (1..=bytes.len() / 4 / network.parameters()).contains(&members)
             && (encoder.width(), encoder.outputs.width()) == (network.inputs(), network.outputs())
@@ -160,6 +163,6 @@ impl Model {
             if finite { Ok(weights) } else { Err(format!("member {member} has a weight that is not a number")) }
         };
         let members = (0..members).map(read_member).collect::<std::result::Result<_, String>>()?;
-        Ok(Self { network, loss, encoder, settings, members })
+        Ok(Self { network, loss, encoder, settings, history, members })
     }
 }

@@ -2,14 +2,19 @@
 
 mod exam;
 mod file;
+mod importance;
 mod metrics;
 mod migrations;
 mod predictions;
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 pub use self::exam::{Exam, Labelled};
 pub(crate) use self::file::check_size;
+pub(crate) use self::importance::OUTPUT_PRODUCTS;
+pub use self::importance::{Importance, Source};
 pub use self::metrics::{ClassScore, ClassScores, Confusion, Fit, Fits, Metrics, Mistake, Score};
 pub(crate) use self::metrics::{headline, headline_of_guess};
 pub use self::predictions::{Predictions, Threshold};
@@ -30,11 +35,34 @@ pub struct Model {
     pub(crate) encoder: Encoder,
     /// The settings that shaped the weights, for the record.
     pub(crate) settings: serde_json::Value,
+    pub(crate) history: History,
     /// Each member's flat parameters.
     pub(crate) members: Vec<Vec<f32>>,
 }
 
+/// How a model's training went.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    /// The step whose weights it has.
+    pub kept_step: u64,
+    pub checks: Vec<Check>,
+}
+
+/// The losses at one step.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub step: u64,
+    pub epoch: f64,
+    /// The mean over the steps since the last check, with their dropout, smoothing and distortion.
+    pub training: Option<f64>,
+    pub validation: Option<f64>,
+}
+
 impl Model {
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
     pub fn network(&self) -> &Network {
         &self.network
     }

@@ -21,6 +21,8 @@ pub enum Init {
     Glorot,
     /// Variance `1 / inputs`.
     Lecun,
+    /// Variance `1 / (3 inputs)`. The network starts nearly flat, and bends only as the data asks.
+    Small,
     /// This standard deviation in every layer.
     Deviation(f64),
 }
@@ -45,13 +47,14 @@ impl Init {
             }
             (Self::Glorot | Self::Auto, _) => 2.0 / (layer.inputs + layer.outputs) as f64,
             (Self::Lecun, _) => 1.0 / layer.inputs as f64,
+            (Self::Small, _) => crate::encode::knob("INIT", 1.0) / (3 * layer.inputs) as f64,
             (Self::Deviation(deviation), _) => deviation * deviation,
         }
     }
 }
 
-const NAMES: [(&str, Init); 4] =
-    [("auto", Init::Auto), ("he", Init::He), ("glorot", Init::Glorot), ("lecun", Init::Lecun)];
+const NAMES: [(&str, Init); 5] =
+    [("auto", Init::Auto), ("he", Init::He), ("glorot", Init::Glorot), ("lecun", Init::Lecun), ("small", Init::Small)];
 
 impl FromStr for Init {
     type Err = &'static str;
@@ -59,7 +62,7 @@ impl FromStr for Init {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
             Some(&(_, init)) => Ok(init),
-            None => text.parse().map(Self::Deviation).or(Err("expected auto, he, glorot, lecun or a number")),
+            None => text.parse().map(Self::Deviation).or(Err("expected auto, he, glorot, lecun, small or a number")),
         }
     }
 }

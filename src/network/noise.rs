@@ -15,6 +15,7 @@ pub enum Purpose {
     Members,
     /// The made-up examples of checks, benchmarks and experiments.
     Examples,
+    Search,
 }
 
 /// Stream number `index` of a seed and a purpose.

@@ -31,15 +31,28 @@ pub fn contact_sheet(lines: &[Vec<Picture>]) -> Vec<u8> {
     let colour = |x: usize, y: usize| {
         let picture = lines.get(y / down)?.get(x / across)?;
         let [column, row] = [(x % across).checked_sub(GAP)?, (y % down).checked_sub(GAP)?].map(|place| place / zoom);
-        let pixel = &picture.pixels[(row * geometry.width + column) * geometry.channels..];
-        Some(Rgb([0, 1, 2].map(|channel| pixel[channel % geometry.channels])))
+        Some(colour_at(picture, column, row))
     };
     let [width, height] =
         [lines.iter().map(Vec::len).max().unwrap_or(0) * across, lines.len() * down].map(|side| (side + GAP) as u32);
-    let (sheet, mut png) =
-        (RgbImage::from_fn(width, height, |x, y| colour(x as usize, y as usize).unwrap_or(GROUND)), Vec::new());
+    png(&RgbImage::from_fn(width, height, |x, y| colour(x as usize, y as usize).unwrap_or(GROUND)))
+}
+
+/// One picture, in its own size.
+pub(super) fn picture_png(picture: &Picture) -> Vec<u8> {
+    let [width, height] = picture.geometry.size().map(|side| side as u32);
+    png(&RgbImage::from_fn(width, height, |x, y| colour_at(picture, x as usize, y as usize)))
+}
+
+fn colour_at(Picture { geometry, pixels }: &Picture, x: usize, y: usize) -> Rgb<u8> {
+    let pixel = &pixels[(y * geometry.width + x) * geometry.channels..];
+    Rgb([0, 1, 2].map(|channel| pixel[channel % geometry.channels]))
+}
+
+fn png(image: &RgbImage) -> Vec<u8> {
+    let mut png = Vec::new();
     PngEncoder::new(&mut png)
-        .write_image(&sheet, width, height, ExtendedColorType::Rgb8)
-        .expect("the sheet has an area");
+        .write_image(image, image.width(), image.height(), ExtendedColorType::Rgb8)
+        .expect("the image has an area");
     png
 }

@@ -102,7 +102,7 @@ fn flat(value: &Value) -> String {
 
 /// The same for a program.
 pub fn model_json(model: &Model) -> Value {
-    let Model { network, loss, encoder, members, settings } = model;
+    let Model { network, loss, encoder, members, settings, history } = model;
     json!({
         "network": network,
         "loss": loss,
@@ -113,5 +113,6 @@ pub fn model_json(model: &Model) -> Value {
         "classes": encoder.outputs.classes(),
         "encoder": encoder,
         "settings": settings,
+        "history": history,
     })
 }

@@ -64,17 +64,25 @@ pub(super) fn overview(exam: &Exam) -> Vec<String> {
     let mut lines = lines(&exam.metrics);
     lines[0] += &format!(" of {}", exam.data.source.display());
     lines.extend(interval(&exam.metrics));
-    if let Some(ClassScores { balanced_accuracy, auc, f1, threshold: own, .. }) = exam.metrics.classes() {
-        let (balanced, auc, f1) = (percent(*balanced_accuracy), decimal(*auc), decimal(*f1));
-        lines.push(format!("balanced accuracy {balanced}, AUC {auc}, mean F1 {f1}"));
-        lines.extend(own.as_ref().map(|own| threshold(&own.class, own.chance)));
-    }
+    let own = exam.metrics.classes().and_then(|scores| scores.threshold.as_ref());
+    lines.extend(own.map(|own| threshold(&own.class, own.chance)));
     lines
+}
+
+pub(super) fn means(&ClassScores { balanced_accuracy, auc, f1, .. }: &ClassScores) -> String {
+    format!("balanced accuracy {}, AUC {}, mean F1 {}", percent(balanced_accuracy), decimal(auc), decimal(f1))
 }
 
 pub fn evaluation(exam: &Exam) -> String {
     let warning = exam.unpredicted().map(|warning| format!("warning: {warning}"));
-    let mut sections = vec![overview(exam).into_iter().chain(warning).map(|line| line + "\n").collect::<String>()];
+    let mut sections = vec![
+        overview(exam)
+            .into_iter()
+            .chain(exam.metrics.classes().map(means))
+            .chain(warning)
+            .map(|line| line + "\n")
+            .collect::<String>(),
+    ];
     if let Some(scores) = exam.metrics.classes() {
         let (rows, remark) = class_table(scores, MOST_CLASSES);
         sections.push(table(&rows, 1) + &remark.map_or(String::new(), |remark| remark + " --json has all.\n"));

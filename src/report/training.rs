@@ -36,8 +36,7 @@ pub fn summary_json(trained: &Trained, seconds: f64, output: &Path) -> Value {
         "recipe": trained.recipe,
         "recipes": trained.attempts,
         "settings": trained.settings,
-        "kept_step": trained.kept_step,
-        "curve": trained.curve,
+        "history": trained.model.history(),
         "seconds": seconds,
         "holdout": trained.holdout,
         "training": trained.training(),
@@ -81,12 +80,13 @@ pub(super) fn method(trained: &Trained) -> Vec<Line> {
     }
     lines.extend([("optimizer", optimizer(settings)), ("steps", steps(settings))]);
     if settings.early_stopping {
-        let (epoch, last) = (|step| epochs(settings, step), trained.curve.last().map_or(0, |check| check.step));
+        let history = trained.model.history();
+        let (epoch, last) = (|step| epochs(settings, step), history.checks.last().map_or(0, |check| check.step));
         let stopped = [(last < settings.steps, format!("and stopped at epoch {}", epoch(last)))];
         lines.push((
             "",
             list(
-                format!("kept the weights of epoch {}, where validation loss was least", epoch(trained.kept_step)),
+                format!("kept the weights of epoch {}, where validation loss was least", epoch(history.kept_step)),
                 stopped,
             ),
         ));
@@ -97,7 +97,7 @@ pub(super) fn method(trained: &Trained) -> Vec<Line> {
 fn recipes(trained: &Trained) -> Vec<String> {
     let metrics = &trained.own.exam.metrics;
     let row = |Attempt { recipe, outcome }: &Attempt| match outcome {
-        Outcome::Scored { loss, score } => {
+        Outcome::Scored { loss, score, .. } => {
             let score =
                 format!("{} {}", scores::headline_name(metrics), scores::headline(metrics, score.unwrap_or(f64::NAN)));
             [

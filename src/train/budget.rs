@@ -2,7 +2,7 @@
 //!
 //! Seconds here are estimates for two cores, from shapes alone. So a command makes the same choices on any machine.
 
-use super::{Options, Problem, Settings};
+use super::{Options, Outcome, Problem, Settings};
 use crate::Result;
 use crate::engine::{Device, Work};
 
@@ -16,6 +16,8 @@ pub const BASELINE_SECONDS: f64 = 0.5;
 const MEMBERS: usize = 8;
 /// A recipe is cut short to fit, but is not worth comparing with fewer epochs.
 const FEWEST_EPOCHS: u64 = 10;
+/// How many times as long a winner is trained again, if it was still improving.
+const LONGER: u64 = 5;
 /// The most inputs that a recipe's bins may add, over all rows.
 pub const BINNED_VALUES: usize = 1 << 28;
 
@@ -46,6 +48,14 @@ pub fn shorten(settings: &mut Settings, options: &Options, left: f64) -> bool {
         settings.steps = settings.steps.min((epochs as u64).max(1) * epoch);
     }
     settings.steps >= fewest && seconds(settings.work()) <= left
+}
+
+/// A longer run of a winner, where it would gain from one and the seconds that are `left` have room.
+pub fn longer(settings: &Settings, outcome: &Outcome, options: &Options, left: f64) -> Option<Settings> {
+    let mut longer = Settings { steps: LONGER.saturating_mul(settings.steps), ..settings.clone() };
+    shorten(&mut longer, options, left);
+    let is_wanted = matches!(outcome, Outcome::Scored { is_improving: true, .. }) && is_open(options);
+    (is_wanted && longer.steps >= 2 * settings.steps).then_some(longer)
 }
 
 pub fn is_open(options: &Options) -> bool {

@@ -11,11 +11,14 @@ mod prepared;
 mod recipes;
 mod run;
 mod sampler;
+mod search;
 mod settings;
+mod space;
 mod split;
 mod stopping;
 mod temperature;
 mod trained;
+mod tuner;
 mod warnings;
 
 pub use self::class_weights::ClassWeights;
@@ -27,16 +30,14 @@ use self::prepared::Prepared;
 pub use self::recipes::{Recipe, Tuning};
 pub(crate) use self::run::{Pools, Run};
 pub use self::sampler::Sampling;
+pub use self::search::{Job, JobResult, Search, Trial};
 pub use self::settings::{Problem, Settings, Shape};
-pub use self::stopping::Check;
 pub use self::trained::{Attempt, Baselines, Outcome, Scored, Trained};
+pub use self::tuner::{Limit, MAX_TRIALS, Standing, Tuned, Tuner};
 use crate::encode::DataSet;
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Devices, Precision};
 use crate::{Error, Event, Observer, Result};
-
-/// How many times as long a recipe is trained again, if it wins and would gain from more.
-const LONGER: u64 = 5;
 
 /// A run whose data, settings and device are checked and ready.
 pub struct Training {
@@ -50,6 +51,8 @@ pub struct Training {
     /// Estimates for all the work, and for the part that is done.
     planned_seconds: f64,
     done_seconds: f64,
+    /// Whether the validation rows have already chosen its settings.
+    was_searched: bool,
 }
 
 /// Reads the data, and starts the device meanwhile if it can.
@@ -79,7 +82,17 @@ impl Training {
         let (device, first) = devices.start(work, observer, start)?;
         device.precision(options.precision, observer);
         let planned_seconds = menu.entries.iter().chain(menu.extra()).map(Entry::seconds).sum();
-        Ok(Self { data, options, menu, devices, device, first: Some(first), planned_seconds, done_seconds: 0.0 })
+        Ok(Self {
+            data,
+            options,
+            menu,
+            devices,
+            device,
+            first: Some(first),
+            planned_seconds,
+            done_seconds: 0.0,
+            was_searched: false,
+        })
     }
 
     /// The name and the settings of each recipe that it will compare.
@@ -94,7 +107,7 @@ impl Training {
     /// Trains each recipe, and keeps the one of least validation loss. It is an error if the first diverges.
     pub fn run(mut self, observer: &mut dyn Observer) -> Result<Trained> {
         let (mut entries, mut attempts) = (self.menu.entries.clone(), Vec::<Attempt>::new());
-        let (mut winner, mut linear) = (None::<(Entry, Fitted)>, None);
+        let (mut winner, mut linear, last) = (None::<(Entry, Fitted)>, None, entries.len());
         while let Some(entry) = entries.get(attempts.len()).cloned() {
             let fitted = self.attempt(&entry, (self.device.clone(), self.options.plan), observer)?;
             let outcome = Outcome::of(&fitted);
@@ -105,8 +118,16 @@ impl Training {
                 winner = Some((entry.clone(), fitted?));
             }
             attempts.push(Attempt { recipe: entry.name, outcome });
-            if attempts.len() == self.menu.entries.len() {
-                entries.extend(winner.as_ref().and_then(|(entry, fitted)| self.longer(entry, fitted)));
+            if let Some((winner, fitted)) = winner.as_ref().filter(|_| attempts.len() == last && last > 1) {
+                let settings = budget::longer(
+                    &winner.settings,
+                    &Outcome::of_fitted(fitted),
+                    &self.options,
+                    self.menu.seconds_left,
+                );
+                let (name, bins) = (format!("{}, longer", winner.name), winner.bins.clone());
+                entries.extend(settings.map(|settings| Entry { name, settings, bins }));
+                self.planned_seconds += entries.get(last).map_or(0.0, Entry::seconds);
             }
         }
         if let Some(extra) = self.menu.extra().cloned() {
@@ -117,7 +138,9 @@ impl Training {
         let (entry, mut fitted) = winner.expect("the first attempt wins or fails");
         observer.tell(fitted.notes.drain(..));
         fitted.settings.precision = self.precision();
-        Trained::new(self.data, (entry, fitted), (attempts, linear), (&self.devices, self.device.to_string()))
+        let trained =
+            Trained::new(self.data, (entry, fitted), (attempts, linear), (&self.devices, self.device.to_string()))?;
+        Ok(Trained { was_chosen: trained.was_chosen || self.was_searched, ..trained })
     }
 
     fn precision(&self) -> Precision {
@@ -143,17 +166,5 @@ impl Training {
             observer.proceed()
         };
         Ok(population.train(&self.data, &mut progress)?.remove(0))
-    }
-
-    /// A longer run of the winner, where it would gain from one and the budget has room.
-    fn longer(&mut self, entry: &Entry, fitted: &Fitted) -> Option<Entry> {
-        let (mut longer, steps) =
-            (Entry { name: format!("{}, longer", entry.name), ..entry.clone() }, entry.settings.steps);
-        longer.settings.steps = LONGER.saturating_mul(steps);
-        budget::shorten(&mut longer.settings, &self.options, self.menu.seconds_left);
-        let is_wanted = fitted.would_gain_from_more && self.menu.entries.len() > 1 && budget::is_open(&self.options);
-        (is_wanted && longer.settings.steps >= 2 * steps)
-            .then_some(longer)
-            .inspect(|longer| self.planned_seconds += longer.seconds())
     }
 }

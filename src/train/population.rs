@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::divergence::{self, Bounds, Watch};
 use super::prepared::Prepared;
-use super::stopping::{self, Check, Keeper, Validated};
+use super::stopping::{self, Keeper, Validated};
 use super::{Run, Settings};
 use crate::encode::Bins;
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Losses};
-use crate::model::Predictions;
+use crate::model::{Check, History, Predictions};
 use crate::rows::{Examples, Inputs};
 use crate::{Error, Result, memory};
 
@@ -39,12 +39,11 @@ pub struct Fitted {
     /// The weights of the members that did not diverge, and what became of the others.
     pub members: Vec<Vec<f32>>,
     pub notes: Vec<String>,
-    pub kept_step: u64,
-    pub curve: Vec<Check>,
+    pub history: History,
     /// With its loss.
     pub validated: Option<(Validated, f64)>,
     /// Whether the data has hardly any noise, and the last steps still helped.
-    pub would_gain_from_more: bool,
+    pub is_improving: bool,
 }
 
 impl Population {
@@ -141,7 +140,12 @@ impl Population {
             }
             let training =
                 survivors.iter().map(|member| losses[own.start + member]).sum::<f64>() / survivors.len() as f64;
-            let check = Check { step: self.run.step, training, validation: None };
+            let check = Check {
+                step: self.run.step,
+                epoch: settings.epoch_of(self.run.step),
+                training: Some(training),
+                validation: None,
+            };
             let weights = || -> Result<_> {
                 let all = match &mut all_weights {
                     Some(all) => all,
@@ -205,9 +209,8 @@ impl Population {
             plan: self.run.engine.plan(),
             members: survivors.iter().map(|&member| std::mem::take(&mut best.weights[member])).collect(),
             notes: failures.map(note).collect(),
-            kept_step: best.step,
-            would_gain_from_more: is_clean && 10 * best.step >= 9 * settings.steps,
-            curve,
+            is_improving: is_clean && 10 * best.step >= 9 * settings.steps,
+            history: History { kept_step: best.step, checks: curve },
             validated,
             settings,
         })

@@ -163,13 +163,17 @@ fn hold_out(
         (wanted, None) => {
             let units = study.units(&options.data, observer)?;
             let draw = |count, each| Split::drawn(&study.classes, &units, count, each, options.seed);
-            let folds = (*members > 1 && share.is_none()).then(|| draw(*members, split::fold_rows(rows, *members)));
-            match folds.filter(|split| split.folds.len() == *members || options.members.is_none()) {
-                Some(split) if split.folds.len() > 1 => {
-                    *members = split.folds.len();
-                    (Holdout::Folds, split)
+            let mut count = if share.is_none() { *members } else { 1 };
+            loop {
+                if count <= 1 {
+                    break (Holdout::Share, draw(1, wanted as f64));
                 }
-                _ => (Holdout::Share, draw(1, wanted as f64)),
+                let split = draw(count, split::fold_rows(rows, count));
+                if split.folds.len() == count {
+                    *members = count;
+                    break (Holdout::Folds, split);
+                }
+                count = if options.members.is_none() { split.folds.len() } else { 1 };
             }
         }
     };

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Problem;
 use crate::encode::{Task, knob};
-use crate::network::Activation;
+use crate::network::{Activation, Init};
 
 /// A small data set gets more epochs, to reach this many steps.
 const FEWEST_STEPS: u64 = 1000;
@@ -17,6 +17,7 @@ pub struct Recipe {
     pub name: String,
     pub hidden: Vec<usize>,
     pub activation: Activation,
+    pub init: Init,
     pub bins: usize,
     /// The strength of the distortion.
     pub distort: f64,
@@ -43,6 +44,7 @@ impl Recipe {
             name: "pictures".into(),
             hidden: vec![256, 128],
             activation: Activation::Relu,
+            init: Init::Auto,
             bins: 0,
             distort: 0.0,
             smoothing: 0.1,

@@ -121,7 +121,7 @@ impl Settings {
         );
 
         let settings = Self {
-            init: options.init.unwrap_or(Init::Auto),
+            init: options.init.unwrap_or(recipe.init),
             loss,
             smoothing: options.smoothing.unwrap_or(if loss == Loss::CrossEntropy { recipe.smoothing } else { 0.0 }),
             optimizer,

@@ -3,32 +3,19 @@
 //! All members keep the weights of one step, chosen on all folds together. A single fold is too small to choose on,
 //! and would flatter its own member.
 
-use serde::Serialize;
-
 use super::prepared::Prepared;
 use super::{Settings, temperature};
 use crate::encode::Answers;
-use crate::model::Predictions;
+use crate::model::{Check, OUTPUT_PRODUCTS, Predictions};
 
 /// Checks take about this share of the work, within these bounds on their number.
 const CHECK_SHARE: f64 = 0.05;
 const CHECKS: [f64; 2] = [4.0, 40.0];
-/// Working out an output's loss takes as long as this many multiply-adds.
-const OUTPUT_PRODUCTS: usize = 2000;
 /// A run is over once its loss has been above the least by this factor for this share of the steps.
 const MARGIN: f64 = 1.02;
 const PATIENCE: f64 = 0.2;
 /// A loss below this share of a guess's is nearly all error of fit, which a falling rate will still bring down.
 pub const CLEAN: f64 = 0.05;
-
-/// The losses at one step.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Check {
-    pub step: u64,
-    /// The mean over the steps since the last check, with their dropout, smoothing and distortion.
-    pub training: f64,
-    pub validation: Option<f64>,
-}
 
 /// An ensemble at one step.
 pub struct Snapshot {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Settings;
 use super::menu::Entry;
 use super::population::Fitted;
 use super::prepared::{Holdout, Prepared};
-use super::{Check, Settings};
-use crate::Result;
 use crate::encode::{Bins, Encoder, Schema};
 use crate::engine::Devices;
 use crate::model::{self, Exam, Labelled, Metrics, Model};
+use crate::{Error, Result};
 
 /// A finished run.
 pub struct Trained {
@@ -26,9 +26,6 @@ pub struct Trained {
     pub attempts: Vec<Attempt>,
     /// Whether the validation rows chose between recipes, here or in a search.
     pub was_chosen: bool,
-    /// The step whose weights the model has.
-    pub kept_step: u64,
-    pub curve: Vec<Check>,
     pub holdout: Holdout,
     /// The score on the validation rows, or where nothing is held out, on the training rows.
     pub own: Scored,
@@ -64,6 +61,8 @@ pub enum Outcome {
     Scored {
         loss: f64,
         score: Option<f64>,
+        /// Whether the data has hardly any noise, and the last steps still helped.
+        is_improving: bool,
     },
     Dropped {
         reason: String,
@@ -72,14 +71,16 @@ pub enum Outcome {
 
 impl Outcome {
     pub(super) fn of(fitted: &Result<Fitted>) -> Self {
-        match fitted.as_ref().map(|fitted| &fitted.validated) {
-            Ok(Some((own, loss))) if loss.is_finite() => Self::Scored {
-                loss: *loss,
-                score: Some(model::headline(&own.predictions, &own.answers)).filter(|score| score.is_finite()),
-            },
-            Ok(_) => Self::Dropped { reason: "has no validation loss".into() },
-            Err(error) => Self::Dropped { reason: error.to_string().lines().next().unwrap_or_default().into() },
-        }
+        let first_line = |error: &Error| error.to_string().lines().next().unwrap_or_default().into();
+        fitted.as_ref().map_or_else(|error| Self::Dropped { reason: first_line(error) }, Self::of_fitted)
+    }
+
+    pub(super) fn of_fitted(fitted: &Fitted) -> Self {
+        let Some((own, loss)) = fitted.validated.as_ref().filter(|(_, loss)| loss.is_finite()) else {
+            return Self::Dropped { reason: "has no validation loss".into() };
+        };
+        let score = Some(model::headline(&own.predictions, &own.answers)).filter(|score| score.is_finite());
+        Self::Scored { loss: *loss, score, is_improving: fitted.is_improving }
     }
 
     /// Infinite if there is none.
@@ -135,7 +136,7 @@ impl Trained {
                 "the model is no {guess}. The inputs may say little, or it needs another --rate or more --epochs."
             ));
         }
-        let Fitted { settings, plan, kept_step, curve, .. } = fitted;
+        let Fitted { settings, plan, .. } = fitted;
         let was_chosen = attempts.iter().filter(|attempt| attempt.outcome.loss().is_finite()).count() > 1;
         Ok(Self {
             was_chosen,
@@ -146,8 +147,6 @@ impl Trained {
             schema,
             recipe: entry.name,
             attempts,
-            kept_step,
-            curve,
             holdout,
             own,
             test,
@@ -164,6 +163,11 @@ impl Trained {
         (self.holdout != Holdout::Nothing).then_some(&self.own.exam.metrics)
     }
 
+    /// That of the rows which say most about new ones.
+    pub fn best_exam(&self) -> &Exam {
+        &self.test.as_ref().unwrap_or(&self.own).exam
+    }
+
     pub fn test(&self) -> Option<&Metrics> {
         self.test.as_ref().map(|test| &test.exam.metrics)
     }
@@ -173,5 +177,12 @@ impl Trained {
 fn model_of(fitted: &mut Fitted, encoder: &Encoder, bins: Bins) -> Model {
     let (settings, members) = (&fitted.settings, std::mem::take(&mut fitted.members));
     let encoder = Encoder { bins, ..encoder.clone() };
-    Model { network: settings.network.clone(), loss: settings.loss, encoder, settings: settings.record(), members }
+    Model {
+        network: settings.network.clone(),
+        loss: settings.loss,
+        encoder,
+        settings: settings.record(),
+        history: fitted.history.clone(),
+        members,
+    }
 }

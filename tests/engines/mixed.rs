@@ -103,7 +103,7 @@ fn it_learns_the_digits_as_well_as_f32() {
         let options = Options { hidden, epochs, device, precision, ..Options::default() };
         let trained = Training::new(&digits, &options, &mut ()).unwrap().run(&mut ()).unwrap();
         assert_eq!(trained.settings.precision, precision);
-        trained.validation().unwrap()
+        trained.validation().cloned().unwrap()
     });
     assert!(mixed.loss != exact.loss && (mixed.loss / exact.loss - 1.0).abs() < 0.02, "{mixed:?}, {exact:?}");
     assert!(mixed.accuracy() > Some(0.9), "{mixed:?}");

@@ -105,7 +105,7 @@ fn draw_entry(canvas: &Area, series: &Series, (x, y): (i32, i32)) -> Drawn {
     let end = x + SAMPLE - 20;
     let sample = match series.style {
         Style::Bars => vec![(x, y + 14), (x, y - 14), (end, y - 14), (end, y + 14)],
-        Style::Dots | Style::Crosses => vec![((x + end) / 2, y)],
+        Style::Dots | Style::Specks | Style::Crosses => vec![((x + end) / 2, y)],
         _ => vec![(x, y), (end, y)],
     };
     draw_stretch(canvas, series, sample)?;
@@ -122,6 +122,9 @@ fn draw_stretch(canvas: &Area, series: &Series, points: Vec<(i32, i32)>) -> Draw
             points.iter().try_for_each(|&point| canvas.draw(&Cross::new(point, 11, colour.stroke_width(5))))
         }
         Style::Dots => dots(12),
+        Style::Specks => {
+            points.iter().try_for_each(|&point| canvas.draw(&Circle::new(point, 7, colour.mix(0.4).filled())))
+        }
         _ if points.len() == 1 => dots(8),
         Style::Line => line(6),
         Style::Thin => line(3),

@@ -70,7 +70,7 @@ fn dot(frame: &Frame, (x, y): Position) -> (usize, usize) {
 
 fn dots(frame: &Frame, style: Style, stretch: &[Position]) -> Vec<(usize, usize)> {
     let corners: Vec<_> = stretch.iter().map(|&position| dot(frame, position)).collect();
-    if matches!(style, Style::Dots | Style::Crosses) {
+    if matches!(style, Style::Dots | Style::Specks | Style::Crosses) {
         return corners;
     }
     let mut dots = Vec::new();

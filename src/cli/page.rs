@@ -1,0 +1,43 @@
+//! `--report`, which `train`, `tune` and `eval` share.
+
+use std::path::{Path, PathBuf};
+
+use perc::data::Source;
+use perc::engine::{DeviceChoice, Devices, Precision};
+use perc::files::Destination;
+use perc::model::{Exam, Importance, Model};
+
+use super::Console;
+
+pub struct Page {
+    path: PathBuf,
+    destination: Destination,
+}
+
+impl Page {
+    /// Checks that `path` can be written, and is neither the data nor the model.
+    pub fn new(path: &Path, model: &Path, source: &Source) -> perc::Result<Self> {
+        // The file is replaced with no copy kept, so a slip must not hit another kind of file.
+        let is_page =
+            path.extension().is_some_and(|end| ["html", "htm"].iter().any(|own| end.eq_ignore_ascii_case(own)));
+        if !is_page || path.file_name() == model.file_name() {
+            let problem = format!("--report needs a name of its own that ends in .html, not {}", path.display());
+            return Err(perc::Error::Settings(problem));
+        }
+        Ok(Self { path: path.into(), destination: Destination::new(path, "--report", source.files().chain([model]))? })
+    }
+
+    pub fn write(
+        &self,
+        model: &Model,
+        exam: &Exam,
+        console: &mut Console,
+        html: impl FnOnce(&[Importance]) -> String,
+    ) -> perc::Result<()> {
+        // Its many small predictions would gain nothing from a GPU.
+        let importance = model.importance(exam, &Devices::new(DeviceChoice::Cpu, Precision::F32), console)?;
+        self.destination.replace(html(&importance).as_bytes())?;
+        console.tell(&format!("wrote {}", self.path.display()));
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! The leaderboard of a search.
+
+use super::{scores, table};
+use crate::model::Metrics;
+use crate::train::{Outcome, Standing, Tuned};
+use crate::wording::{count, thousands};
+
+const MOST_ROWS: usize = 10;
+/// The columns from this one on hold numbers.
+pub(super) const FIRST_NUMBER: usize = 3;
+
+/// `metrics` are the winner's, and show what kind of score there is.
+pub fn leaderboard(tuned: &Tuned, metrics: &Metrics) -> String {
+    format!("{}{}\n", table(&rows(tuned, metrics, MOST_ROWS), FIRST_NUMBER), remark(tuned, MOST_ROWS))
+}
+
+pub(super) fn remark(tuned: &Tuned, most: usize) -> String {
+    let (shown, trials) = (most.min(tuned.leaderboard.len()), count(tuned.leaderboard.len(), "trial"));
+    format!(
+        "The best {shown} of {trials}. Later rounds are longer and have more folds, so losses compare within a round."
+    )
+}
+
+pub(super) fn rows(tuned: &Tuned, metrics: &Metrics, most: usize) -> Vec<Vec<String>> {
+    let header = [
+        "trial",
+        "hidden",
+        "inputs",
+        "rate",
+        "decay",
+        "dropout",
+        "steps",
+        "round",
+        "loss",
+        scores::headline_name(metrics),
+    ];
+    let row = |Standing { trial, round, outcome, settings }: &Standing| {
+        let layers = settings.network.layers();
+        let widths = layers.iter().filter(|layer| layer.hidden).map(|layer| layer.outputs.to_string());
+        let hidden = widths
+            .reduce(|list, width| format!("{list},{width}"))
+            .map(|widths| format!("{widths} {}", layers[0].activation));
+        let inputs = match settings.distortion {
+            Some(distortion) => format!("distorted, to {} degrees", distortion.turn),
+            None if settings.bins > 0 => count(settings.bins, "bin"),
+            None => "as they are".into(),
+        };
+        let mut cells = vec![trial.to_string(), hidden.unwrap_or("none".into()), inputs];
+        cells.extend([settings.schedule.rate, settings.decay, settings.dropout].map(|value| value.to_string()));
+        cells.extend([thousands(settings.steps as usize), round.to_string()]);
+        cells.extend(match outcome {
+            Outcome::Scored { loss, score, .. } => {
+                [scores::loss(*loss), scores::headline(metrics, score.unwrap_or(f64::NAN))]
+            }
+            Outcome::Dropped { .. } => ["failed".into(), String::new()],
+        });
+        cells
+    };
+    std::iter::once(header.map(String::from).into()).chain(tuned.leaderboard.iter().take(most).map(row)).collect()
+}

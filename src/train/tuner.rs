@@ -1,0 +1,246 @@
+//! Draws a [`Search`] for some data, runs its jobs on this machine, and makes a training run of its winner.
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::menu::{self, Entry};
+use super::population::Population;
+use super::prepared::{Holdout, Prepared};
+use super::search::{Job, JobResult, Search};
+use super::{Batch, Distort, Options, Outcome, Recipe, Settings, Training, budget, space};
+use crate::encode::DataSet;
+use crate::engine::{Device, Devices, Work};
+use crate::error::require;
+use crate::{Error, Event, Observer, Result};
+
+/// The trials of one population.
+const FAMILY: usize = 8;
+pub const MAX_TRIALS: usize = 10_000;
+/// A machine may be this many times slower than the estimates.
+const SLOWNESS: f64 = 2.5;
+
+/// How long a search goes on.
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    Trials(usize),
+    /// For the search and the winner's training together. The clock decides only the number of trials, and so
+    /// [`Tuned::repeat`] can give the same search again.
+    Time(Duration),
+}
+
+pub struct Tuner {
+    data: Prepared,
+    devices: Devices,
+    options: Options,
+    usual: Vec<Recipe>,
+    /// Each population's shape, at its whole length.
+    entries: Vec<Entry>,
+    /// The flags that a limit of time has added.
+    added: Vec<String>,
+}
+
+/// What a search found.
+#[derive(Serialize)]
+pub struct Tuned {
+    /// The best first.
+    pub leaderboard: Vec<Standing>,
+    /// What `perc train` needs, besides the user's own flags, to train the winner.
+    pub flags: Vec<String>,
+    /// What `perc tune` needs, in place of a limit of time, to repeat the search.
+    pub repeat: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Standing {
+    /// Both count from 1.
+    pub trial: usize,
+    pub round: usize,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    pub settings: Settings,
+}
+
+impl Tuner {
+    /// Whatever `options` settle is not searched.
+    pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
+        require!(
+            !options.plain,
+            "--plain is the textbook's one network, so there is nothing to tune. Use `perc train`."
+        );
+        let (data, devices) = super::prepare(set, options, observer)?;
+        require!(data.holdout != Holdout::Nothing, "a search needs validation rows to compare on, and there are none");
+        let usual = menu::recipes(&data, options)?;
+        Ok(Self { data, devices, options: options.clone(), usual, entries: Vec::new(), added: Vec::new() })
+    }
+
+    /// A search whose jobs the caller hands to [`Self::work`], here or on other machines with the same data.
+    pub fn search(&mut self, trials: usize) -> Result<Search> {
+        require!((1..=MAX_TRIALS).contains(&trials), "--trials must be from 1 to {MAX_TRIALS}, not {trials}");
+        let mut search = self.empty_search();
+        (0..trials).step_by(FAMILY).try_for_each(|first| self.enter(&mut search, FAMILY.min(trials - first)))?;
+        search.close();
+        Ok(search)
+    }
+
+    /// Runs a job. `progress` is told the share that is done and the loss, and may cancel.
+    pub fn work(
+        &self,
+        job: &Job,
+        device: &Device,
+        progress: &mut dyn FnMut(f64, f64) -> Result<()>,
+    ) -> Result<JobResult> {
+        let Entry { bins, .. } = Entry::new(&self.data, &self.options, &job.recipe)?;
+        let variant = |&(_, tuning): &(usize, _)| {
+            let settings = menu::settings(&self.data, &self.options, &Recipe { tuning, ..job.recipe.clone() }, &bins)?;
+            Ok(Settings { steps: job.steps, members: job.folds, ..settings })
+        };
+        let variants = job.trials.iter().map(variant).collect::<Result<_>>()?;
+        let outcomes = match Population::new(&self.data, variants, &bins, device, self.options.plan) {
+            Err(error @ (Error::Gpu { .. } | Error::Settings(_))) => vec![Outcome::of(&Err(error)); job.trials.len()],
+            population => population?.train(&self.data, progress)?.iter().map(Outcome::of).collect(),
+        };
+        Ok(JobResult { round: job.round, trials: job.trials.iter().map(|trial| trial.0).zip(outcomes).collect() })
+    }
+
+    /// Searches on this machine.
+    pub fn run(mut self, limit: Limit, observer: &mut dyn Observer) -> Result<(Tuned, Training)> {
+        let start = Instant::now();
+        let (mut search, mut time) = match limit {
+            Limit::Trials(trials) => (self.search(trials)?, None),
+            Limit::Time(time) => (self.open_search(time.as_secs_f64())?, Some(time.as_secs_f64())),
+        };
+        let (device, ()) = self.devices.start(self.work_left(&search), observer, |_| Ok(()))?;
+        let (first_job, mut done) = (Instant::now(), 0.0);
+        while let Some(job) = search.jobs().into_iter().next() {
+            let [own, left] = [self.work_of(&job), self.work_left(&search)].map(|work| device.estimate_seconds(work));
+            let mut progress = |share: f64, _| {
+                let share = match limit {
+                    Limit::Time(time) => start.elapsed().div_duration_f64(time).min(1.0),
+                    Limit::Trials(_) => (done + share * own) / (done + left),
+                };
+                observer.notify(Event::Searching { share, round: job.round + 1 });
+                observer.proceed()
+            };
+            search.take(self.work(&job, &device, &mut progress)?)?;
+            done += own;
+            if let Some(seconds) = time {
+                // Would another population, with its part in the later rounds, still end in time?
+                let mut wider = search.clone();
+                self.enter(&mut wider, FAMILY)?;
+                let needed = device.estimate_seconds(self.work_left(&wider)) * first_job.elapsed().as_secs_f64() / done;
+                if start.elapsed().as_secs_f64() + needed < seconds && wider.trials().len() <= MAX_TRIALS {
+                    search = wider;
+                } else {
+                    search.close();
+                    time = None;
+                }
+            }
+        }
+        self.finish(&search, observer)
+    }
+
+    /// The leaderboard of a finished search, and the run that trains its winner on all folds.
+    pub fn finish(self, search: &Search, observer: &mut dyn Observer) -> Result<(Tuned, Training)> {
+        let standing = |number: usize| {
+            let (trial, bins) = (&search.trials()[number], &self.entries[number / FAMILY].bins);
+            let settings =
+                Settings { steps: trial.steps, ..menu::settings(&self.data, &self.options, &trial.recipe, bins)? };
+            let outcome = trial.outcomes.last().cloned().ok_or(Error::Settings("the search is not finished".into()))?;
+            Ok(Standing { trial: number + 1, round: trial.outcomes.len(), outcome, settings })
+        };
+        let leaderboard: Vec<Standing> = search.ranking().into_iter().map(standing).collect::<Result<_>>()?;
+        let Standing { trial, outcome, settings, .. } = &leaderboard[0];
+        let longer = budget::longer(settings, outcome, &self.options, budget::TOTAL_SECONDS);
+        let (options, flags) =
+            pinned(&self.options, longer.as_ref().unwrap_or(settings), &search.trials()[trial - 1].recipe);
+        let repeat = ["--trials".into(), leaderboard.len().to_string()].into_iter().chain(self.added.clone()).collect();
+        let mut training = Training::start((self.data, self.devices), options, observer)?;
+        training.was_searched = true;
+        Ok((Tuned { leaderboard, flags: [self.added, flags].concat(), repeat }, training))
+    }
+
+    fn empty_search(&mut self) -> Search {
+        self.entries.clear();
+        Search::new(self.data.folds.len(), self.data.folds[0].len())
+    }
+
+    /// A search of one population so far, with runs so short that it can end in time.
+    fn open_search(&mut self, seconds: f64) -> Result<Search> {
+        let mut search = self.empty_search();
+        self.enter(&mut search, FAMILY)?;
+        let work = self.work_left(&search);
+        let (_, needed) = self.devices.start(work, &mut (), |device| Ok(SLOWNESS * device.estimate_seconds(work)))?;
+        if needed <= seconds || !budget::is_open(&self.options) {
+            return Ok(search);
+        }
+        let steps = ((self.entries[0].settings.steps as f64 * seconds / needed) as u64).max(1);
+        (self.options.steps, self.added) = (Some(steps), vec!["--steps".into(), steps.to_string()]);
+        self.open_search(seconds)
+    }
+
+    /// Draws the next population. One that the flags or the budget rule out takes the first one's shape.
+    fn enter(&mut self, search: &mut Search, trials: usize) -> Result<()> {
+        let Self { data, options, usual, .. } = &*self;
+        let number = search.trials().len() / FAMILY;
+        let entry = |recipe: Recipe| -> Result<_> {
+            let mut entry = Entry::new(data, options, &recipe)?;
+            let fits = !data.problem().shape.is_table()
+                || budget::shorten(&mut entry.settings, options, budget::TOTAL_SECONDS);
+            Ok((fits && !entry.is_too_wide(data, options), recipe, entry))
+        };
+        let drawn = entry(space::recipe(usual, data.problem(), options.seed, number)).ok().filter(|(fits, ..)| *fits);
+        let (_, recipe, entry) = drawn.map_or_else(|| entry(usual[0].clone()), Ok)?;
+        let tunings = space::tunings(recipe.tuning, usual[0].tuning, options.seed, number);
+        search.enter(&recipe, entry.settings.steps, tunings.take(trials));
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    fn work_of(&self, job: &Job) -> Work {
+        let settings = self.entries[job.trials[0].0 / FAMILY].settings.clone();
+        Settings { steps: job.steps, members: job.folds * job.trials.len(), ..settings }.work()
+    }
+
+    /// With the training of the present leader.
+    fn work_left(&self, search: &Search) -> Work {
+        let leader = self.entries[search.ranking()[0] / FAMILY].settings.work();
+        search.forecast().iter().map(|job| self.work_of(job)).chain([leader]).sum()
+    }
+}
+
+/// Settles all that a recipe could, as `settings` have it, and lists the flags that this adds to the user's.
+fn pinned(options: &Options, settings: &Settings, recipe: &Recipe) -> (Options, Vec<String>) {
+    fn pin<T: Clone>(option: &mut Option<T>, flags: &mut Vec<String>, (flag, value, text): (&str, T, String)) {
+        if option.is_none() {
+            *option = Some(value);
+            flags.extend([format!("--{flag}"), text]);
+        }
+    }
+    fn shown<T: ToString>(flag: &str, value: T) -> (&str, T, String) {
+        let text = value.to_string();
+        (flag, value, text)
+    }
+    let (mut own, mut flags) = (options.clone(), Vec::new());
+    let widths = recipe.hidden.iter().map(usize::to_string).reduce(|list, width| format!("{list},{width}"));
+    pin(&mut own.hidden, &mut flags, ("hidden", recipe.hidden.clone(), widths.unwrap_or("none".into())));
+    if own.activations.is_empty() && settings.network.hidden_units() > 0 {
+        own.activations = vec![recipe.activation];
+        flags.extend(["--activation".into(), recipe.activation.to_string()]);
+    }
+    if own.distortion.strength.is_none() && recipe.distort > 0.0 {
+        own.distortion = Distort { strength: Some(recipe.distort), ..own.distortion };
+        flags.push(format!("--distort={}", recipe.distort));
+    }
+    pin(&mut own.bins, &mut flags, shown("bins", settings.bins));
+    pin(&mut own.init, &mut flags, shown("init", settings.init));
+    pin(&mut own.rate, &mut flags, shown("rate", settings.schedule.rate));
+    pin(&mut own.decay, &mut flags, shown("decay", settings.decay));
+    pin(&mut own.dropout, &mut flags, shown("dropout", settings.dropout));
+    pin(&mut own.batch, &mut flags, ("batch", Batch::Rows(settings.batch), settings.batch.to_string()));
+    if own.epochs.is_none() {
+        pin(&mut own.steps, &mut flags, shown("steps", settings.steps));
+    }
+    pin(&mut own.members, &mut flags, shown("members", settings.members));
+    (own, flags)
+}
