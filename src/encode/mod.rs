@@ -16,7 +16,7 @@ use std::path::Path;
 pub use self::cells::Cells;
 pub use self::choices::{Choices, Colour, Form, MissingValues, Size, Task};
 pub use self::encoder::{
-    Amount, Answers, Bins, Encoder, Feature, Inputs as InputCode, Intake, Outputs, Pixels, Ramps, Scale, knob,
+    Amount, Answers, Bins, Encoder, Feature, Inputs as InputCode, Intake, Outputs, Pixels, Ramps, Scale,
 };
 pub use self::pictures::{Array, Geometry, Picture, PictureFile, Pictures};
 pub(crate) use self::pictures::{FILE_COLUMN, levels_of};

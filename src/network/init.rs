@@ -47,7 +47,7 @@ impl Init {
             }
             (Self::Glorot | Self::Auto, _) => 2.0 / (layer.inputs + layer.outputs) as f64,
             (Self::Lecun, _) => 1.0 / layer.inputs as f64,
-            (Self::Small, _) => crate::encode::knob("INIT", 1.0) / (3 * layer.inputs) as f64,
+            (Self::Small, _) => 1.0 / (3 * layer.inputs) as f64,
             (Self::Deviation(deviation), _) => deviation * deviation,
         }
     }
@@ -87,6 +87,7 @@ mod tests {
             (Init::Auto, Activation::Relu, 2.0 / 400.0),
             (Init::Auto, Activation::Tanh, 2.0 / 500.0),
             (Init::Lecun, Activation::Relu, 1.0 / 400.0),
+            (Init::Small, Activation::Relu, 1.0 / 1200.0),
             (Init::Deviation(0.5), Activation::Relu, 0.25),
         ];
         for (init, activation, want) in cases {

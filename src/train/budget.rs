@@ -6,18 +6,19 @@ use super::{Options, Outcome, Problem, Settings};
 use crate::Result;
 use crate::engine::{Device, Work};
 
-/// For all recipes together, and for one.
-pub const TOTAL_SECONDS: f64 = 36.0;
-const RECIPE_SECONDS: f64 = 12.0;
+/// For all recipes together. Two older cores take twice the estimates.
+pub const TOTAL_SECONDS: f64 = 22.0;
+/// For one that others follow.
+pub const RECIPE_SECONDS: f64 = 7.0;
 /// Pictures have one recipe, and an ensemble of it only where that takes no longer than this.
-const PICTURES_SECONDS: f64 = 2.0;
+const PICTURES_SECONDS: f64 = 1.5;
 /// A linear model that is only there to be compared with may take this long, or as long as the model does.
 pub const BASELINE_SECONDS: f64 = 0.5;
 const MEMBERS: usize = 8;
 /// A recipe is cut short to fit, but is not worth comparing with fewer epochs.
 const FEWEST_EPOCHS: u64 = 10;
 /// How many times as long a winner is trained again, if it was still improving.
-const LONGER: u64 = 5;
+const LONGER: u64 = 20;
 /// The most inputs that a recipe's bins may add, over all rows.
 pub const BINNED_VALUES: usize = 1 << 28;
 
@@ -44,7 +45,7 @@ pub fn members(options: &Options, problem: Problem) -> Result<usize> {
 pub fn shorten(settings: &mut Settings, options: &Options, left: f64) -> bool {
     let (fewest, epoch) = (fewest_steps(settings), settings.epoch_steps());
     if is_open(options) {
-        let epochs = left.min(RECIPE_SECONDS) / seconds(Work::training(&settings.setup(), epoch));
+        let epochs = left / seconds(Work::training(&settings.setup(), epoch));
         settings.steps = settings.steps.min((epochs as u64).max(1) * epoch);
     }
     settings.steps >= fewest && seconds(settings.work()) <= left

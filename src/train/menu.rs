@@ -64,7 +64,8 @@ impl Menu {
             Self { entries: Vec::new(), skipped: Vec::new(), baseline: None, seconds_left: budget::TOTAL_SECONDS };
         let is_budgeted = !options.plain && data.problem().shape.is_table();
         let mut seen: Vec<Entry> = Vec::new();
-        for recipe in recipes(data, options)? {
+        let mut recipes = recipes(data, options)?.into_iter();
+        while let Some(recipe) = recipes.next() {
             // The first shows what is wrong with the flags. They merely rule out the others.
             let mut entry = match Entry::new(data, options, &recipe) {
                 Err(_) if !seen.is_empty() => continue,
@@ -74,7 +75,9 @@ impl Menu {
                 continue;
             }
             seen.push(entry.clone());
-            let fits = !is_budgeted || budget::shorten(&mut entry.settings, options, menu.seconds_left);
+            let is_followed = recipes.len() > 0 && budget::is_open(options);
+            let allowed = if is_followed { menu.seconds_left.min(budget::RECIPE_SECONDS) } else { menu.seconds_left };
+            let fits = !is_budgeted || budget::shorten(&mut entry.settings, options, allowed);
             if menu.entries.is_empty() || (fits && !entry.is_too_wide(data, options)) {
                 menu.seconds_left -= entry.seconds();
                 menu.entries.push(entry);
@@ -84,7 +87,7 @@ impl Menu {
         }
         let defaults = Options { seed: options.seed, ..Options::default() };
         if let (false, Ok(mut linear)) = (options.plain, Entry::new(data, &defaults, &Recipe::linear(data.problem()))) {
-            budget::shorten(&mut linear.settings, &defaults, budget::TOTAL_SECONDS);
+            budget::shorten(&mut linear.settings, &defaults, budget::RECIPE_SECONDS);
             let allowed = (budget::TOTAL_SECONDS - menu.seconds_left).max(budget::BASELINE_SECONDS);
             menu.baseline = (linear.seconds() <= allowed).then_some(linear);
         }

@@ -5,11 +5,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::Problem;
-use crate::encode::{Task, knob};
+use crate::encode::Task;
 use crate::network::{Activation, Init};
 
 /// A small data set gets more epochs, to reach this many steps.
 const FEWEST_STEPS: u64 = 1000;
+/// A table with fewer rows gains nothing from wide layers.
+const MANY_ROWS: usize = 2000;
+/// A table's steps times its multiple of the usual decay.
+const DECAY_STEPS: f64 = 25_000.0;
 pub(super) const LINEAR: &str = "linear";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,9 +65,9 @@ impl Recipe {
     }
 
     pub(super) fn linear(problem: Problem) -> Self {
-        let tuning = Tuning { rate: knob("LRATE", 5.0), decay: knob("LDECAY", 0.1), dropout: 0.0 };
         let epochs = if problem.shape.is_table() { 15 } else { 1 };
-        Self { name: LINEAR.into(), hidden: Vec::new(), smoothing: 0.0, epochs, tuning, ..Self::pictures() }
+        let (name, tuning) = (LINEAR.into(), Tuning { rate: 6.0, decay: 1.0, dropout: 0.0 });
+        Self { name, hidden: Vec::new(), init: Init::Small, smoothing: 0.0, epochs, tuning, ..Self::pictures() }
     }
 
     /// Those that `perc train` compares. The budget serves them in this order, and the first always runs.
@@ -71,29 +75,29 @@ impl Recipe {
         if !problem.shape.is_table() {
             return vec![Self::pictures()];
         }
-        let small = Self {
-            name: "small".into(),
-            hidden: vec![knob("SW", 128.0) as usize; knob("SD", 2.0) as usize],
-            smoothing: knob("SMOOTH", 0.0),
-            batch: (problem.rows / 32).next_power_of_two().clamp(32, 256),
-            epochs: knob("SE", 60.0) as u64,
-            tuning: Tuning { rate: knob("RATE", 1.0), decay: knob("DECAY", 1.0), dropout: knob("DROP", 0.1) },
+        let (width, batch) =
+            (if problem.rows < MANY_ROWS { 64 } else { 128 }, (problem.rows / 64).next_power_of_two().clamp(32, 256));
+        // Decay acts once a step, so a short run needs more of it.
+        let decay = (DECAY_STEPS / (40.0 * problem.rows as f64 / batch as f64).max(FEWEST_STEPS as f64)).max(1.0);
+        let bins = Self {
+            name: "bins".into(),
+            hidden: vec![width; 2],
+            init: Init::Small,
+            bins: 8,
+            smoothing: 0.0,
+            batch,
+            epochs: 40,
+            tuning: Tuning { rate: 2.0, decay, dropout: 0.1 },
             ..Self::pictures()
         };
         let named = |name: &str, recipe: &Self| Self { name: name.into(), ..recipe.clone() };
-        let large = Self { hidden: vec![256; 3], epochs: 100, ..named("large", &small) };
-        let smooth = Self {
-            hidden: vec![64; 3],
-            activation: Activation::Gelu,
-            batch: small.batch.min(64),
-            epochs: 100,
-            tuning: Tuning { rate: 2.0, decay: 0.0, dropout: 0.0 },
-            ..named("smooth", &small)
-        };
-        let mut recipes = vec![small.clone(), Self::linear(problem), Self { bins: 32, ..named("bins", &small) }];
-        recipes.extend((problem.task == Task::Regression).then_some(smooth));
-        recipes.push(Self { bins: 128, ..named("fine-bins", &small) });
-        recipes.extend([large.clone(), Self { bins: 32, ..named("large-bins", &large) }]);
-        recipes
+        let tuning = Tuning { decay: decay / 2.0, ..bins.tuning };
+        let gentle = Self { activation: Activation::Gelu, bins: 0, tuning, ..named("gentle", &bins) };
+        let fine = Self { hidden: vec![64; 3], bins: (problem.rows / 64).clamp(24, 128), ..named("fine-bins", &bins) };
+        let large = Self { hidden: vec![2 * width; 3], smoothing: 0.1, epochs: 80, ..named("large", &gentle) };
+        let tuning = Tuning { rate: 3.0, decay: 0.0, dropout: 0.0 };
+        let smooth = Self { hidden: vec![64; 3], batch: batch.min(64), epochs: 60, tuning, ..named("smooth", &gentle) };
+        let smooth = (problem.task == Task::Regression).then_some(smooth);
+        [bins, Self::linear(problem), gentle].into_iter().chain(smooth).chain([fine, large]).collect()
     }
 }

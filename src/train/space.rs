@@ -37,7 +37,7 @@ pub fn tunings(own: Tuning, usual: Tuning, seed: u64, number: usize) -> impl Ite
     let mut random = noise::stream(seed, Purpose::Search, 2 * number as u64 + 1);
     let draw = move || Tuning {
         rate: two_digits(own.rate * 3_f64.powf(random.random_range(-1.0..1.0))),
-        decay: two_digits(usual.decay * 10_f64.powf(random.random_range(-1.3..1.0))),
+        decay: two_digits(usual.decay * 10_f64.powf(random.random_range(-1.3..0.7))),
         dropout: [0.0, 0.0, 0.05, 0.1, 0.1, 0.2, 0.3, 0.4].choose(&mut random).copied().unwrap_or_default(),
     };
     std::iter::once(own).chain(std::iter::repeat_with(draw))

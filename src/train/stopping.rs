@@ -84,9 +84,7 @@ impl Keeper {
     /// `guess` is the loss of a model without inputs.
     pub fn is_over(&self, settings: &Settings, guess: f64) -> bool {
         let waited = self.curve.last().map_or(0, |check| check.step) - self.hopeful;
-        settings.early_stopping
-            && self.least > CLEAN * guess
-            && waited as f64 >= crate::encode::knob("PAT", PATIENCE) * settings.steps as f64
+        settings.early_stopping && self.least > CLEAN * guess && waited as f64 >= PATIENCE * settings.steps as f64
     }
 }
 

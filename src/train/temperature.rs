@@ -15,9 +15,7 @@ const MOST_ROUNDS: usize = 12;
 
 /// Whether a factor on the output layer's weights is one on the scores of a softmax.
 pub fn applies(settings: &Settings) -> bool {
-    settings.loss == Loss::CrossEntropy
-        && settings.network.output_layer().activation == Activation::Identity
-        && crate::encode::knob("TEMP", 1.0) > 0.0
+    settings.loss == Loss::CrossEntropy && settings.network.output_layer().activation == Activation::Identity
 }
 
 /// Each of the `rows` is some scores, the right class and a weight. The search begins at `start`.

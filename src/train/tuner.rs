@@ -186,7 +186,7 @@ impl Tuner {
         let entry = |recipe: Recipe| -> Result<_> {
             let mut entry = Entry::new(data, options, &recipe)?;
             let fits = !data.problem().shape.is_table()
-                || budget::shorten(&mut entry.settings, options, budget::TOTAL_SECONDS);
+                || budget::shorten(&mut entry.settings, options, budget::TOTAL_SECONDS / 2.0);
             Ok((fits && !entry.is_too_wide(data, options), recipe, entry))
         };
         let drawn = entry(space::recipe(usual, data.problem(), options.seed, number)).ok().filter(|(fits, ..)| *fits);
@@ -234,6 +234,7 @@ fn pinned(options: &Options, settings: &Settings, recipe: &Recipe) -> (Options, 
     }
     pin(&mut own.bins, &mut flags, shown("bins", settings.bins));
     pin(&mut own.init, &mut flags, shown("init", settings.init));
+    pin(&mut own.smoothing, &mut flags, shown("smoothing", settings.smoothing));
     pin(&mut own.rate, &mut flags, shown("rate", settings.schedule.rate));
     pin(&mut own.decay, &mut flags, shown("decay", settings.decay));
     pin(&mut own.dropout, &mut flags, shown("dropout", settings.dropout));

@@ -11,14 +11,15 @@ use crate::rows::{Inputs, Values};
 /// How many rows show where a number's values lie.
 const SAMPLE_ROWS: usize = 1 << 15;
 
+/// How far a ramp rises, about zero. Many ramps of a greater rise would drown the other inputs. Model files rely on it.
+const RISE: f32 = 0.5;
+
 /// The ramps of one input. Each rises in a line from one edge to the next, and is level outside them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ramps {
     pub input: usize,
     /// They rise, and are scaled as the input is.
     pub edges: Vec<f32>,
-    /// Each ramp goes from minus this to plus this.
-    pub height: f32,
 }
 
 /// The ramps of all the inputs that have any. They follow the other inputs, in this order.
@@ -38,9 +39,7 @@ impl Bins {
             edges.extend(quantiles(&values, count.div_ceil(2)));
             edges.sort_unstable_by(f32::total_cmp);
             edges.dedup();
-            let height =
-                knob("HEIGHT", 0.5) as f32 * ((edges.len() - 1) as f32 / 8.0).max(1.0).powf(-knob("POWER", 0.0) as f32);
-            (edges.len() > 2).then_some(Ramps { input, edges, height })
+            (edges.len() > 2).then_some(Ramps { input, edges })
         };
         Self(numbers.par_iter().filter(|_| count > 0).filter_map(fit).collect())
     }
@@ -56,10 +55,10 @@ impl Bins {
         room.par_chunks_mut(width).zip(rows).with_min_len(64).for_each(|(cells, &row)| {
             let (plain, mut rest) = cells.split_at_mut(inputs.width);
             inputs.read(row, 0, plain);
-            for Ramps { input, edges, height } in &self.0 {
+            for Ramps { input, edges } in &self.0 {
                 let own = rest.split_off_mut(..edges.len() - 1).unwrap_or_default();
                 for ((ramp, low), high) in own.iter_mut().zip(edges).zip(&edges[1..]) {
-                    *ramp = height * (2.0 * ((plain[*input] - low) / (high - low)).clamp(0.0, 1.0) - 1.0);
+                    *ramp = RISE * (((plain[*input] - low) / (high - low)).clamp(0.0, 1.0) - 0.5);
                 }
             }
         });
@@ -68,15 +67,11 @@ impl Bins {
 
     /// Whether those of a file can follow so many other inputs.
     pub(super) fn are_sound(&self, plain_width: usize) -> bool {
-        let is_sound = |Ramps { input, edges, .. }: &Ramps| {
+        let is_sound = |Ramps { input, edges }: &Ramps| {
             *input < plain_width && edges.len() >= 2 && edges.is_sorted_by(|low, high| low < high)
         };
         self.0.iter().all(is_sound)
     }
-}
-
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
 }
 
 /// The ends of `count` equal shares of some sorted values.

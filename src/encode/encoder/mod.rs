@@ -15,7 +15,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use self::bins::{Bins, Ramps, knob};
+pub use self::bins::{Bins, Ramps};
 use self::columns::Columns;
 use self::feature::Code;
 pub use self::feature::Feature;
