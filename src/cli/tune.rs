@@ -10,8 +10,8 @@ use super::train::{Errand, train};
 use super::train_flags::TrainFlags;
 
 const TRIALS: usize = 64;
-/// The flags that take a value and say nothing of the model.
-const OWN_FLAGS: [&str; 2] = ["--trials", "--time"];
+/// The flags with a value that a printed command leaves out. It must not replace the search's page.
+const OWN_FLAGS: [&str; 3] = ["--trials", "--time", "--report"];
 
 const EXAMPLES: &str = "\
 It takes every flag of `perc train`. What a flag settles is not searched.

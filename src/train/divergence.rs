@@ -93,9 +93,9 @@ impl Watch {
     pub fn observe_scores(&mut self, settings: &Settings, scores: &[f32]) {
         let rows: Vec<&[f32]> = scores.chunks(settings.network.outputs()).collect();
         let repeats = rows.windows(2).filter(|pair| pair[0] == pair[1]).count();
-        // Weights that start at zero never were different, and a narrow layer may die at any rate.
-        let provoked =
-            settings.schedule.rate > HIGH_RATE * settings.usual_rate() && settings.init != Init::Deviation(0.0);
+        // Only hidden units can die. Weights that start at zero never were different, and a narrow layer may die at any rate.
+        let can_die = settings.network.hidden_units() > 0 && settings.init != Init::Deviation(0.0);
+        let provoked = can_die && settings.schedule.rate > HIGH_RATE * settings.usual_rate();
         if provoked && 2 * repeats > rows.len() {
             self.upset.get_or_insert((settings.steps, "the network came to give most rows the same answer".into()));
         }

@@ -111,6 +111,7 @@ impl Tuner {
             Limit::Time(time) => (self.open_search(time.as_secs_f64())?, Some(time.as_secs_f64())),
         };
         let (device, ()) = self.devices.start(self.work_left(&search), observer, |_| Ok(()))?;
+        device.precision(self.options.precision, observer);
         let (first_job, mut done) = (Instant::now(), 0.0);
         while let Some(job) = search.jobs().into_iter().next() {
             let [own, left] = [self.work_of(&job), self.work_left(&search)].map(|work| device.estimate_seconds(work));
@@ -137,11 +138,11 @@ impl Tuner {
                 }
             }
         }
-        self.finish(&search, observer)
+        self.finish(&search)
     }
 
     /// The leaderboard of a finished search, and the run that trains its winner on all folds.
-    pub fn finish(self, search: &Search, observer: &mut dyn Observer) -> Result<(Tuned, Training)> {
+    pub fn finish(self, search: &Search) -> Result<(Tuned, Training)> {
         let standing = |number: usize| {
             let (trial, bins) = (&search.trials()[number], &self.entries[number / FAMILY].bins);
             let settings =
@@ -155,7 +156,7 @@ impl Tuner {
         let (options, flags) =
             pinned(&self.options, longer.as_ref().unwrap_or(settings), &search.trials()[trial - 1].recipe);
         let repeat = ["--trials".into(), leaderboard.len().to_string()].into_iter().chain(self.added.clone()).collect();
-        let mut training = Training::start((self.data, self.devices), options, observer)?;
+        let mut training = Training::start((self.data, self.devices), options, &mut ())?;
         training.was_searched = true;
         Ok((Tuned { leaderboard, flags: [self.added, flags].concat(), repeat }, training))
     }

@@ -87,7 +87,7 @@ fn predict(Trained { model, .. }: &Trained, path: &Path) -> perc::Result<()> {
         AnswerWriter::new(&model.encoder().outputs, &columns, false)?.write(&data.table, 0, &predictions)?;
     }
     intake.finish(&mut ())?;
-    model.evaluate(locate(path)?.part_to_score(&hints)?, &choices, &devices, &mut ()).map(drop)
+    model.evaluate(locate(path)?.part_to_score(&hints)?, &choices, None, &devices, &mut ()).map(drop)
 }
 
 /// Damages the file `name` of a data set at `data`. `PERC_DAMAGE` multiplies the number of cases.

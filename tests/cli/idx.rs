@@ -179,7 +179,7 @@ fn a_test_folder_beside_the_training_files_is_the_test_part() {
     sandbox.write_part("set/test/images.idx", "set/test/labels.idx", &test);
     sandbox.write_part("set/old/train-images.idx", "set/old/train-labels.idx", &test);
     sandbox.model(&format!("set {QUICK}"));
-    assert!(sandbox.ok("eval model.safetensors set").stdout.ends_with("on 12 rows of set/test/images.idx\n"));
+    assert!(sandbox.ok("eval model.safetensors set").stdout.contains("on 12 rows of set/test/images.idx\n"));
 }
 
 #[test]

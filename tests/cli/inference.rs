@@ -191,7 +191,7 @@ fn inspect_shows_the_data_and_the_model() {
         &data,
         &["40 rows", "1 size number input 1 0 to 8\n", "\\u{1b}[31m and red", "a 10 25.0%\n", "b 30 75.0%\n"],
     );
-    sandbox.ok("train t.csv --hidden 3 --steps 1 --seed 7");
+    sandbox.ok("train t.csv --plain --hidden 3 --steps 1 --seed 7");
     assert_has(
         &squeezed("inspect t.safetensors"),
         &["1 relu yes 4 3 15\n", "parameters 23\n", "size number 2\n", "a and b", "seed 7\n"],

@@ -90,7 +90,7 @@ fn pictures_on_another_scale_are_pointed_out_or_refused() {
 
 #[test]
 fn the_file_has_pytorchs_layout() {
-    let sandbox = trained("--bias yes,no");
+    let sandbox = trained("--bias yes,no --members 1");
     let bytes = sandbox.read("model.safetensors");
     let file = SafeTensors::deserialize(&bytes).unwrap();
     let tensor = |name: &str, shape: &[usize]| -> Vec<f64> {
@@ -134,7 +134,7 @@ fn a_broken_or_foreign_model_file_is_explained() {
         (b"text".into(), "not a perc model"),
         (safetensors::serialize(SafeTensors::deserialize(&bytes).unwrap().tensors(), None).unwrap(), "another program"),
         ([&bytes[..bytes.len() - 4], &f32::NAN.to_le_bytes()].concat(), "not a number"),
-        (edited(|entry| entry["format"] = 3.into()), "Update perc"),
+        (edited(|entry| entry["format"] = 4.into()), "Update perc"),
         (edited(|entry| entry["members"] = u64::MAX.into()), "damaged"),
         (edited(|entry| entry["encoder"]["outputs"]["classes"]["names"] = serde_json::json!(["3"])), "damaged"),
         (edited(|entry| entry["network"]["layers"][0]["outputs"] = 7.into()), "damaged"),

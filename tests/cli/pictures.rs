@@ -121,7 +121,7 @@ fn colour_is_kept_where_any_picture_has_it_and_folder_names_are_literal() {
             &png(RgbImage::from_pixel(160, 90, Rgb(colour.map(|level: u8| level + row as u8 / 4)))),
         );
     }
-    let result = sandbox.json(&format!("train p {QUICK} --size 8"));
+    let result = sandbox.json(&format!("train p {QUICK} --size 8 --members 1"));
     assert_eq!((&result["classes"], accuracy(&result["validation"])), (&json!(["0.5", "NA", "train"]), 1.0));
     for (flags, shape) in [("", json!([48, 85, 3])), ("--size 6x4 --colour grey", json!([4, 6]))] {
         assert_eq!(sandbox.json(&format!("inspect p {flags}"))["picture"], shape);

@@ -178,7 +178,7 @@ fn held_out_rows_do_not_shape_the_encoder() {
     };
     let is_untouched = |odd: usize| {
         let sandbox = Sandbox::with("t.csv", table("x,c,label", 20, |number| row(number, odd)));
-        sandbox.ok("train t.csv --steps 1 --hidden 1");
+        sandbox.ok("train t.csv --steps 1 --hidden 1 --members 1");
         let inputs = &sandbox.json("inspect t.safetensors")["encoder"]["inputs"]["table"];
         let small = inputs[0]["code"]["scaled"]["scale"]["centre"].as_f64().unwrap() < 0.7;
         assert_eq!(small, !inputs[1].to_string().contains("odd"), "{inputs}");

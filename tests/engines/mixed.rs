@@ -100,7 +100,7 @@ fn it_learns_the_digits_as_well_as_f32() {
     let [exact, mixed] = [Precision::F32, Precision::Mixed].map(|precision| {
         let digits = Source::locate("digits".as_ref(), &Store::from_env(), &ReadOptions::default(), &mut ()).unwrap();
         let (hidden, epochs, device) = (Some(vec![48, 32]), Some(20), DeviceChoice::Gpu);
-        let options = Options { hidden, epochs, device, precision, ..Options::default() };
+        let options = Options { hidden, epochs, device, precision, members: Some(1), ..Options::default() };
         let trained = Training::new(&digits, &options, &mut ()).unwrap().run(&mut ()).unwrap();
         assert_eq!(trained.settings.precision, precision);
         trained.validation().cloned().unwrap()

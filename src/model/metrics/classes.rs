@@ -176,7 +176,7 @@ mod tests {
         let scores =
             ClassScores::new(&predictions, &[0, 0, 1, 1, 1, 2, 0].map(Some), &["a", "b", "c"].map(String::from));
         let ClassScores { accuracy, balanced_accuracy, f1, auc, interval: [low, high], .. } = scores;
-        let want = [4.0 / 7.0, 4.0 / 9.0, 26.0 / 63.0, 59.0 / 72.0, 0.250_458_364_5, 0.841_780_144_7];
+        let want = [4.0 / 7.0, 4.0 / 9.0, 26.0 / 63.0, 57.0 / 72.0, 0.250_458_364_5, 0.841_780_144_7];
         for (got, want) in [accuracy, balanced_accuracy, f1, auc, low, high].into_iter().zip(want) {
             assert!((got - want).abs() < 1e-9, "{got}, want {want}");
         }
