@@ -12,6 +12,7 @@ and otherwise a class. This needs pandas and scikit-learn, and a release build o
 import argparse
 import io
 import json
+import shutil
 import subprocess
 import tempfile
 import time
@@ -144,6 +145,15 @@ def shuffled(table: Table) -> Row:
     return row
 
 
+def without_repeats(folder: Path, scratch: Path) -> Path:
+    """A copy whose test rows all have inputs that no training row has."""
+    training, test = (pd.read_csv(folder / file, dtype=str) for file in ["train.csv", "test.csv"])
+    marked = test.merge(training.drop(columns="target").drop_duplicates(), how="left", indicator=True)
+    copy = Path(shutil.copytree(folder, scratch / folder.name))
+    marked[marked.pop("_merge") == "left_only"].to_csv(copy / "test.csv", index=False)
+    return copy
+
+
 def main() -> None:
     jobs: dict[str, Callable[[Table], Row]] = {
         "tables": tables,
@@ -155,6 +165,7 @@ def main() -> None:
     parser.add_argument("job", choices=jobs)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--seeds", type=int, default=1, help="perc's figures are means over this many")
+    parser.add_argument("--unseen", action="store_true", help="leave out the test rows that repeat training rows")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
 
@@ -165,7 +176,8 @@ def main() -> None:
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as scratch:
         for folder in arguments.folders:
-            rows.append(jobs[arguments.job](Table(folder, Path(scratch), arguments.seeds)))
+            data = without_repeats(folder, Path(scratch)) if arguments.unseen else folder
+            rows.append(jobs[arguments.job](Table(data, Path(scratch), arguments.seeds)))
             if len(rows) == 1:
                 print(f"| Set | {' | '.join(rows[0])} |\n|{'---|' * (len(rows[0]) + 1)}")
             show(folder.name, rows[-1])

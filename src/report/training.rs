@@ -62,7 +62,9 @@ pub(super) fn method(trained: &Trained) -> Vec<Line> {
         list(device.clone(), [(device != plan, format!("{plan} plan")), (mixed, "mixed precision".into())]),
     ));
     if trained.attempts.len() > 1 {
-        lines.extend(titled("recipes", recipes(trained)));
+        let remark = (trained.holdout == Holdout::Folds)
+            .then(|| "(these losses allow for what averaging the members gains)".into());
+        lines.extend(titled("recipes", recipes(trained).into_iter().chain(remark)));
     }
     lines.extend([("network", network(settings)), ("objective", objective(settings))]);
     if let Some(names) = trained.model.encoder().outputs.classes().filter(|_| !settings.class_weights.is_empty()) {

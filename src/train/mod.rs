@@ -3,6 +3,7 @@
 mod budget;
 mod class_weights;
 mod divergence;
+mod diversity;
 mod head_start;
 mod menu;
 mod options;

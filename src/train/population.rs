@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::divergence::{self, Bounds, Watch};
 use super::prepared::Prepared;
 use super::stopping::{self, Keeper, Validated};
-use super::{Run, Settings};
+use super::{Run, Settings, diversity};
 use crate::encode::Bins;
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Losses};
@@ -13,7 +13,7 @@ use crate::model::{Check, History, Predictions};
 use crate::rows::{Examples, Inputs};
 use crate::{Error, Result, memory};
 
-/// How many training rows show what the last update did.
+/// How many training rows show what the last update did, and how far members differ.
 const SAMPLE_ROWS: usize = 256;
 
 /// Is told the share of the steps that is done and their latest loss, and may cancel.
@@ -40,7 +40,7 @@ pub struct Fitted {
     pub members: Vec<Vec<f32>>,
     pub notes: Vec<String>,
     pub history: History,
-    /// With its loss.
+    /// With an estimate of the whole ensemble's loss.
     pub validated: Option<(Validated, f64)>,
     /// Whether the data has hardly any noise, and the last steps still helped.
     pub is_improving: bool,
@@ -190,6 +190,19 @@ impl Population {
         Ok(())
     }
 
+    /// What averaging gains members that were each scored alone, on one of the `folds`.
+    fn gain(&self, Settings { network, loss, .. }: &Settings, members: &[Vec<f32>], folds: &[Vec<u32>]) -> Result<f64> {
+        if folds.len() < 3 {
+            return Ok(0.0);
+        }
+        let all: Vec<(usize, u32)> =
+            folds.iter().enumerate().flat_map(|(holder, rows)| rows.iter().map(move |&row| (holder, row))).collect();
+        let (holders, rows): (Vec<_>, Vec<_>) = all.iter().copied().step_by(all.len().div_ceil(SAMPLE_ROWS)).unzip();
+        let members: Vec<&[f32]> = members.iter().map(Vec::as_slice).collect();
+        let scores = Device::Cpu.predict(&loss.scorer(network)?, &members, &self.examples.inputs, &rows)?;
+        Ok(diversity::gain(*loss, network.outputs(), &scores, &holders))
+    }
+
     fn conclude(&mut self, data: &Prepared, variant: usize) -> Result<Fitted> {
         let (settings, survivors) = (self.variants[variant].clone(), self.survivors(variant));
         let watches = self.watches[self.members(variant)].iter().enumerate();
@@ -202,12 +215,18 @@ impl Population {
         let note = |((step, symptom), member)| {
             format!("member {member} is left out, as it diverged by step {step}: {symptom}")
         };
-        let validated = (!data.folds.is_empty()).then(|| Validated::new(&settings, data, &survivors, &best.scores));
-        let validated = validated.map(|validated| (validated.loss(data), validated)).map(|(loss, own)| (own, loss));
+        let members: Vec<_> = survivors.iter().map(|&member| std::mem::take(&mut best.weights[member])).collect();
+        let mut validated = None;
+        if !data.folds.is_empty() {
+            let own = Validated::new(&settings, data, &survivors, &best.scores);
+            let (loss, gain) = (own.loss(data), self.gain(&settings, &members, &own.folds)?);
+            // Averaging so many can remove no more of a loss than this.
+            validated = Some((own, (loss - gain).max(loss / members.len() as f64)));
+        }
         let is_clean = validated.as_ref().is_some_and(|(_, loss)| *loss < stopping::CLEAN * self.bounds.guess);
         Ok(Fitted {
             plan: self.run.engine.plan(),
-            members: survivors.iter().map(|&member| std::mem::take(&mut best.weights[member])).collect(),
+            members,
             notes: failures.map(note).collect(),
             is_improving: is_clean && 10 * best.step >= 9 * settings.steps,
             history: History { kept_step: best.step, checks: curve },

@@ -10,7 +10,7 @@ use crate::network::{Activation, Init};
 
 /// A small data set gets more epochs, to reach this many steps.
 const FEWEST_STEPS: u64 = 1000;
-/// A table with fewer rows gains nothing from wide layers.
+/// A table with fewer rows gains nothing from wide layers or long runs.
 const MANY_ROWS: usize = 2000;
 /// A table's steps times its multiple of the usual decay.
 const DECAY_STEPS: f64 = 25_000.0;
@@ -75,13 +75,12 @@ impl Recipe {
         if !problem.shape.is_table() {
             return vec![Self::pictures()];
         }
-        let (width, batch) =
-            (if problem.rows < MANY_ROWS { 64 } else { 128 }, (problem.rows / 64).next_power_of_two().clamp(32, 256));
+        let (is_long, batch) = (problem.rows >= MANY_ROWS, (problem.rows / 64).next_power_of_two().clamp(32, 256));
         // Decay acts once a step, so a short run needs more of it.
         let decay = (DECAY_STEPS / (40.0 * problem.rows as f64 / batch as f64).max(FEWEST_STEPS as f64)).max(1.0);
         let bins = Self {
             name: "bins".into(),
-            hidden: vec![width; 2],
+            hidden: vec![if is_long { 128 } else { 64 }; 2],
             init: Init::Small,
             bins: 8,
             smoothing: 0.0,
@@ -94,10 +93,12 @@ impl Recipe {
         let tuning = Tuning { decay: decay / 2.0, ..bins.tuning };
         let gentle = Self { activation: Activation::Gelu, bins: 0, tuning, ..named("gentle", &bins) };
         let fine = Self { hidden: vec![64; 3], bins: (problem.rows / 64).clamp(24, 128), ..named("fine-bins", &bins) };
-        let large = Self { hidden: vec![2 * width; 3], smoothing: 0.1, epochs: 80, ..named("large", &gentle) };
+        let fine = if is_long { Self { epochs: 80, tuning, ..fine } } else { fine };
+        let large =
+            is_long.then(|| Self { hidden: vec![256; 3], smoothing: 0.1, epochs: 80, ..named("large", &gentle) });
         let tuning = Tuning { rate: 3.0, decay: 0.0, dropout: 0.0 };
         let smooth = Self { hidden: vec![64; 3], batch: batch.min(64), epochs: 60, tuning, ..named("smooth", &gentle) };
         let smooth = (problem.task == Task::Regression).then_some(smooth);
-        [bins, Self::linear(problem), gentle].into_iter().chain(smooth).chain([fine, large]).collect()
+        [bins, Self::linear(problem), gentle].into_iter().chain(smooth).chain([fine]).chain(large).collect()
     }
 }

@@ -25,11 +25,13 @@ fn the_recipe_of_least_loss_is_kept_and_its_bins_are_in_the_file() {
     let sandbox = Sandbox::with("t.csv", stairs(600));
     sandbox.write("new.csv", b"b,a,target\n0.5,0.125,1.5\n0.5,0.21,0.5\n0.5,,1\n");
     let result = sandbox.json("train t.csv --test new.csv");
-    assert_eq!(names(&result), ["bins", "linear", "gentle", "smooth", "fine-bins", "large"]);
+    assert_eq!(names(&result), ["bins", "linear", "gentle", "smooth", "fine-bins"]);
     let attempts = result["recipes"].as_array().unwrap();
     let best = attempts.iter().min_by(|one, other| number(&one["loss"]).total_cmp(&number(&other["loss"]))).unwrap();
     assert!(result["recipe"] == "fine-bins" && best["recipe"] == "fine-bins", "{attempts:?}");
-    assert_eq!((&result["validation"]["loss"], &result["validation"]["rows"]), (&best["loss"], &600.into()));
+    assert_eq!((&result["validation"]["r2"], &result["validation"]["rows"]), (&best["score"], &600.into()));
+    // The ensemble is expected to do a little better than its members do alone.
+    assert!((0.7..0.999).contains(&(number(&best["loss"]) / number(&result["validation"]["loss"]))));
     assert!(number(&best["score"]) > 0.5 && result["baselines"]["validation"]["linear"] == attempts[1]["score"]);
 
     assert_eq!(sandbox.json("inspect t.safetensors")["members"], 8);
@@ -80,7 +82,7 @@ fn recipes_past_the_budget_are_skipped() {
     // The rate ends the first recipe at once, after the plan has been told.
     let sandbox = Sandbox::with("t.csv", stairs(100));
     let told = |steps: u64| sandbox.run(&format!("train t.csv --steps {steps} --optimizer sgd --rate 1e30")).stderr;
-    assert_has(&told(100), &["training 6 recipes"]);
+    assert_has(&told(100), &["training 5 recipes"]);
     assert_has(&told(100_000_000), &["for 100,000,000 steps", "diverged"]);
 }
 
@@ -94,7 +96,7 @@ fn early_stopping_restores_the_weights_of_least_loss() {
     };
     let sandbox = Sandbox::with("set/train.csv", rows(0));
     sandbox.write("set/validation.csv", rows(100).as_bytes());
-    let flags = "set --recipe large --members 1 --hidden 32,32 --dropout 0 --decay 0 --steps 1200 --rate 0.01";
+    let flags = "set --recipe gentle --members 1 --hidden 32,32 --dropout 0 --decay 0 --steps 1200 --rate 0.01";
     for device in ["cpu", "gpu"] {
         let result = sandbox.json(&format!("train {flags} --device {device}"));
         let checks = result["history"]["checks"].as_array().unwrap();

@@ -34,7 +34,7 @@ fn the_printed_command_trains_the_winner_byte_for_byte() {
         "{}",
         result["test"]
     );
-    assert_eq!(board[0]["loss"], result["validation"]["loss"]);
+    assert_eq!(board[0]["score"], result["validation"]["accuracy"]);
     let model = sandbox.read("m");
     assert!(follow(&sandbox, &result["command"]) == model);
 
