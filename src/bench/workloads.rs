@@ -79,7 +79,7 @@ impl Workload {
         };
         let problem = Problem {
             task: Task::Classification,
-            shape: Shape::Table,
+            shape: Shape::Table { numbers: self.widths[0] },
             inputs: self.widths[0],
             outputs: self.widths[last],
             rows: self.rows(),

@@ -2,9 +2,10 @@
 //!
 //! Seconds here are estimates for two cores, from shapes alone. So a command makes the same choices on any machine.
 
-use super::{Options, Outcome, Problem, Settings};
+use super::{Options, Outcome, Problem, Settings, Shape};
 use crate::Result;
 use crate::engine::{Device, Work};
+use crate::network::MAX_WIDTH;
 
 /// For all recipes together. Two older cores take twice the estimates.
 pub const TOTAL_SECONDS: f64 = 22.0;
@@ -19,16 +20,28 @@ const MEMBERS: usize = 8;
 const FEWEST_EPOCHS: u64 = 10;
 /// How many times as long a winner is trained again, if it was still improving.
 const LONGER: u64 = 20;
-/// The most inputs that a recipe's bins may add, over all rows.
-pub const BINNED_VALUES: usize = 1 << 28;
+/// The most inputs that a recipe's bins may add: to a row, and over all rows.
+const RAMPS: usize = 4096;
+const BINNED_VALUES: usize = 1 << 28;
 
 pub fn seconds(work: Work) -> f64 {
     Device::Cpu.estimate_seconds(work)
 }
 
-/// The size of the ensemble.
+/// As many of the `wanted` bins as a default may ask for.
+pub fn bins(wanted: usize, problem: Problem) -> usize {
+    let room = RAMPS.min(BINNED_VALUES / problem.rows.max(1));
+    (2..=wanted).rev().find(|&bins| most_ramps(bins, problem) <= room).unwrap_or(0)
+}
+
+fn most_ramps(bins: usize, problem: Problem) -> usize {
+    if let Shape::Table { numbers } = problem.shape { numbers * (bins + bins.div_ceil(2)) } else { 0 }
+}
+
+/// The size of the ensemble. The problem's inputs are without bins.
 pub fn members(options: &Options, problem: Problem) -> Result<usize> {
-    let one = Settings::new(options, problem)?;
+    let ramps = most_ramps(Settings::new(options, problem)?.bins, problem);
+    let one = Settings::new(options, Problem { inputs: MAX_WIDTH.min(problem.inputs + ramps), ..problem })?;
     Ok(match options.members {
         Some(members) => members,
         None if options.plain => 1,
@@ -65,4 +78,19 @@ pub fn is_open(options: &Options) -> bool {
 
 fn fewest_steps(settings: &Settings) -> u64 {
     settings.steps.min(FEWEST_EPOCHS * settings.epoch_steps())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::encode::Task;
+
+    #[test]
+    fn a_larger_table_gets_fewer_bins_and_members() {
+        let cases = [(1000, 10, (8, 8)), (100, 50_000, (0, 8)), (100_000, 300, (5, 1)), (10_000_000, 50, (0, 1))];
+        for (rows, numbers, want) in cases {
+            let problem = Problem { task: Task::Regression, shape: Shape::Table { numbers }, inputs: numbers, outputs: 1, rows };
+            assert_eq!((bins(8, problem), members(&Options::default(), problem).unwrap()), want, "{problem:?}");
+        }
+    }
 }

@@ -26,11 +26,6 @@ impl Entry {
         budget::seconds(self.settings.work())
     }
 
-    /// Whether its bins would take more memory than a default may.
-    pub fn is_too_wide(&self, data: &Prepared, options: &Options) -> bool {
-        options.bins.is_none() && self.bins.width() * data.schema.rows > budget::BINNED_VALUES
-    }
-
     /// Whether the two would train the same model.
     fn repeats(&self, other: &Self) -> bool {
         self.bins == other.bins && self.settings == Settings { bins: self.settings.bins, ..other.settings.clone() }
@@ -78,7 +73,7 @@ impl Menu {
             let is_followed = recipes.len() > 0 && budget::is_open(options);
             let allowed = if is_followed { menu.seconds_left.min(budget::RECIPE_SECONDS) } else { menu.seconds_left };
             let fits = !is_budgeted || budget::shorten(&mut entry.settings, options, allowed);
-            if menu.entries.is_empty() || (fits && !entry.is_too_wide(data, options)) {
+            if menu.entries.is_empty() || fits {
                 menu.seconds_left -= entry.seconds();
                 menu.entries.push(entry);
             } else {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::split::{self, Split};
 use super::{Options, Pools, Problem, Shape, budget, warnings};
-use crate::encode::{Answers, Choices, DataSet, Encoder, Geometry, Intake, Part, Schema, Study, Table, Task};
+use crate::encode::{Answers, Choices, DataSet, Encoder, Geometry, Intake, Kind, Part, Role, Schema, Study, Table, Task};
 use crate::error::require;
 use crate::model::Labelled;
 use crate::rows::Examples;
@@ -137,7 +137,8 @@ impl Prepared {
 }
 
 fn shape(schema: &Schema) -> Shape {
-    schema.picture.as_ref().map_or(Shape::Table, |shape| Shape::Pictures(Geometry::of(shape)))
+    let numbers = schema.columns.iter().filter(|own| own.role == Role::Input && *own.kind() != Kind::Category).count();
+    schema.picture.as_ref().map_or(Shape::Table { numbers }, |shape| Shape::Pictures(Geometry::of(shape)))
 }
 
 /// The problem as far as it is known before the split, which the encoder must wait for.

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Problem;
+use super::{Problem, budget};
 use crate::encode::Task;
 use crate::network::{Activation, Init};
 
@@ -82,7 +82,7 @@ impl Recipe {
             name: "bins".into(),
             hidden: vec![if is_long { 128 } else { 64 }; 2],
             init: Init::Small,
-            bins: 8,
+            bins: budget::bins(8, problem),
             smoothing: 0.0,
             batch,
             epochs: 40,
@@ -92,7 +92,7 @@ impl Recipe {
         let named = |name: &str, recipe: &Self| Self { name: name.into(), ..recipe.clone() };
         let tuning = Tuning { decay: decay / 2.0, ..bins.tuning };
         let gentle = Self { activation: Activation::Gelu, bins: 0, tuning, ..named("gentle", &bins) };
-        let fine = Self { hidden: vec![64; 3], bins: (problem.rows / 64).clamp(24, 128), ..named("fine-bins", &bins) };
+        let fine = Self { hidden: vec![64; 3], bins: budget::bins((problem.rows / 64).clamp(24, 128), problem), ..named("fine-bins", &bins) };
         let fine = if is_long { Self { epochs: 80, tuning, ..fine } } else { fine };
         let large =
             is_long.then(|| Self { hidden: vec![256; 3], smoothing: 0.1, epochs: 80, ..named("large", &gentle) });

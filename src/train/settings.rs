@@ -26,14 +26,15 @@ pub struct Problem {
 /// What kind of thing a row is.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
-    Table,
+    /// So many of its columns are numbers, dates or times, and can have bins.
+    Table { numbers: usize },
     /// Some arrays have no width and height.
     Pictures(Option<Geometry>),
 }
 
 impl Shape {
     pub(super) fn is_table(self) -> bool {
-        self == Self::Table
+        matches!(self, Self::Table { .. })
     }
 
     pub(super) fn geometry(self) -> Option<Geometry> {

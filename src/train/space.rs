@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::settings::two_digits;
-use super::{Problem, Recipe, Tuning};
+use super::{Problem, Recipe, Tuning, budget};
 use crate::network::Activation;
 use crate::network::noise::{self, Purpose};
 
@@ -23,7 +23,7 @@ pub fn recipe(usual: &[Recipe], problem: Problem, seed: u64, number: usize) -> R
         let mut one_of = |choices: &[usize]| choices.choose(&mut random).copied().unwrap_or_default();
         recipe.hidden = vec![recipe.hidden[0] * one_of(&[1, 2, 4]) / 2; one_of(&[1, 2, 2, 3])];
         recipe.activation = [Activation::Relu, Activation::Gelu][one_of(&[0, 1])];
-        recipe.bins = if problem.shape.is_table() { one_of(&[0, 4, 16, 64]) } else { 0 };
+        recipe.bins = if problem.shape.is_table() { budget::bins(one_of(&[0, 4, 16, 64]), problem) } else { 0 };
     }
     if recipe.distort > 0.0 {
         // Distortion does dropout's work, and takes longer to learn from.

@@ -70,7 +70,9 @@ impl Tuner {
         );
         let (data, devices) = super::prepare(set, options, observer)?;
         require!(data.holdout != Holdout::Nothing, "a search needs validation rows to compare on, and there are none");
-        let usual = menu::recipes(&data, options)?;
+        let mut usual = menu::recipes(&data, options)?;
+        // A short search should spend its few populations on networks.
+        usual.sort_by_key(|recipe| recipe.hidden.is_empty());
         Ok(Self { data, devices, options: options.clone(), usual, entries: Vec::new(), added: Vec::new() })
     }
 
@@ -188,9 +190,11 @@ impl Tuner {
             let mut entry = Entry::new(data, options, &recipe)?;
             let fits = !data.problem().shape.is_table()
                 || budget::shorten(&mut entry.settings, options, budget::TOTAL_SECONDS / 2.0);
-            Ok((fits && !entry.is_too_wide(data, options), recipe, entry))
+            Ok((fits, recipe, entry))
         };
-        let drawn = entry(space::recipe(usual, data.problem(), options.seed, number)).ok().filter(|(fits, ..)| *fits);
+        // `--recipe` settles the shape and the encoding.
+        let shape = if options.recipe.is_some() { 0 } else { number };
+        let drawn = entry(space::recipe(usual, data.problem(), options.seed, shape)).ok().filter(|(fits, ..)| *fits);
         let (_, recipe, entry) = drawn.map_or_else(|| entry(usual[0].clone()), Ok)?;
         let tunings = space::tunings(recipe.tuning, usual[0].tuning, options.seed, number);
         search.enter(&recipe, entry.settings.steps, tunings.take(trials));

@@ -89,6 +89,13 @@ fn flags_are_not_searched_and_pictures_are_tried_with_distortion() {
 }
 
 #[test]
+fn a_named_recipe_keeps_its_shape() {
+    let result = ring().json("tune t.csv --recipe linear --trials 20 --steps 20");
+    let layers = |trial: &Value| trial["settings"]["network"]["layers"].as_array().unwrap().len();
+    assert!(result["leaderboard"].as_array().unwrap().iter().all(|trial| layers(trial) == 1));
+}
+
+#[test]
 fn a_search_that_cannot_be_is_refused() {
     let sandbox = ring();
     let mistakes = [
