@@ -114,7 +114,7 @@ pub struct TrainFlags {
     steps: Option<u64>,
     /// Keep the weights of least validation loss, and stop once it only rises [default: yes]
     #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
-    #[arg(num_args = 0..=1, default_missing_value = "yes", help_heading = "Training")]
+    #[arg(help_heading = "Training")]
     early_stopping: Option<bool>,
     /// How much each class's rows count: balanced, or weights such as yes=5,no=1 [default: all the same]
     #[arg(long, value_name = "WEIGHTS", allow_hyphen_values = true, help_heading = "Training")]

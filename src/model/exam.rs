@@ -14,6 +14,8 @@ pub struct Labelled {
     pub table: Table,
     pub inputs: Inputs,
     pub answers: Answers,
+    /// A number for each row that related rows share. Empty if none are known to be related.
+    pub units: Vec<u32>,
 }
 
 pub struct Exam {
@@ -28,8 +30,10 @@ pub struct Exam {
 
 impl Exam {
     pub(crate) fn new(data: Labelled, folds: Vec<Vec<u32>>, predictions: Predictions, outputs: &Outputs) -> Self {
-        let answers = data.answers.of_rows(&folds.concat());
-        Self { metrics: Metrics::new(&predictions, &answers, outputs), data, folds, answers, predictions }
+        let rows = folds.concat();
+        let answers = data.answers.of_rows(&rows);
+        let units: Vec<u32> = rows.iter().filter_map(|&row| data.units.get(row as usize).copied()).collect();
+        Self { metrics: Metrics::new(&predictions, &answers, outputs, &units), data, folds, answers, predictions }
     }
 
     /// A warning of the classes that have rows and were never the answer.

@@ -114,7 +114,7 @@ impl Model {
     ) -> Result<Exam> {
         let source = data.source().to_path_buf();
         let (inputs, answers) = Intake::new(&self.encoder, choices).examples(&mut data, observer)?;
-        self.examine(Labelled { source, table: data.table, inputs, answers }, threshold, devices)
+        self.examine(Labelled { source, table: data.table, inputs, answers, units: Vec::new() }, threshold, devices)
     }
 
     pub(crate) fn examine(&self, data: Labelled, threshold: Option<Threshold>, devices: &Devices) -> Result<Exam> {

@@ -75,11 +75,11 @@ impl Predictions {
     }
 
     /// The mean loss of a model that has no inputs, and so answers with each class's share.
-    pub(crate) fn loss_of_guess(loss: Loss, smoothing: f64, classes: usize, answers: &[Option<u32>]) -> f64 {
-        let shares = class_shares(classes, answers);
+    pub(crate) fn loss_of_guess(loss: Loss, smoothing: f64, shares: &[f64]) -> f64 {
+        let classes = shares.len();
         let estimates = shares.iter().map(|share| (1.0 - smoothing) * share + smoothing / classes as f64).collect();
         let guess = Self { loss, outputs: classes, estimates, threshold: None };
-        let present = (0..).zip(shares).filter(|&(_, share)| share > 0.0);
+        let present = (0..).zip(shares.iter().copied()).filter(|&(_, share)| share > 0.0);
         // Classes of equal share have equal losses. Working out every one would cost the square of their number.
         let mut by_share = HashMap::new();
         let weighted_loss = |(class, share): (u32, f64)| {
@@ -142,19 +142,21 @@ impl Predictions {
 
     /// The mean over the rows that have an answer.
     pub(crate) fn mean_loss(&self, answers: &Answers, smoothing: f64) -> f64 {
-        let losses = self.losses(answers, smoothing);
-        losses.iter().flatten().sum::<f64>() / losses.iter().flatten().count() as f64
+        self.weighted_loss(answers, smoothing, &[])
+    }
+
+    /// The same with a weight for each class, unless there are none.
+    pub(crate) fn weighted_loss(&self, answers: &Answers, smoothing: f64, class_weights: &[f64]) -> f64 {
+        let weight = |row: usize| class_weights.get((*answers.classes().get(row)?)? as usize).copied();
+        let losses = self.losses(answers, smoothing).into_iter().enumerate();
+        let weighted = losses.filter_map(|(row, loss)| Some((weight(row).unwrap_or(1.0), loss?)));
+        let (sum, total) =
+            weighted.fold((0.0, 0.0), |(sum, total), (weight, loss)| (sum + weight * loss, total + weight));
+        sum / total
     }
 }
 
-/// Each class's share of the answers.
-pub(crate) fn class_shares(classes: usize, answers: &[Option<u32>]) -> Vec<f64> {
-    let mut counts = vec![0.0; classes];
-    answers.iter().flatten().for_each(|&class| counts[class as usize] += 1.0);
-    counts.into_iter().map(|count: f64| count / answers.len() as f64).collect()
-}
-
-pub(crate) fn likeliest(estimates: &[f64]) -> usize {
+fn likeliest(estimates: &[f64]) -> usize {
     (1..estimates.len()).fold(0, |best, class| if estimates[class] > estimates[best] { class } else { best })
 }
 

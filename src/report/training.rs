@@ -62,11 +62,9 @@ pub(super) fn method(trained: &Trained) -> Vec<Line> {
         list(device.clone(), [(device != plan, format!("{plan} plan")), (mixed, "mixed precision".into())]),
     ));
     if trained.attempts.len() > 1 {
-        let remark = (trained.holdout == Holdout::Folds)
-            .then(|| "(these losses allow for what averaging the members gains)".into());
-        lines.extend(titled("recipes", recipes(trained).into_iter().chain(remark)));
+        lines.extend(titled("recipes", recipes(trained)));
     }
-    lines.extend([("network", network(settings)), ("objective", objective(settings))]);
+    lines.extend([("network", network(settings, trained.model.members.len())), ("objective", objective(settings))]);
     if let Some(names) = trained.model.encoder().outputs.classes().filter(|_| !settings.class_weights.is_empty()) {
         let weights = names
             .iter()
@@ -152,7 +150,7 @@ fn list<const COUNT: usize>(first: String, others: [(bool, String); COUNT]) -> S
     others.into_iter().filter(|(applies, _)| *applies).fold(first, |list, (_, item)| format!("{list}, {item}"))
 }
 
-fn network(Settings { network, init, members, bins, .. }: &Settings) -> String {
+fn network(Settings { network, init, members, bins, .. }: &Settings, survivors: usize) -> String {
     let layers = network
         .layers()
         .iter()
@@ -164,6 +162,7 @@ fn network(Settings { network, init, members, bins, .. }: &Settings) -> String {
             (*bins > 0, format!("{bins} bins")),
             (*init != Init::Auto, format!("init {init}")),
             (*members > 1, format!("{members} members")),
+            (survivors < *members, format!("of which {} diverged", members - survivors)),
         ],
     )
 }

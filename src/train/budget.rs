@@ -89,7 +89,8 @@ mod tests {
     fn a_larger_table_gets_fewer_bins_and_members() {
         let cases = [(1000, 10, (8, 8)), (100, 50_000, (0, 8)), (100_000, 300, (5, 1)), (10_000_000, 50, (0, 1))];
         for (rows, numbers, want) in cases {
-            let problem = Problem { task: Task::Regression, shape: Shape::Table { numbers }, inputs: numbers, outputs: 1, rows };
+            let problem =
+                Problem { task: Task::Regression, shape: Shape::Table { numbers }, inputs: numbers, outputs: 1, rows };
             assert_eq!((bins(8, problem), members(&Options::default(), problem).unwrap()), want, "{problem:?}");
         }
     }

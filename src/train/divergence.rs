@@ -31,15 +31,24 @@ pub struct Bounds {
     pub guess: f64,
     /// Of always being right, which is not zero if labels are smoothed.
     perfect: f64,
-    /// How far the most extreme targets can move a stretch's loss, though nothing is wrong.
+    /// How far the most extreme targets, or the heaviest rows, can move a stretch's loss, though nothing is wrong.
     swing: f64,
 }
 
 impl Bounds {
-    pub fn new(loss: Loss, smoothing: f64, outputs: usize, answers: &Answers) -> Self {
+    /// `class_weights` is empty if all classes count the same.
+    pub fn new(loss: Loss, smoothing: f64, outputs: usize, answers: &Answers, class_weights: &[f64]) -> Self {
         if let Answers::Classes(classes) = answers {
-            let constant = |classes| Predictions::loss_of_guess(loss, smoothing, outputs, classes);
-            return Self { guess: constant(classes), perfect: constant(&[Some(0)]), swing: 0.0 };
+            let (mut masses, mut certain) = (vec![0.0; outputs], vec![0.0; outputs]);
+            for &class in classes.iter().flatten() {
+                masses[class as usize] += class_weights.get(class as usize).unwrap_or(&1.0);
+            }
+            certain[0] = 1.0;
+            let total: f64 = masses.iter().sum();
+            let shares: Vec<f64> = masses.iter().map(|mass| mass / total).collect();
+            let [guess, perfect] = [shares, certain].map(|shares| Predictions::loss_of_guess(loss, smoothing, &shares));
+            let heaviest = class_weights.iter().copied().fold(0.0, f64::max);
+            return Self { guess, perfect, swing: EXTREME_ROWS * heaviest * guess / STRETCH_ROWS };
         }
         let [means, mut targets, mut gradient] = [(); 3].map(|()| vec![0.0; outputs]);
         let (mut sum, mut worst) = (0.0, 0.0_f64);
@@ -179,7 +188,7 @@ mod tests {
     #[test]
     fn a_rare_class_leaves_little_to_gain_and_gaining_it_counts() {
         let answers: Vec<_> = (0..1000).map(|row| Some(u32::from(row == 0))).collect();
-        let bounds = Bounds::new(Loss::CrossEntropy, 0.1, 2, &Answers::Classes(answers));
+        let bounds = Bounds::new(Loss::CrossEntropy, 0.1, 2, &Answers::Classes(answers), &[]);
         // The entropies of (0.9491, 0.0509) and of (0.95, 0.05).
         assert!((bounds.guess - 0.201_157).abs() < 1e-5 && (bounds.perfect - 0.198_515).abs() < 1e-5, "{bounds:?}");
         assert_eq!(diverged_by(bounds, 256.0, &[0.7, 30.0, 0.1996]), None);

@@ -1,6 +1,7 @@
 //! Which recipes a run trains: the usual ones, under the user's flags and within the budget.
 
-use super::prepared::{Holdout, Prepared};
+use super::holdout::Holdout;
+use super::prepared::Prepared;
 use super::recipes::LINEAR;
 use super::{Options, Problem, Recipe, Settings, budget};
 use crate::encode::Bins;

@@ -3,8 +3,8 @@
 mod budget;
 mod class_weights;
 mod divergence;
-mod diversity;
 mod head_start;
+mod holdout;
 mod menu;
 mod options;
 mod population;
@@ -23,10 +23,10 @@ mod tuner;
 mod warnings;
 
 pub use self::class_weights::ClassWeights;
+pub use self::holdout::Holdout;
 use self::menu::{Entry, Menu};
 pub use self::options::{Batch, Distort, Options};
 use self::population::{Fitted, Population};
-pub use self::prepared::Holdout;
 use self::prepared::Prepared;
 pub use self::recipes::{Recipe, Tuning};
 pub(crate) use self::run::{Pools, Run};
@@ -60,7 +60,7 @@ pub struct Training {
 fn prepare(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<(Prepared, Devices)> {
     options.validate()?;
     let devices = Devices::new(options.device.for_plan(options.plan)?, options.precision);
-    let (preview, share) = (set.preview(), prepared::validation_share(set, options));
+    let (preview, share) = (set.preview(), holdout::share(set, options));
     let data = std::thread::scope(|scope| {
         // Whatever fails there will fail again here, in its proper order.
         scope.spawn(|| preview.map(|preview| head_start::prepare(&preview, share, options, &devices)));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::divergence::{self, Bounds, Watch};
 use super::prepared::Prepared;
 use super::stopping::{self, Keeper, Validated};
-use super::{Run, Settings, diversity};
+use super::{Run, Settings};
 use crate::encode::Bins;
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Losses};
@@ -13,7 +13,7 @@ use crate::model::{Check, History, Predictions};
 use crate::rows::{Examples, Inputs};
 use crate::{Error, Result, memory};
 
-/// How many training rows show what the last update did, and how far members differ.
+/// How many training rows show what the last update did.
 const SAMPLE_ROWS: usize = 256;
 
 /// Is told the share of the steps that is done and their latest loss, and may cancel.
@@ -40,8 +40,7 @@ pub struct Fitted {
     pub members: Vec<Vec<f32>>,
     pub notes: Vec<String>,
     pub history: History,
-    /// With an estimate of the whole ensemble's loss.
-    pub validated: Option<(Validated, f64)>,
+    pub validated: Option<Validated>,
     /// Whether the data has hardly any noise, and the last steps still helped.
     pub is_improving: bool,
 }
@@ -65,7 +64,13 @@ impl Population {
         }
         let run = Run::new(&variants, examples.clone(), &data.pools, device, plan)?;
         let Settings { loss, smoothing, network, .. } = &variants[0];
-        let bounds = Bounds::new(*loss, *smoothing, network.outputs(), &data.answers.of_rows(&data.trained_rows));
+        let bounds = Bounds::new(
+            *loss,
+            *smoothing,
+            network.outputs(),
+            &data.answers.of_rows(&data.trained_rows),
+            &data.class_weights,
+        );
         let (watches, keepers) =
             (vec![Watch::new(bounds); run.parked.len()], variants.iter().map(|_| Keeper::new()).collect());
         Ok(Self { variants, run, examples, binned_part, bounds, watches, keepers })
@@ -167,7 +172,11 @@ impl Population {
         let (Settings { network, loss, smoothing, members: each, .. }, inputs) =
             (&self.variants[0], &self.examples.inputs);
         let mean_loss = |scores: Vec<f32>, rows: &[u32]| {
-            Predictions::new(*loss, network.outputs(), &[scores]).mean_loss(&data.answers.of_rows(rows), *smoothing)
+            Predictions::new(*loss, network.outputs(), &[scores]).weighted_loss(
+                &data.answers.of_rows(rows),
+                *smoothing,
+                &data.class_weights,
+            )
         };
         let pools: Vec<&[u32]> = data.pools.rows.iter().take(*each).map(|rows| &rows[..]).collect();
         let samples: Vec<Vec<u32>> =
@@ -190,19 +199,6 @@ impl Population {
         Ok(())
     }
 
-    /// What averaging gains members that were each scored alone, on one of the `folds`.
-    fn gain(&self, Settings { network, loss, .. }: &Settings, members: &[Vec<f32>], folds: &[Vec<u32>]) -> Result<f64> {
-        if folds.len() < 3 {
-            return Ok(0.0);
-        }
-        let all: Vec<(usize, u32)> =
-            folds.iter().enumerate().flat_map(|(holder, rows)| rows.iter().map(move |&row| (holder, row))).collect();
-        let (holders, rows): (Vec<_>, Vec<_>) = all.iter().copied().step_by(all.len().div_ceil(SAMPLE_ROWS)).unzip();
-        let members: Vec<&[f32]> = members.iter().map(Vec::as_slice).collect();
-        let scores = Device::Cpu.predict(&loss.scorer(network)?, &members, &self.examples.inputs, &rows)?;
-        Ok(diversity::gain(*loss, network.outputs(), &scores, &holders))
-    }
-
     fn conclude(&mut self, data: &Prepared, variant: usize) -> Result<Fitted> {
         let (settings, survivors) = (self.variants[variant].clone(), self.survivors(variant));
         let watches = self.watches[self.members(variant)].iter().enumerate();
@@ -215,15 +211,9 @@ impl Population {
         let note = |((step, symptom), member)| {
             format!("member {member} is left out, as it diverged by step {step}: {symptom}")
         };
-        let members: Vec<_> = survivors.iter().map(|&member| std::mem::take(&mut best.weights[member])).collect();
-        let mut validated = None;
-        if !data.folds.is_empty() {
-            let own = Validated::new(&settings, data, &survivors, &best.scores);
-            let (loss, gain) = (own.loss(data), self.gain(&settings, &members, &own.folds)?);
-            // Averaging so many can remove no more of a loss than this.
-            validated = Some((own, (loss - gain).max(loss / members.len() as f64)));
-        }
-        let is_clean = validated.as_ref().is_some_and(|(_, loss)| *loss < stopping::CLEAN * self.bounds.guess);
+        let members = survivors.iter().map(|&member| std::mem::take(&mut best.weights[member])).collect();
+        let validated = (!data.folds.is_empty()).then(|| Validated::new(&settings, data, &survivors, &best.scores));
+        let is_clean = validated.as_ref().is_some_and(|own| own.loss < stopping::CLEAN * self.bounds.guess);
         Ok(Fitted {
             plan: self.run.engine.plan(),
             members,

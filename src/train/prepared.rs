@@ -2,31 +2,15 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
-
-use super::split::{self, Split};
+use super::holdout::{self, Design, Holdout};
 use super::{Options, Pools, Problem, Shape, budget, warnings};
-use crate::encode::{Answers, Choices, DataSet, Encoder, Geometry, Intake, Kind, Part, Role, Schema, Study, Table, Task};
+use crate::encode::{
+    Answers, Choices, DataSet, Encoder, Geometry, Intake, Kind, Part, Role, Schema, Study, Table, Task,
+};
 use crate::error::require;
 use crate::model::Labelled;
 use crate::rows::Examples;
 use crate::{Event, Observer, Result, model};
-
-/// Where the validation score comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Holdout {
-    /// There is none.
-    Nothing,
-    /// Some rows that no member trains on.
-    Share,
-    /// A fold for each member.
-    Folds,
-    /// The latest rows.
-    Later,
-    /// The data set's own validation part.
-    Part,
-}
 
 pub struct Prepared {
     pub schema: Schema,
@@ -36,6 +20,8 @@ pub struct Prepared {
     pub table: Table,
     pub examples: Arc<Examples>,
     pub answers: Answers,
+    /// As [`Labelled::units`].
+    pub units: Vec<u32>,
     pub members: usize,
     pub holdout: Holdout,
     /// The validation rows: in the training part, or in `validation` if there is that.
@@ -50,22 +36,15 @@ pub struct Prepared {
     pub warnings: Vec<String>,
 }
 
-/// The share of the training part to hold out, where it is not the default.
-pub fn validation_share(set: &dyn DataSet, options: &Options) -> Option<f64> {
-    let is_asked_for =
-        options.data.group.is_some() || options.data.time_order.is_some() || options.early_stopping == Some(true);
-    let has_its_own = set.has(Part::Validation) && options.data.group.is_none() && options.data.time_order.is_none();
-    options.validation.or((has_its_own || (options.plain && !is_asked_for)).then_some(0.0))
-}
-
 impl Prepared {
     pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
-        let (choices, share) = (&options.data, validation_share(set, options));
+        let (choices, share) = (&options.data, holdout::share(set, options));
         let mut study = Study::new(set.training(&choices.hints())?, choices, observer)?;
         study.trainable()?;
         observer.proceed()?;
-        let mut members = budget::members(options, likely_problem(&study.schema, choices))?;
-        let (mut holdout, split) = hold_out(&study, options, (share, &mut members), observer)?;
+        let members = budget::members(options, likely_problem(&study.schema, choices))?;
+        let Design { mut holdout, split, members, units, mut warnings } =
+            Design::new(&study, options, share, members, observer)?;
         let (training, mut folds) = (split.training(), split.folds);
         let trained_rows =
             if let [rows] = &training[..] { rows.clone() } else { (0..study.schema.rows as u32).collect() };
@@ -83,13 +62,7 @@ impl Prepared {
             "--early-stopping needs validation rows, and there are none"
         );
 
-        let mut warnings = warnings::giveaways(&encoder, &study.table, &inputs, &answers);
-        warnings.extend(
-            study
-                .sorting_date()
-                .filter(|_| matches!(holdout, Holdout::Share | Holdout::Folds))
-                .map(warnings::no_forecast),
-        );
+        warnings.extend(warnings::giveaways(&encoder, &study.table, &inputs, &answers));
         for (part, held) in [(Part::Validation, &validation), (Part::Test, &test)] {
             warnings.extend(held.as_ref().and_then(|held| warnings::repeats(part, &held.inputs, &inputs)));
         }
@@ -106,6 +79,7 @@ impl Prepared {
             table,
             examples,
             answers,
+            units,
             members,
             holdout,
             folds,
@@ -150,47 +124,6 @@ fn likely_problem(schema: &Schema, choices: &Choices) -> Problem {
     Problem { task, shape: shape(schema), inputs, outputs, rows: schema.rows }
 }
 
-/// Unless the user gave their number, `members` are cut down to the folds that there can be.
-fn hold_out(
-    study: &Study,
-    options: &Options,
-    (share, members): (Option<f64>, &mut usize),
-    observer: &mut dyn Observer,
-) -> Result<(Holdout, Split)> {
-    let (rows, times) = (study.schema.rows, study.times(&options.data)?);
-    let (holdout, split) = match (split::held_out(rows, share), times) {
-        (0, _) => (Holdout::Nothing, Split::none(rows)),
-        (_, Some(times)) => (Holdout::Later, Split::later(&times, share)),
-        (wanted, None) => {
-            let units = study.units(&options.data, observer)?;
-            let draw = |count, each| Split::drawn(&study.classes, &units, count, each, options.seed);
-            let mut count = if share.is_none() { *members } else { 1 };
-            loop {
-                if count <= 1 {
-                    break (Holdout::Share, draw(1, wanted as f64));
-                }
-                let split = draw(count, split::fold_rows(rows, count));
-                if split.folds.len() == count {
-                    *members = count;
-                    break (Holdout::Folds, split);
-                }
-                count = if options.members.is_none() { split.folds.len() } else { 1 };
-            }
-        }
-    };
-    if split.folds.is_empty() && share != Some(0.0) {
-        let what = match holdout {
-            Holdout::Later => "times",
-            Holdout::Share if options.data.group.is_some() => "groups",
-            _ => "rows",
-        };
-        observer.notify(Event::Note(&format!(
-            "there are too few {what} to hold any out, so the score is a training score"
-        )));
-    }
-    Ok((if split.folds.is_empty() { Holdout::Nothing } else { holdout }, split))
-}
-
 fn read_part(
     set: &dyn DataSet,
     part: Part,
@@ -210,5 +143,5 @@ fn read_part(
         return Ok(None);
     }
     let (inputs, answers) = intake.examples(&mut data, observer)?;
-    Ok(Some(Labelled { source, table: data.table, inputs, answers }))
+    Ok(Some(Labelled { source, table: data.table, inputs, answers, units: Vec::new() }))
 }

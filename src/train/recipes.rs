@@ -92,7 +92,11 @@ impl Recipe {
         let named = |name: &str, recipe: &Self| Self { name: name.into(), ..recipe.clone() };
         let tuning = Tuning { decay: decay / 2.0, ..bins.tuning };
         let gentle = Self { activation: Activation::Gelu, bins: 0, tuning, ..named("gentle", &bins) };
-        let fine = Self { hidden: vec![64; 3], bins: budget::bins((problem.rows / 64).clamp(24, 128), problem), ..named("fine-bins", &bins) };
+        let fine = Self {
+            hidden: vec![64; 3],
+            bins: budget::bins((problem.rows / 64).clamp(24, 128), problem),
+            ..named("fine-bins", &bins)
+        };
         let fine = if is_long { Self { epochs: 80, tuning, ..fine } } else { fine };
         let large =
             is_long.then(|| Self { hidden: vec![256; 3], smoothing: 0.1, epochs: 80, ..named("large", &gentle) });

@@ -39,6 +39,8 @@ pub struct JobResult {
 pub struct Trial {
     /// The number of the first trial of its population.
     family: usize,
+    /// Whether `perc train` would try it too.
+    is_usual: bool,
     pub recipe: Recipe,
     /// Its whole length.
     pub steps: u64,
@@ -62,11 +64,14 @@ impl Search {
         Self { trials: Vec::new(), folds: (folds, fold_rows.max(1)), is_closed: false, round: 0, entrants: Vec::new() }
     }
 
-    /// Adds a trial of `recipe` for each tuning. The first round lasts until [`Self::close`].
-    pub(super) fn enter(&mut self, recipe: &Recipe, steps: u64, tunings: impl Iterator<Item = Tuning>) {
+    /// Adds a trial of `recipe` for each tuning, of which the first may be a usual one. The first round lasts until
+    /// [`Self::close`].
+    pub(super) fn enter(&mut self, recipe: &Recipe, steps: u64, tunings: impl Iterator<Item = Tuning>, is_usual: bool) {
         let family = self.trials.len();
-        let trial = |tuning| Trial { family, recipe: Recipe { tuning, ..recipe.clone() }, steps, outcomes: Vec::new() };
-        self.trials.extend(tunings.map(trial));
+        for (number, tuning) in tunings.enumerate() {
+            let (recipe, is_usual) = (Recipe { tuning, ..recipe.clone() }, is_usual && number == 0);
+            self.trials.push(Trial { family, is_usual, recipe, steps, outcomes: Vec::new() });
+        }
         self.entrants.extend(family..self.trials.len());
     }
 
@@ -126,10 +131,11 @@ impl Search {
         }
     }
 
-    /// The first trial has the defaults and always goes on, so a search ends with nothing worse than those.
+    /// The usual trials always go on, since a short round undersells those that learn slowly.
     fn best_of(&self, entrants: &[usize]) -> Vec<usize> {
         let ranking = self.ranking().into_iter().filter(|trial| entrants.binary_search(trial).is_ok());
-        let mut best: Vec<usize> = ranking.take((entrants.len() / THINNING).max(2)).chain([0]).collect();
+        let usual = entrants.iter().copied().filter(|&trial| self.trials[trial].is_usual);
+        let mut best: Vec<usize> = ranking.take((entrants.len() / THINNING).max(2)).chain(usual).collect();
         best.sort_unstable();
         best.dedup();
         best
@@ -181,6 +187,7 @@ mod tests {
                 &recipe,
                 900,
                 (1..=8).map(|trial| Tuning { rate: f64::from(8 * family + trial), ..recipe.tuning }),
+                family == 0,
             );
         }
         search.close();

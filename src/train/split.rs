@@ -28,41 +28,27 @@ impl Split {
     }
 
     /// Draws up to `count` folds of `each` rows. `classes` is each row's class, and `units` the first row of those
-    /// that it must stay with. Every member keeps a row of every class that has several units.
+    /// that it must stay with.
     pub fn drawn(classes: &[u32], units: &[u32], count: usize, each: f64, seed: u64) -> Self {
-        let rows = classes.len();
-        let mut order: Vec<u32> = (0..).zip(units).filter(|(row, first)| row == *first).map(|(row, _)| row).collect();
-        order.shuffle(&mut noise::stream(seed, Purpose::Split, 0));
-        let (mut unit_rows, mut class_rows) =
-            (vec![0.0; rows], vec![0.0; classes.iter().max().map_or(0, |&last| last as usize + 1)]);
-        for &first in units {
-            unit_rows[first as usize] += 1.0;
-            class_rows[classes[first as usize] as usize] += 1.0;
-        }
-        // A unit's place in a queue is the share of its class that lies before its middle, so any stretch of the queue
-        // is stratified. A class's last unit stays out if no other fold could hold the rest.
-        let mut seen = vec![0.0; class_rows.len()];
-        let enter = |unit: u32| {
-            let (class, size) = (classes[unit as usize] as usize, unit_rows[unit as usize]);
-            seen[class] += size;
-            let is_needed = if count == 1 { seen[class] == class_rows[class] } else { size == class_rows[class] };
-            (!is_needed).then_some(((seen[class] - size / 2.0) / class_rows[class], class, unit as usize))
-        };
-        let mut queue: Vec<(f64, usize, usize)> = order.into_iter().filter_map(enter).collect();
-        queue.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-
-        let queued: f64 = queue.iter().map(|&(.., unit)| unit_rows[unit]).sum();
-        let (each, mut fold_of, mut before) = (each.min(queued / count as f64), vec![count; rows], 0.0);
-        for (.., unit) in queue {
-            let size = unit_rows[unit];
-            fold_of[unit] = if before == 0.0 { 0 } else { ((before + size / 2.0) / each) as usize };
-            before += size;
+        let (rows, queue) = (classes.len(), queue(classes, units, count, seed));
+        let mut left = queue.iter().map(|&(_, size)| size).sum::<f64>().min(count as f64 * each);
+        let (mut fold_of, mut fold, mut filled) = (vec![count; rows], 0, 0.0);
+        for (place, &(unit, size)) in queue.iter().enumerate() {
+            // Each fold aims at its share of what is left, so that a large unit does not starve the next.
+            let is_full = filled + size / 2.0 > left / (count - fold) as f64 || queue.len() - place < count - fold;
+            if is_full && filled > 0.0 {
+                (fold, left, filled) = (fold + 1, left - filled, 0.0);
+            }
+            if fold == count {
+                break;
+            }
+            (fold_of[unit], filled) = (fold, filled + size);
         }
         let mut folds = vec![Vec::new(); count];
         for (row, &first) in (0..).zip(units) {
             folds.get_mut(fold_of[first as usize]).into_iter().for_each(|fold| fold.push(row));
         }
-        folds.retain(|fold| !fold.is_empty());
+        folds.retain(|fold| (1..rows).contains(&fold.len()));
         Self { rows, folds }
     }
 
@@ -84,6 +70,37 @@ impl Split {
         };
         if self.folds.is_empty() { vec![outside(&[])] } else { self.folds.iter().map(|fold| outside(fold)).collect() }
     }
+}
+
+/// The units that may be held out, each with its rows. Any stretch of the queue has the whole's mix of classes.
+fn queue(classes: &[u32], units: &[u32], folds: usize, seed: u64) -> Vec<(usize, f64)> {
+    // Units of several classes make one more stratum.
+    let mixed = classes.iter().max().map_or(0, |&last| last as usize + 1);
+    let (mut strata, mut sizes): (Vec<usize>, _) =
+        (classes.iter().map(|&class| class as usize).collect(), vec![0.0; units.len()]);
+    let [mut class_rows, mut stratum_rows, mut seen] = [(); 3].map(|()| vec![0.0; mixed + 1]);
+    for (&first, &class) in units.iter().zip(classes) {
+        sizes[first as usize] += 1.0;
+        class_rows[class as usize] += 1.0;
+        if class != classes[first as usize] {
+            strata[first as usize] = mixed;
+        }
+    }
+    units.iter().for_each(|&first| stratum_rows[strata[first as usize]] += 1.0);
+    let mut order: Vec<u32> = (0..units.len() as u32).filter(|&row| sizes[row as usize] > 0.0).collect();
+    order.shuffle(&mut noise::stream(seed, Purpose::Split, 0));
+    // A unit's place is the share of its stratum that lies before its middle.
+    let enter = |unit: usize| {
+        let (stratum, size) = (strata[unit], sizes[unit]);
+        seen[stratum] += size;
+        // A member must keep a row of each class, and something at all.
+        let is_last = seen[stratum] == if stratum == mixed { units.len() as f64 } else { class_rows[stratum] };
+        let is_needed = is_last && (folds == 1 || seen[stratum] == size);
+        (!is_needed).then_some(((seen[stratum] - size / 2.0) / stratum_rows[stratum], stratum, unit))
+    };
+    let mut queue: Vec<(f64, usize, usize)> = order.into_iter().map(|unit| unit as usize).filter_map(enter).collect();
+    queue.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    queue.into_iter().map(|(.., unit)| (unit, sizes[unit])).collect()
 }
 
 /// How many of so many rows should be held out from all members.
@@ -156,6 +173,19 @@ mod tests {
                 assert!(
                     fold.iter().all(|&held| training.iter().all(|&row| units[row as usize] != units[held as usize]))
                 );
+            }
+        }
+    }
+
+    #[test]
+    fn groups_of_many_classes_or_of_unequal_size_still_make_every_fold() {
+        let classes: Vec<u32> = (0..240).map(|row| row * 7 % 39).collect();
+        let equal: Vec<u32> = (0..240).map(|row| row / 40 * 40).collect();
+        let unequal: Vec<u32> = (0..240).map(|row| if row < 150 { 0 } else { row / 3 * 3 }).collect();
+        for (units, folds) in [(equal, 6), (unequal, 8)] {
+            for seed in 0..10 {
+                let split = Split::drawn(&classes, &units, 8, 30.0, seed);
+                assert_eq!((split.folds.len(), split.folds.concat().len()), (folds, 240), "{split:?}");
             }
         }
     }

@@ -66,14 +66,15 @@ impl Keeper {
                 self.factor = temperature::fit(&labelled(data, members, &scores), self.factor);
                 scores.iter_mut().flatten().for_each(|score| *score *= self.factor as f32);
             }
-            check.validation = Some(Validated::new(settings, data, members, &scores).loss(data));
+            check.validation = Some(Validated::new(settings, data, members, &scores).loss);
         }
         self.curve.push(check);
         let (step, loss) = (check.step, check.validation.filter(|loss| !loss.is_nan()).unwrap_or(f64::INFINITY));
         if loss <= MARGIN * self.least {
             self.hopeful = step;
         }
-        if if settings.early_stopping { loss <= self.least } else { step == settings.steps } {
+        let is_kept = if settings.early_stopping { loss <= self.least } else { step == settings.steps };
+        if is_kept {
             let (mut weights, last) = (weights()?, settings.network.output_layer().range());
             weights.iter_mut().flat_map(|own| &mut own[last.clone()]).for_each(|weight| *weight *= self.factor as f32);
             (self.least, self.best) = (loss, Some(Snapshot { step, weights, scores }));
@@ -94,6 +95,8 @@ pub struct Validated {
     pub folds: Vec<Vec<u32>>,
     pub predictions: Predictions,
     pub answers: Answers,
+    /// Classes count in it as they do in training.
+    pub loss: f64,
 }
 
 impl Validated {
@@ -107,24 +110,9 @@ impl Validated {
                 Predictions::in_turn(loss, outputs, &scores),
             ),
         };
-        Self { answers: data.validation_answers().of_rows(&folds.concat()), folds, predictions }
+        let answers = data.validation_answers().of_rows(&folds.concat());
+        Self { loss: predictions.weighted_loss(&answers, 0.0, &data.class_weights), answers, folds, predictions }
     }
-
-    /// Classes count as they do in training.
-    pub fn loss(&self, data: &Prepared) -> f64 {
-        let weight =
-            |row: usize| self.answers.classes().get(row).copied().flatten().map_or(1.0, |class| weight_of(data, class));
-        let losses = self.predictions.losses(&self.answers, 0.0).into_iter().enumerate();
-        let add = |(sum, total), (row, loss): (usize, Option<f64>)| {
-            loss.map_or((sum, total), |loss| (sum + weight(row) * loss, total + weight(row)))
-        };
-        let (sum, total) = losses.fold((0.0, 0.0), add);
-        sum / total
-    }
-}
-
-fn weight_of(data: &Prepared, class: u32) -> f64 {
-    data.class_weights.get(class as usize).copied().unwrap_or(1.0)
 }
 
 /// Each member's scores of each of its rows, with the row's class and weight.
@@ -133,7 +121,8 @@ fn labelled<'a>(data: &Prepared, members: &[usize], scores: &'a [Vec<f32>]) -> V
     let rows =
         members.iter().flat_map(|&member| scores[member].chunks(outputs).zip(&data.folds[member % data.folds.len()]));
     rows.filter_map(|(scores, &row)| {
-        classes[row as usize].map(|class| (scores, class as usize, weight_of(data, class)))
+        classes[row as usize]
+            .map(|class| (scores, class as usize, data.class_weights.get(class as usize).copied().unwrap_or(1.0)))
     })
     .collect()
 }

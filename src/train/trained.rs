@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Settings;
+use super::holdout::Holdout;
 use super::menu::Entry;
 use super::population::Fitted;
-use super::prepared::{Holdout, Prepared};
+use super::prepared::Prepared;
+use super::{Settings, warnings};
 use crate::encode::{Bins, Encoder, Schema};
 use crate::engine::Devices;
 use crate::model::{self, Exam, Labelled, Metrics, Model};
@@ -76,11 +77,11 @@ impl Outcome {
     }
 
     pub(super) fn of_fitted(fitted: &Fitted) -> Self {
-        let Some((own, loss)) = fitted.validated.as_ref().filter(|(_, loss)| loss.is_finite()) else {
+        let Some(own) = fitted.validated.as_ref().filter(|own| own.loss.is_finite()) else {
             return Self::Dropped { reason: "has no validation loss".into() };
         };
         let score = Some(model::headline(&own.predictions, &own.answers)).filter(|score| score.is_finite());
-        Self::Scored { loss: *loss, score, is_improving: fitted.is_improving }
+        Self::Scored { loss: own.loss, score, is_improving: fitted.is_improving }
     }
 
     /// Infinite if there is none.
@@ -96,7 +97,9 @@ impl Trained {
         (attempts, linear): (Vec<Attempt>, Option<Fitted>),
         (devices, device): (&Devices, String),
     ) -> Result<Self> {
-        let Prepared { schema, encoder, table, examples, answers, holdout, validation, test, mut warnings, .. } = data;
+        let Prepared {
+            schema, encoder, table, examples, answers, units, holdout, validation, test, mut warnings, ..
+        } = data;
         let (model, outputs) = (model_of(&mut fitted, &encoder, entry.bins), &encoder.outputs);
         model::check_size(&model.encoder, &schema.source)?;
         let linear = linear.map(|mut linear| (model_of(&mut linear, &encoder, Bins::default()), linear.validated));
@@ -114,28 +117,19 @@ impl Trained {
         };
 
         let (source, inputs) = (schema.source.clone(), Arc::unwrap_or_clone(examples).inputs);
-        let rows = validation.unwrap_or(Labelled { source, table, inputs, answers });
+        let rows = validation.unwrap_or(Labelled { source, table, inputs, answers, units });
         let own = match fitted.validated {
-            Some((own, _)) => {
+            Some(own) => {
                 let predictions = model::finite(own.predictions, &rows.source, &own.folds.concat())?;
                 let linear = linear.as_ref().and_then(|(_, validated)| validated.as_ref());
-                let linear = linear.map(|(own, _)| model::headline(&own.predictions, &own.answers));
+                let linear = linear.map(|own| model::headline(&own.predictions, &own.answers));
                 beside(Exam::new(rows, own.folds, predictions, outputs), linear)
             }
             None => examine(rows)?,
         };
         let test = test.map(examine).transpose()?;
         warnings.extend(own.exam.unpredicted().or_else(|| test.as_ref()?.exam.unpredicted()));
-        if own.baselines.constant >= Some(own.exam.metrics.headline().0) {
-            let guess = if outputs.classes().is_some() {
-                "more accurate than always answering the commonest class"
-            } else {
-                "closer than always answering the mean"
-            };
-            warnings.push(format!(
-                "the model is no {guess}. The inputs may say little, or it needs another --rate or more --epochs."
-            ));
-        }
+        warnings.extend(warnings::no_better_than_a_guess(&own, &fitted.settings));
         let Fitted { settings, plan, .. } = fitted;
         let was_chosen = attempts.iter().filter(|attempt| attempt.outcome.loss().is_finite()).count() > 1;
         Ok(Self {

@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
+use super::holdout::Holdout;
 use super::menu::{self, Entry};
 use super::population::Population;
-use super::prepared::{Holdout, Prepared};
+use super::prepared::Prepared;
 use super::search::{Job, JobResult, Search};
 use super::{Batch, Distort, Options, Outcome, Recipe, Settings, Training, budget, space};
 use crate::encode::DataSet;
@@ -34,6 +35,8 @@ pub struct Tuner {
     devices: Devices,
     options: Options,
     usual: Vec<Recipe>,
+    /// The trials of a population: one, if the flags leave nothing for them to differ in.
+    family: usize,
     /// Each population's shape, at its whole length.
     entries: Vec<Entry>,
     /// The flags that a limit of time has added.
@@ -73,14 +76,16 @@ impl Tuner {
         let mut usual = menu::recipes(&data, options)?;
         // A short search should spend its few populations on networks.
         usual.sort_by_key(|recipe| recipe.hidden.is_empty());
-        Ok(Self { data, devices, options: options.clone(), usual, entries: Vec::new(), added: Vec::new() })
+        let family = if [options.rate, options.decay, options.dropout].contains(&None) { FAMILY } else { 1 };
+        Ok(Self { data, devices, options: options.clone(), usual, family, entries: Vec::new(), added: Vec::new() })
     }
 
     /// A search whose jobs the caller hands to [`Self::work`], here or on other machines with the same data.
     pub fn search(&mut self, trials: usize) -> Result<Search> {
         require!((1..=MAX_TRIALS).contains(&trials), "--trials must be from 1 to {MAX_TRIALS}, not {trials}");
         let mut search = self.empty_search();
-        (0..trials).step_by(FAMILY).try_for_each(|first| self.enter(&mut search, FAMILY.min(trials - first)))?;
+        let family = self.family;
+        (0..trials).step_by(family).try_for_each(|first| self.enter(&mut search, family.min(trials - first)))?;
         search.close();
         Ok(search)
     }
@@ -130,7 +135,7 @@ impl Tuner {
             if let Some(seconds) = time {
                 // Would another population, with its part in the later rounds, still end in time?
                 let mut wider = search.clone();
-                self.enter(&mut wider, FAMILY)?;
+                self.enter(&mut wider, self.family)?;
                 let needed = device.estimate_seconds(self.work_left(&wider)) * first_job.elapsed().as_secs_f64() / done;
                 if start.elapsed().as_secs_f64() + needed < seconds && wider.trials().len() <= MAX_TRIALS {
                     search = wider;
@@ -146,7 +151,7 @@ impl Tuner {
     /// The leaderboard of a finished search, and the run that trains its winner on all folds.
     pub fn finish(self, search: &Search) -> Result<(Tuned, Training)> {
         let standing = |number: usize| {
-            let (trial, bins) = (&search.trials()[number], &self.entries[number / FAMILY].bins);
+            let (trial, bins) = (&search.trials()[number], &self.entries[number / self.family].bins);
             let settings =
                 Settings { steps: trial.steps, ..menu::settings(&self.data, &self.options, &trial.recipe, bins)? };
             let outcome = trial.outcomes.last().cloned().ok_or(Error::Settings("the search is not finished".into()))?;
@@ -171,21 +176,24 @@ impl Tuner {
     /// A search of one population so far, with runs so short that it can end in time.
     fn open_search(&mut self, seconds: f64) -> Result<Search> {
         let mut search = self.empty_search();
-        self.enter(&mut search, FAMILY)?;
+        self.enter(&mut search, self.family)?;
         let work = self.work_left(&search);
         let (_, needed) = self.devices.start(work, &mut (), |device| Ok(SLOWNESS * device.estimate_seconds(work)))?;
         if needed <= seconds || !budget::is_open(&self.options) {
             return Ok(search);
         }
         let steps = ((self.entries[0].settings.steps as f64 * seconds / needed) as u64).max(1);
-        (self.options.steps, self.added) = (Some(steps), vec!["--steps".into(), steps.to_string()]);
+        // Shorter runs would otherwise get more members when the search is repeated.
+        let members = self.options.members.is_none().then(|| ["--members".into(), self.data.members.to_string()]);
+        self.added = ["--steps".into(), steps.to_string()].into_iter().chain(members.into_iter().flatten()).collect();
+        (self.options.steps, self.options.members) = (Some(steps), Some(self.data.members));
         self.open_search(seconds)
     }
 
     /// Draws the next population. One that the flags or the budget rule out takes the first one's shape.
     fn enter(&mut self, search: &mut Search, trials: usize) -> Result<()> {
         let Self { data, options, usual, .. } = &*self;
-        let number = search.trials().len() / FAMILY;
+        let number = search.trials().len() / self.family;
         let entry = |recipe: Recipe| -> Result<_> {
             let mut entry = Entry::new(data, options, &recipe)?;
             let fits = !data.problem().shape.is_table()
@@ -195,21 +203,27 @@ impl Tuner {
         // `--recipe` settles the shape and the encoding.
         let shape = if options.recipe.is_some() { 0 } else { number };
         let drawn = entry(space::recipe(usual, data.problem(), options.seed, shape)).ok().filter(|(fits, ..)| *fits);
+        let is_usual = number == 0 || (number < usual.len() && drawn.is_some());
         let (_, recipe, entry) = drawn.map_or_else(|| entry(usual[0].clone()), Ok)?;
         let tunings = space::tunings(recipe.tuning, usual[0].tuning, options.seed, number);
-        search.enter(&recipe, entry.settings.steps, tunings.take(trials));
+        search.enter(&recipe, entry.settings.steps, tunings.take(trials), is_usual);
         self.entries.push(entry);
         Ok(())
     }
 
     fn work_of(&self, job: &Job) -> Work {
-        let settings = self.entries[job.trials[0].0 / FAMILY].settings.clone();
+        let settings = self.entries[job.trials[0].0 / self.family].settings.clone();
         Settings { steps: job.steps, members: job.folds * job.trials.len(), ..settings }.work()
     }
 
     /// With the training of the present leader.
     fn work_left(&self, search: &Search) -> Work {
-        let leader = self.entries[search.ranking()[0] / FAMILY].settings.work();
+        let leader = search.ranking()[0];
+        let (settings, outcome) =
+            (&self.entries[leader / self.family].settings, search.trials()[leader].outcomes.last());
+        let longer =
+            outcome.and_then(|outcome| budget::longer(settings, outcome, &self.options, budget::TOTAL_SECONDS));
+        let leader = longer.as_ref().unwrap_or(settings).work();
         search.forecast().iter().map(|job| self.work_of(job)).chain([leader]).sum()
     }
 }

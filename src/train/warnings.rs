@@ -1,9 +1,12 @@
 //! Signs in the data that a score will be better than the model is.
 
+use std::ops::Range;
+
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use crate::encode::{Answers, Encoder, Kind, Part, Table};
+use super::{Scored, Settings};
+use crate::encode::{Answers, Encoder, Feature, Kind, Outputs, Part, Table};
 use crate::network::noise;
 use crate::rows::Inputs;
 use crate::wording::{count, quoted, thousands};
@@ -22,13 +25,9 @@ pub fn giveaways(encoder: &Encoder, table: &Table, inputs: &Inputs, answers: &An
     if features.len() < 2 {
         return Vec::new();
     }
-    // A copy of a row would vouch for every column, and a sorted file for every tie.
-    let (mut seen, every) = (HashSet::default(), inputs.rows().div_ceil(SAMPLE_ROWS));
-    let mut rows: Vec<u32> =
-        (0..inputs.rows() as u32).step_by(every).filter(|&row| seen.insert(inputs.bytes_of(row))).collect();
-    rows.sort_by_key(|&row| noise::bits(0, row));
+    let rows = sample(inputs, answers, &encoder.outputs);
     let answers = answers.of_rows(&rows);
-    let warn = |(feature, own): &(&crate::encode::Feature, std::ops::Range<usize>)| {
+    let warn = |(feature, own): &(&Feature, Range<usize>)| {
         let mut cells = vec![0.0; own.len()];
         let value = |(place, &row): (usize, &u32)| {
             inputs.read(row, own.start, &mut cells);
@@ -46,6 +45,24 @@ pub fn giveaways(encoder: &Encoder, table: &Table, inputs: &Inputs, answers: &An
         })
     };
     features.par_iter().filter_map(warn).collect::<Vec<_>>().into_iter().take(MOST_WARNINGS).collect()
+}
+
+/// Different rows in a random order, as many of each class as it has up to an equal share.
+fn sample(inputs: &Inputs, answers: &Answers, outputs: &Outputs) -> Vec<u32> {
+    let all = [inputs.rows()];
+    let sizes = if let Outputs::Classes { rows, .. } = outputs { &rows[..] } else { &all[..] };
+    let (share, mut counts, mut seen) =
+        ((SAMPLE_ROWS / sizes.len()).max(4), vec![0_usize; sizes.len()], HashSet::default());
+    let is_taken = |&row: &u32| {
+        let class = answers.classes().get(row as usize).copied().flatten().unwrap_or(0) as usize;
+        counts[class] += 1;
+        // A copy of a row would vouch for every column.
+        counts[class] % sizes[class].div_ceil(share).max(1) == 0 && seen.insert(inputs.bytes_of(row))
+    };
+    let mut rows: Vec<u32> = (0..inputs.rows() as u32).filter(is_taken).collect();
+    // And a sorted file for every tie.
+    rows.sort_by_key(|&row| noise::bits(0, row));
+    rows
 }
 
 /// Whether these pairs of rows are far closer in a target than neighbours in the random order of `answers` are.
@@ -85,6 +102,22 @@ pub fn repeats(part: Part, held: &Inputs, training: &Inputs) -> Option<String> {
             count(held.rows(), &format!("{part} row")),
             if repeats == 1 { "repeats" } else { "repeat" },
         )
+    })
+}
+
+pub fn no_better_than_a_guess(Scored { exam, baselines }: &Scored, settings: &Settings) -> Option<String> {
+    let (score, guess) = (exam.metrics.headline().0, baselines.constant?);
+    let (fails, than) = match exam.metrics.classes() {
+        None => (score <= guess, "closer than always answering the mean"),
+        // Class weights give accuracy up on purpose.
+        Some(own) if !settings.class_weights.is_empty() => {
+            let present = own.classes.iter().filter(|class| class.rows > 0).count();
+            (own.balanced_accuracy * present as f64 <= 1.0, "better than always answering one class")
+        }
+        Some(_) => (score <= guess, "more accurate than always answering the commonest class"),
+    };
+    fails.then(|| {
+        format!("the model is no {than}. The inputs may say little, or it needs another --rate or more --epochs.")
     })
 }
 

@@ -29,9 +29,7 @@ fn the_recipe_of_least_loss_is_kept_and_its_bins_are_in_the_file() {
     let attempts = result["recipes"].as_array().unwrap();
     let best = attempts.iter().min_by(|one, other| number(&one["loss"]).total_cmp(&number(&other["loss"]))).unwrap();
     assert!(result["recipe"] == "fine-bins" && best["recipe"] == "fine-bins", "{attempts:?}");
-    assert_eq!((&result["validation"]["r2"], &result["validation"]["rows"]), (&best["score"], &600.into()));
-    // The ensemble is expected to do a little better than its members do alone.
-    assert!((0.7..0.999).contains(&(number(&best["loss"]) / number(&result["validation"]["loss"]))));
+    assert_eq!((&result["validation"]["loss"], &result["validation"]["rows"]), (&best["loss"], &600.into()));
     assert!(number(&best["score"]) > 0.5 && result["baselines"]["validation"]["linear"] == attempts[1]["score"]);
 
     assert_eq!(sandbox.json("inspect t.safetensors")["members"], 8);
@@ -113,7 +111,7 @@ fn early_stopping_restores_the_weights_of_least_loss() {
         last["history"]["kept_step"] == 1200
             && number(&last["validation"]["loss"]) > 1.2 * number(&kept["validation"]["loss"])
     );
-    sandbox.fails(2, "train set --validation none --early-stopping", &["--early-stopping", "validation rows"]);
+    sandbox.fails(2, "train set --validation none --early-stopping yes", &["--early-stopping", "validation rows"]);
 }
 
 #[test]
@@ -135,6 +133,25 @@ fn class_weights_move_the_chances_as_copies_of_rows_would() {
     sandbox.fails(2, "train t.csv --class-weights maybe=2", &["\"maybe\"", "\"no\" and \"yes\""]);
     sandbox.fails(2, "train t.csv --class-weights yes=-1", &["above 0"]);
     sandbox.fails(2, "train t.csv --class-weights balanced --task regression --target a", &["for classes"]);
+}
+
+#[test]
+fn heavy_rows_are_not_taken_for_divergence() {
+    let line = |row: usize| {
+        format!(
+            "{},{},{}",
+            noise(row, 0) + 0.3 * f64::from(row.is_multiple_of(100)),
+            noise(row, 1),
+            row.is_multiple_of(100)
+        )
+    };
+    let sandbox = Sandbox::with("t.csv", table("a,b,target", 2000, line));
+    let result = sandbox.json("train t.csv --class-weights balanced --recipe bins --epochs 5");
+    assert!(
+        result["validation"]["rows"] == 2000 && result["warnings"] == serde_json::json!([]),
+        "{}",
+        result["warnings"]
+    );
 }
 
 #[test]

@@ -41,7 +41,26 @@ fn rows_that_repeat_by_nature_are_not_held_out_together() {
         )
     });
     let output = Sandbox::with("t.csv", rows).ok(&format!("train t.csv {KEEN}"));
-    assert_has(&(output.stderr + &output.stdout), &["only 32 combinations", "validation  accuracy 100.00%"]);
+    assert_has(&output.stdout, &["1,000 of 1,000 rows have inputs so common", "validation  accuracy 100.00%"]);
+}
+
+#[test]
+fn one_common_row_spoils_neither_the_folds_nor_the_groups() {
+    // Half of the rows are idle, and each person has one rare row that all the others have too.
+    let line = |row: usize| match row % 40 {
+        0 => format!("p{},7,7,1", row / 40),
+        1..20 => format!("p{},0,0,0", row / 40),
+        _ => format!("p{},{},{}", row / 40, cells(row, 2), noise(row, 0)),
+    };
+    let sandbox = Sandbox::with("t.csv", table("person,a,b,target", 640, line));
+    for flags in ["--ignore person", "--group person"] {
+        let result = sandbox.json(&format!("train t.csv {flags} {QUICK}"));
+        assert!(
+            result["settings"]["members"] == 8 && result["validation"]["rows"] == 640,
+            "{flags}: {}",
+            result["validation"]
+        );
+    }
 }
 
 #[test]
@@ -55,6 +74,9 @@ fn a_group_stays_on_one_side() {
     assert!(accuracy(&sandbox.json(&format!("train t.csv --ignore person {KEEN}"))["validation"]) > 0.8);
     let grouped = sandbox.json(&format!("train t.csv --group person {KEEN}"));
     assert!(accuracy(&grouped["validation"]) < 0.65 && grouped["data"]["columns"][0]["use"] != "input", "{grouped}");
+    // It is as wide as for 100 rows, not 600.
+    let [low, high] = [0, 1].map(|end| grouped["validation"]["interval"][end].as_f64().unwrap());
+    assert!((0.13..0.21).contains(&(high - low)), "{low} {high}");
     sandbox.fails(2, "train t.csv --group people", &["\"people\"", "--group"]);
 
     sandbox.write(
@@ -108,6 +130,12 @@ fn a_column_that_gives_the_target_away_is_named() {
         let warnings = warnings("a,later,target", &|row| format!("{},{}", noise(row, 0), leak(row)));
         assert!(warnings.contains("--ignore later") && !warnings.contains("--ignore a"), "{warnings}");
     }
+    let rare =
+        table("a,later,target", 20_000, |row| format!("{},{},{}", row % 997, u8::from(row % 500 == 1), row % 500 == 1));
+    assert_has(
+        &Sandbox::with("t.csv", rare).ok("train t.csv --plain --hidden none --steps 5").stdout,
+        &["--ignore later"],
+    );
     // Neither a strong column nor a file that is sorted by its target is one.
     let honest = warnings("a,b,target", &|row| {
         format!("{},{},{}", noise(row, 0) + 0.8 * (row / 150) as f64, row % 2, row / 150)
@@ -121,7 +149,7 @@ fn the_summary_sets_a_score_beside_others_and_says_what_its_rows_did() {
         format!(
             "{},{}",
             cells(row, 2),
-            if row % 50 == 0 {
+            if row.is_multiple_of(50) {
                 "odd"
             } else if noise(row, 0) + 0.3 * noise(row, 5) < 0.9 {
                 "low"

@@ -9,41 +9,53 @@ use rayon::prelude::*;
 use super::profile::Orders;
 use super::vocabulary::Lookup;
 use super::{Kind, Profile, Role, Study};
+use crate::Result;
 use crate::encode::{Cell, Cells, Choices};
 use crate::error::require;
 use crate::network::noise;
-use crate::wording::{count, quoted};
-use crate::{Event, Observer, Result};
+use crate::wording::{count, quoted, thousands};
 
 /// How many pairs of rows show a column's chance of being the same in two.
 const PAIRS: u32 = 1024;
 /// Rows repeat by nature if they are of so few kinds, or if a new row would be as likely as this to meet one by chance.
 const FEWEST_KINDS: usize = 20;
 const CHANCE: f64 = 0.5;
+/// So does one kind of row that fills over this part of the table.
+const COMMON_PART: usize = 32;
 
 impl Study {
     /// For each row, the first row that it must stay with: one with the same inputs, or of the same group.
-    pub(crate) fn units(&self, choices: &Choices, observer: &mut dyn Observer) -> Result<Vec<u32>> {
+    /// It comes with a warning if some equal rows may be parted.
+    pub(crate) fn units(&self, choices: &Choices) -> Result<(Vec<u32>, Option<String>)> {
         let (prints, coincidence) = self.fingerprints();
         let mut units = firsts(prints.into_iter().map(Some));
-        let kinds = (0..).zip(&units).filter(|&(row, &first)| row == first).count();
-        // Holding out every row of a kind would test the model on a case that it will in fact have met.
-        if kinds < units.len() && (kinds < FEWEST_KINDS || kinds as f64 * coincidence >= CHANCE) {
-            observer.notify(Event::Note(&format!(
-                "the inputs take only {} of values, so rows that repeat are taken as separate cases.",
-                count(kinds, "combination")
-            )));
-            units = (0..units.len() as u32).collect();
-        }
+        let (sizes, rows) = (sizes(&units), units.len());
+        let kinds = sizes.iter().filter(|&&size| size > 0).count();
+        // Holding out every row of a common kind would test the model on a case that it will in fact have met.
+        let are_all_common = kinds < FEWEST_KINDS || kinds as f64 * coincidence >= CHANCE;
+        let most = if are_all_common { 1 } else { (rows / COMMON_PART).max(FEWEST_KINDS) };
+        let parted: usize = sizes.iter().filter(|&&size| size > most).sum();
+        (0..).zip(&mut units).filter(|(_, first)| sizes[**first as usize] > most).for_each(|(row, first)| *first = row);
         for column in self.table.find("group", choices.group.as_slice())? {
             let name = |cell: Cell| match cell {
                 Cell::Blank => None,
                 _ if choices.match_case => Some(cell.to_string()),
                 _ => Some(cell.to_string().to_lowercase()),
             };
-            join(&mut units, &firsts(self.table.columns[column].cells().map(name)));
+            let groups = firsts(self.table.columns[column].cells().map(name));
+            join(&mut units, &groups);
+            // A few rows that many groups happen to share would chain them all into one.
+            if largest(&units) > (2 * largest(&groups)).max(rows / 8).min(largest(&groups).max(rows / 2)) {
+                units = groups;
+            }
         }
-        Ok(units)
+        let warning = format!(
+            "{} of {} have inputs so common that they count as separate cases, so the validation score is partly \
+             for inputs that training has met.",
+            thousands(parted),
+            count(rows, "row")
+        );
+        Ok((units, (parted > 0).then_some(warning)))
     }
 
     /// Each row's time, if a column gives it.
@@ -112,6 +124,17 @@ impl Study {
 fn firsts<K: std::hash::Hash + Eq>(keys: impl Iterator<Item = Option<K>>) -> Vec<u32> {
     let mut seen = HashMap::with_capacity(keys.size_hint().0);
     keys.zip(0..).map(|(key, place)| key.map_or(place, |key| *seen.entry(key).or_insert(place))).collect()
+}
+
+/// The rows of each unit, at the place of its first.
+fn sizes(units: &[u32]) -> Vec<usize> {
+    let mut sizes = vec![0; units.len()];
+    units.iter().for_each(|&first| sizes[first as usize] += 1);
+    sizes
+}
+
+fn largest(units: &[u32]) -> usize {
+    sizes(units).into_iter().max().unwrap_or(0)
 }
 
 /// Merges units so that rows which share a unit of `others` share one too.

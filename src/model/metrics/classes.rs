@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
-use super::{REACH, mean};
+use super::{REACH, design_effect, mean};
 use crate::model::Predictions;
 
 /// With more classes, JSON has no matrix of confusion.
@@ -87,7 +87,7 @@ impl Serialize for Confusion {
 }
 
 impl ClassScores {
-    pub(super) fn new(predictions: &Predictions, answers: &[Option<u32>], names: &[String]) -> Self {
+    pub(super) fn new(predictions: &Predictions, answers: &[Option<u32>], names: &[String], units: &[u32]) -> Self {
         let mut confusion = Confusion { classes: names.len(), counts: HashMap::default() };
         let [mut actual, mut predicted] = [(); 2].map(|()| vec![0; names.len()]);
         for (row, answer) in answers.iter().enumerate() {
@@ -113,9 +113,13 @@ impl ClassScores {
         };
         let accuracy =
             (0..names.len()).map(|class| confusion.rows(class, class)).sum::<usize>() as f64 / answers.len() as f64;
+        let pulls = answers
+            .iter()
+            .enumerate()
+            .map(|(row, answer)| f64::from(*answer == Some(predictions.class(row) as u32)) - accuracy);
         Self {
             accuracy,
-            interval: wilson(accuracy, answers.len() as f64),
+            interval: wilson(accuracy, answers.len() as f64 / design_effect(pulls, units)),
             balanced_accuracy: mean(present().map(|class| class.recall)),
             auc: mean(present().map(|class| class.auc)),
             f1: mean(classes.iter().filter(|class| class.rows + class.predicted > 0).map(|class| class.f1)),
@@ -174,7 +178,7 @@ mod tests {
         let chances = [[4, 3, 1], [2, 5, 1], [2, 5, 1], [1, 6, 1], [5, 1, 2], [3, 2, 3], [6, 1, 1]];
         let predictions = Predictions::new(Loss::Square, 3, &[chances.concat().iter().map(|&n| n as f32).collect()]);
         let scores =
-            ClassScores::new(&predictions, &[0, 0, 1, 1, 1, 2, 0].map(Some), &["a", "b", "c"].map(String::from));
+            ClassScores::new(&predictions, &[0, 0, 1, 1, 1, 2, 0].map(Some), &["a", "b", "c"].map(String::from), &[]);
         let ClassScores { accuracy, balanced_accuracy, f1, auc, interval: [low, high], .. } = scores;
         let want = [4.0 / 7.0, 4.0 / 9.0, 26.0 / 63.0, 57.0 / 72.0, 0.250_458_364_5, 0.841_780_144_7];
         for (got, want) in [accuracy, balanced_accuracy, f1, auc, low, high].into_iter().zip(want) {
@@ -186,7 +190,7 @@ mod tests {
     #[test]
     fn an_unknown_label_is_wrong_and_has_no_loss() {
         let (predictions, answers) = (Predictions::new(Loss::Square, 2, &[vec![0.5, 0.0, 1.0, 0.0]]), [Some(0), None]);
-        let scores = ClassScores::new(&predictions, &answers, &["a", "b"].map(String::from));
+        let scores = ClassScores::new(&predictions, &answers, &["a", "b"].map(String::from), &[]);
         assert_eq!((scores.accuracy, scores.classes[0].precision), (0.5, 0.5));
         assert_eq!(predictions.mean_loss(&crate::encode::Answers::Classes(answers.into()), 0.0), 0.25);
     }

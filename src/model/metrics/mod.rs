@@ -31,15 +31,19 @@ pub enum Score {
 }
 
 impl Metrics {
-    /// A row whose class is `None` counts as wrong, and has no loss.
-    pub fn new(predictions: &Predictions, answers: &Answers, outputs: &Outputs) -> Self {
+    /// A row whose class is `None` counts as wrong, and has no loss. Related rows share a number in `units`, which
+    /// widens the interval; it may be empty.
+    pub fn new(predictions: &Predictions, answers: &Answers, outputs: &Outputs, units: &[u32]) -> Self {
         let score = match (answers, outputs) {
             (Answers::Numbers(values), Outputs::Numbers(amounts)) => {
-                Score::Numbers(Fits::new(predictions, values, amounts))
+                Score::Numbers(Fits::new(predictions, values, amounts, units))
             }
-            _ => {
-                Score::Classes(ClassScores::new(predictions, answers.classes(), outputs.classes().unwrap_or_default()))
-            }
+            _ => Score::Classes(ClassScores::new(
+                predictions,
+                answers.classes(),
+                outputs.classes().unwrap_or_default(),
+                units,
+            )),
         };
         Self { rows: answers.rows(), loss: predictions.mean_loss(answers, 0.0), score }
     }
@@ -79,6 +83,19 @@ pub(crate) fn headline_of_guess(outputs: &Outputs, answers: &Answers) -> Option<
         }
         _ => None,
     }
+}
+
+/// How many times greater a score's variance is than if rows were independent. `pulls` are each row's on the score.
+fn design_effect(pulls: impl Iterator<Item = f64>, units: &[u32]) -> f64 {
+    let mut pairs: Vec<(&u32, f64)> = units.iter().zip(pulls).collect();
+    pairs.sort_by_key(|&(unit, _)| unit);
+    let sums: Vec<f64> =
+        pairs.chunk_by(|one, other| one.0 == other.0).map(|unit| unit.iter().map(|pair| pair.1).sum()).collect();
+    let (together, apart): (f64, f64) =
+        (sums.iter().map(|sum| sum * sum).sum(), pairs.iter().map(|pair| pair.1 * pair.1).sum());
+    // A variance from few units is on the low side, and uncertain itself.
+    let caution = 1.0 + 4.0 / sums.len() as f64;
+    if sums.len() < pairs.len() { (caution * together / apart).max(1.0) } else { 1.0 }
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> f64 {

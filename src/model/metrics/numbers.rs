@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{REACH, mean};
+use super::{REACH, design_effect, mean};
 use crate::encode::Amount;
 use crate::model::Predictions;
 
@@ -29,7 +29,7 @@ pub struct Fit {
 }
 
 impl Fits {
-    pub(super) fn new(predictions: &Predictions, values: &[Vec<f64>], amounts: &[Amount]) -> Self {
+    pub(super) fn new(predictions: &Predictions, values: &[Vec<f64>], amounts: &[Amount], units: &[u32]) -> Self {
         // Each row's pull on the mean R². Their squares add up to its variance, to first order.
         let mut pulls = vec![0.0; predictions.rows()];
         let fit = |(output, (values, amount)): (usize, (&Vec<f64>, &Amount))| {
@@ -47,7 +47,10 @@ impl Fits {
         };
         let targets: Vec<Fit> = values.iter().zip(amounts).enumerate().map(fit).collect();
         let mean = |measure: fn(&Fit) -> f64| mean(targets.iter().map(measure));
-        let (r2, deviation) = (mean(|fit| fit.r2), pulls.iter().map(|pull| pull * pull).sum::<f64>().sqrt());
+        let (r2, deviation) = (
+            mean(|fit| fit.r2),
+            (pulls.iter().map(|pull| pull * pull).sum::<f64>() * design_effect(pulls.iter().copied(), units)).sqrt(),
+        );
         // It is taken on the logarithm of the unexplained share, so that it stays below 1.
         let factor = if deviation > 0.0 { (REACH * deviation / (1.0 - r2)).exp() } else { 1.0 };
         let interval = [1.0 - (1.0 - r2) * factor, 1.0 - (1.0 - r2) / factor];
