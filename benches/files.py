@@ -238,6 +238,7 @@ def main() -> None:
             arguments.perc,
             "train",
             str(made(arguments.folder, case, case.rows)),
+            "--plain",
             "--steps",
             "10",
             "--rate",

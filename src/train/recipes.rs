@@ -102,7 +102,8 @@ impl Recipe {
             is_long.then(|| Self { hidden: vec![256; 3], smoothing: 0.1, epochs: 80, ..named("large", &gentle) });
         let tuning = Tuning { rate: 3.0, decay: 0.0, dropout: 0.0 };
         let smooth = Self { hidden: vec![64; 3], batch: batch.min(64), epochs: 60, tuning, ..named("smooth", &gentle) };
-        let smooth = (problem.task == Task::Regression).then_some(smooth);
+        // A short table has no `large` for a boundary that winds.
+        let smooth = (problem.task == Task::Regression || !is_long).then_some(smooth);
         [bins, Self::linear(problem), gentle].into_iter().chain(smooth).chain([fine]).chain(large).collect()
     }
 }

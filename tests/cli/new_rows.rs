@@ -170,15 +170,17 @@ fn answers_come_before_the_input_ends() {
 
 /// Never remake these files: they stand for the models that users have saved.
 #[test]
-fn files_of_format_2_still_give_their_predictions() {
-    let sandbox = Sandbox::with("old.safetensors", include_bytes!("../fixtures/format-2-table.safetensors"));
-    let (rows, want) =
-        (include_bytes!("../fixtures/format-2-rows.csv"), include_str!("../fixtures/format-2-table.csv"));
+fn files_of_formats_2_and_3_still_give_their_predictions() {
+    let files: [(&[u8], _); 2] = [
+        (include_bytes!("../fixtures/format-2-table.safetensors"), include_str!("../fixtures/format-2-table.csv")),
+        (include_bytes!("../fixtures/format-3-bins.safetensors"), include_str!("../fixtures/format-3-bins.csv")),
+    ];
     let numbers = |csv: &str| body(csv).split([',', '\n']).filter_map(|cell| cell.parse().ok()).collect::<Vec<f64>>();
-    let got = sandbox.pipe(rows, "predict old.safetensors -").stdout;
-    assert_eq!((got.lines().next(), numbers(&got).len()), (want.lines().next(), numbers(want).len()));
-    assert!(
-        numbers(&got).iter().zip(numbers(want)).all(|(got, want)| (got - want).abs() < 1e-4 * want.abs().max(1.0)),
-        "{got}"
-    );
+    for (model, want) in files {
+        let sandbox = Sandbox::with("old.safetensors", model);
+        let got = sandbox.pipe(include_bytes!("../fixtures/format-2-rows.csv"), "predict old.safetensors -").stdout;
+        assert_eq!((got.lines().next(), numbers(&got).len()), (want.lines().next(), numbers(want).len()));
+        let is_close = |(got, want): (&f64, f64)| (got - want).abs() < 1e-4 * want.abs().max(1.0);
+        assert!(numbers(&got).iter().zip(numbers(want)).all(is_close), "{got}");
+    }
 }

@@ -122,7 +122,7 @@ fn class_weights_move_the_chances_as_copies_of_rows_would() {
     let cases = [("", 0.1), ("--class-weights balanced", 0.5), ("--class-weights YES=3 --device gpu", 0.25)];
     for (flags, want) in cases {
         sandbox.model(&format!(
-            "t.csv --recipe linear --members 1 --decay 0 --validation none --batch full --steps 200 --rate 0.05 {flags}"
+            "t.csv --recipe linear --members 1 --decay 0 --validation none --batch full --steps 400 --rate 0.1 {flags}"
         ));
         let chance = number(&sandbox.json("predict model.safetensors t.csv")[0]["p_yes"]);
         assert!((chance - want).abs() < 0.01, "{flags}: {chance}");

@@ -71,8 +71,9 @@ fn a_group_stays_on_one_side() {
         format!("{}{person},{},{},{}", ["P", "p"][row / 100 % 2], cells(person, 6), noise(row, 7), coin(person))
     });
     let sandbox = Sandbox::with("t.csv", rows);
-    assert!(accuracy(&sandbox.json(&format!("train t.csv --ignore person {KEEN}"))["validation"]) > 0.8);
-    let grouped = sandbox.json(&format!("train t.csv --group person {KEEN}"));
+    let flags = "--recipe bins --steps 300";
+    assert!(accuracy(&sandbox.json(&format!("train t.csv --ignore person {flags}"))["validation"]) > 0.9);
+    let grouped = sandbox.json(&format!("train t.csv --group person {flags}"));
     assert!(accuracy(&grouped["validation"]) < 0.65 && grouped["data"]["columns"][0]["use"] != "input", "{grouped}");
     // It is as wide as for 100 rows, not 600.
     let [low, high] = [0, 1].map(|end| grouped["validation"]["interval"][end].as_f64().unwrap());
