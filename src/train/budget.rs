@@ -4,7 +4,7 @@
 
 use super::{Options, Outcome, Problem, Settings, Shape};
 use crate::Result;
-use crate::engine::{Device, Work};
+use crate::engine::Device;
 use crate::network::MAX_WIDTH;
 
 /// For all recipes together. Two older cores take twice the estimates.
@@ -20,12 +20,14 @@ const MEMBERS: usize = 8;
 const FEWEST_EPOCHS: u64 = 10;
 /// How many times as long a winner is trained again, if it was still improving.
 const LONGER: u64 = 20;
+/// A lone small network keeps two cores less busy than an ensemble does, and takes this many times its share.
+const ALONE: f64 = 1.5;
 /// The most inputs that a recipe's bins may add: to a row, and over all rows.
 const RAMPS: usize = 4096;
 const BINNED_VALUES: usize = 1 << 28;
 
-pub fn seconds(work: Work) -> f64 {
-    Device::Cpu.estimate_seconds(work)
+pub fn seconds(settings: &Settings) -> f64 {
+    Device::Cpu.estimate_seconds(settings.work()) * if settings.members == 1 { ALONE } else { 1.0 }
 }
 
 /// As many of the `wanted` bins as a default may ask for.
@@ -47,9 +49,10 @@ pub fn members(options: &Options, problem: Problem) -> Result<usize> {
         None if options.plain => 1,
         None if problem.shape.is_table() => {
             let steps = if is_open(options) { fewest_steps(&one) } else { one.steps };
-            ((RECIPE_SECONDS / seconds(Settings { steps, ..one }.work())) as usize).clamp(1, MEMBERS)
+            ((MEMBERS as f64 * RECIPE_SECONDS / seconds(&Settings { steps, members: MEMBERS, ..one })) as usize)
+                .clamp(1, MEMBERS)
         }
-        None if MEMBERS as f64 * seconds(one.work()) <= PICTURES_SECONDS => MEMBERS,
+        None if seconds(&Settings { members: MEMBERS, ..one }) <= PICTURES_SECONDS => MEMBERS,
         None => 1,
     })
 }
@@ -58,10 +61,10 @@ pub fn members(options: &Options, problem: Problem) -> Result<usize> {
 pub fn shorten(settings: &mut Settings, options: &Options, left: f64) -> bool {
     let (fewest, epoch) = (fewest_steps(settings), settings.epoch_steps());
     if is_open(options) {
-        let epochs = left / seconds(Work::training(&settings.setup(), epoch));
+        let epochs = left / seconds(&Settings { steps: epoch, ..settings.clone() });
         settings.steps = settings.steps.min((epochs as u64).max(1) * epoch);
     }
-    settings.steps >= fewest && seconds(settings.work()) <= left
+    settings.steps >= fewest && seconds(settings) <= left
 }
 
 /// A longer run of a winner, where it would gain from one and the seconds that are `left` have room.

@@ -24,7 +24,7 @@ impl Entry {
     }
 
     pub fn seconds(&self) -> f64 {
-        budget::seconds(self.settings.work())
+        budget::seconds(&self.settings)
     }
 
     /// Whether the two would train the same model.
