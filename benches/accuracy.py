@@ -122,7 +122,8 @@ def agreement(table: Table) -> Row:
             (score["mae"] / metrics.mean_absolute_error(actual, predicted), 1),
         ]
     else:
-        names = [each["name"] for each in score["classes"]]
+        # perc names a class 1 where the file has 1.0.
+        names, actual = [each["name"] for each in score["classes"]], actual.str.removesuffix(".0")
         shares = metrics.precision_recall_fscore_support(actual, predicted, labels=names, zero_division=0)
         aucs = [metrics.roc_auc_score(actual == name, rows[f"p_{name}"].astype(float)) for name in actual.unique()]
         pairs = [

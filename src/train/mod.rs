@@ -37,7 +37,7 @@ pub use self::trained::{Attempt, Baselines, Outcome, Scored, Trained};
 pub use self::tuner::{Limit, MAX_TRIALS, Standing, Tuned, Tuner};
 use crate::encode::DataSet;
 use crate::engine::gpu::PlanChoice;
-use crate::engine::{Device, Devices, Precision};
+use crate::engine::{Device, Devices};
 use crate::{Error, Event, Observer, Result};
 
 /// A run whose data, settings and device are checked and ready.
@@ -54,6 +54,14 @@ pub struct Training {
     done_seconds: f64,
     /// Whether the validation rows have already chosen its settings.
     was_searched: bool,
+}
+
+/// What has come of the recipes so far.
+#[derive(Default)]
+struct Contest {
+    attempts: Vec<Attempt>,
+    winner: Option<(Entry, Fitted)>,
+    linear: Option<Fitted>,
 }
 
 /// Reads the data, and starts the device meanwhile if it can.
@@ -107,30 +115,15 @@ impl Training {
 
     /// Trains each recipe, and keeps the one of least validation loss. It is an error if the first diverges.
     pub fn run(mut self, observer: &mut dyn Observer) -> Result<Trained> {
-        let (mut entries, mut attempts) = (self.menu.entries.clone(), Vec::<Attempt>::new());
-        let (mut winner, mut linear, last) = (None::<(Entry, Fitted)>, None, entries.len());
-        while let Some(entry) = entries.get(attempts.len()).cloned() {
-            let fitted = self.attempt(&entry, (self.device.clone(), self.options.plan), observer)?;
-            let outcome = Outcome::of(&fitted);
-            if self.menu.is_baseline(&entry) {
-                linear = fitted.as_ref().ok().cloned();
-            }
-            if attempts.iter().all(|earlier| outcome.loss() < earlier.outcome.loss()) {
-                winner = Some((entry.clone(), fitted?));
-            }
-            attempts.push(Attempt { recipe: entry.name, outcome });
-            if let Some((winner, fitted)) = winner.as_ref().filter(|_| attempts.len() == last && last > 1) {
-                let settings = budget::longer(
-                    &winner.settings,
-                    &Outcome::of_fitted(fitted),
-                    &self.options,
-                    self.menu.seconds_left,
-                );
-                let (name, bins) = (format!("{}, longer", winner.name), winner.bins.clone());
-                entries.extend(settings.map(|settings| Entry { name, settings, bins }));
-                self.planned_seconds += entries.get(last).map_or(0.0, Entry::seconds);
-            }
+        let mut contest = Contest::default();
+        for entry in self.menu.entries.clone() {
+            self.enter(entry, &mut contest, observer)?;
         }
+        if let Some(longer) = contest.winner.as_ref().and_then(|(entry, fitted)| self.longer(entry, fitted)) {
+            self.planned_seconds += longer.seconds();
+            self.enter(longer, &mut contest, observer)?;
+        }
+        let Contest { mut attempts, winner, mut linear } = contest;
         if let Some(extra) = self.menu.extra().cloned() {
             linear = self.attempt(&extra, (Device::Cpu, PlanChoice::Auto), observer)?.ok();
         }
@@ -138,14 +131,34 @@ impl Training {
         attempts.extend(self.menu.skipped.drain(..).map(|recipe| Attempt { recipe, outcome: reason() }));
         let (entry, mut fitted) = winner.expect("the first attempt wins or fails");
         observer.tell(fitted.notes.drain(..));
-        fitted.settings.precision = self.precision();
+        fitted.settings.precision = self.device.precision(self.options.precision, &mut ());
         let trained =
             Trained::new(self.data, (entry, fitted), (attempts, linear), (&self.devices, self.device.to_string()))?;
         Ok(Trained { was_chosen: trained.was_chosen || self.was_searched, ..trained })
     }
 
-    fn precision(&self) -> Precision {
-        self.device.precision(self.options.precision, &mut ())
+    fn enter(&mut self, entry: Entry, contest: &mut Contest, observer: &mut dyn Observer) -> Result<()> {
+        let fitted = self.attempt(&entry, (self.device.clone(), self.options.plan), observer)?;
+        let attempt = Attempt { recipe: entry.name.clone(), outcome: Outcome::of(&fitted) };
+        if self.menu.is_baseline(&entry) {
+            contest.linear = fitted.as_ref().ok().cloned();
+        }
+        if contest.attempts.iter().all(|earlier| attempt.outcome.loss() < earlier.outcome.loss()) {
+            contest.winner = Some((entry, fitted?));
+        }
+        contest.attempts.push(attempt);
+        Ok(())
+    }
+
+    /// A longer run of the winner of a comparison, if it earns one.
+    fn longer(&self, winner: &Entry, fitted: &Fitted) -> Option<Entry> {
+        let settings =
+            budget::longer(&winner.settings, &Outcome::of_fitted(fitted), &self.options, self.menu.seconds_left)?;
+        (self.menu.entries.len() > 1).then(|| Entry {
+            name: format!("{}, longer", winner.name),
+            settings,
+            bins: winner.bins.clone(),
+        })
     }
 
     /// The inner error is the recipe's own: it diverged, or the device has no room for it.

@@ -41,7 +41,7 @@ pub struct Fitted {
     pub notes: Vec<String>,
     pub history: History,
     pub validated: Option<Validated>,
-    /// Whether the data has hardly any noise, and the last steps still helped.
+    /// Whether it predicts numbers with hardly any noise, and the last steps still helped.
     pub is_improving: bool,
 }
 
@@ -213,7 +213,9 @@ impl Population {
         };
         let members = survivors.iter().map(|&member| std::mem::take(&mut best.weights[member])).collect();
         let validated = (!data.folds.is_empty()).then(|| Validated::new(&settings, data, &survivors, &best.scores));
-        let is_clean = validated.as_ref().is_some_and(|own| own.loss < stopping::CLEAN * self.bounds.guess);
+        // Classes that are told apart gain little from ever more certainty, where numbers gain digits.
+        let is_clean = data.encoder.outputs.classes().is_none()
+            && validated.as_ref().is_some_and(|own| own.loss < stopping::CLEAN * self.bounds.guess);
         Ok(Fitted {
             plan: self.run.engine.plan(),
             members,

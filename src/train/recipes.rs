@@ -10,8 +10,8 @@ use crate::network::{Activation, Init};
 
 /// A small data set gets more epochs, to reach this many steps.
 const FEWEST_STEPS: u64 = 1000;
-/// A table with fewer rows gains nothing from wide layers or long runs.
-const MANY_ROWS: usize = 2000;
+/// Data with fewer rows gains nothing from wide layers or long runs.
+pub(super) const MANY_ROWS: usize = 2000;
 /// A table's steps times its multiple of the usual decay.
 const DECAY_STEPS: f64 = 25_000.0;
 pub(super) const LINEAR: &str = "linear";

@@ -9,8 +9,8 @@ use super::{Outcome, Recipe, Tuning};
 use crate::Result;
 use crate::error::require;
 
-/// For each round: the part of a trial's steps, the most folds, and how many validation rows are enough.
-const ROUNDS: [(u64, usize, usize); 3] = [(9, 2, 1000), (3, 4, 2000), (1, usize::MAX, 6000)];
+/// For each round: the part of a trial's steps, the part of the folds, and how many validation rows are enough.
+const ROUNDS: [(u64, usize, usize); 3] = [(9, 4, 1000), (3, 2, 2000), (1, 1, 6000)];
 /// Fewer steps would say nothing.
 const FEWEST_STEPS: u64 = 50;
 /// One trial in this many goes on, and at least two.
@@ -51,7 +51,7 @@ pub struct Trial {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Search {
     trials: Vec<Trial>,
-    /// How many folds there are, and the rows of one.
+    /// How many folds it may use, and the rows of one.
     folds: (usize, usize),
     is_closed: bool,
     round: usize,
@@ -142,14 +142,14 @@ impl Search {
     }
 
     fn jobs_of(&self, round: usize, trials: &[usize]) -> Vec<Job> {
-        let ((part, most_folds, enough_rows), (folds, fold_rows)) = (ROUNDS[round], self.folds);
+        let ((part, fold_part, enough_rows), (folds, fold_rows)) = (ROUNDS[round], self.folds);
         let job = |family: &[usize]| {
             let Trial { recipe, steps, .. } = &self.trials[family[0]];
             Job {
                 round,
                 recipe: recipe.clone(),
                 steps: (steps / part).max(FEWEST_STEPS).min(*steps),
-                folds: folds.min(most_folds).min(enough_rows.div_ceil(fold_rows)),
+                folds: folds.div_ceil(fold_part).min(enough_rows.div_ceil(fold_rows)),
                 trials: family.iter().map(|&trial| (trial, self.trials[trial].recipe.tuning)).collect(),
             }
         };

@@ -3,6 +3,7 @@
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
+use super::recipes::MANY_ROWS;
 use super::settings::two_digits;
 use super::{Problem, Recipe, Tuning, budget};
 use crate::network::Activation;
@@ -10,6 +11,9 @@ use crate::network::noise::{self, Purpose};
 
 /// The strengths of distortion that populations of pictures take in turn.
 const STRENGTHS: [f64; 3] = [0.0, 0.5, 1.0];
+
+/// How many times the first recipe's weights a drawn shape may have, where there are rows enough to gain from more.
+const GROWTH: usize = 4;
 
 /// The shape and encoding of population number `number`. The first are the `usual` recipes.
 pub fn recipe(usual: &[Recipe], problem: Problem, seed: u64, number: usize) -> Recipe {
@@ -24,12 +28,22 @@ pub fn recipe(usual: &[Recipe], problem: Problem, seed: u64, number: usize) -> R
         recipe.hidden = vec![recipe.hidden[0] * one_of(&[1, 2, 4]) / 2; one_of(&[1, 2, 2, 3])];
         recipe.activation = [Activation::Relu, Activation::Gelu][one_of(&[0, 1])];
         recipe.bins = if problem.shape.is_table() { budget::bins(one_of(&[0, 4, 16, 64]), problem) } else { 0 };
+        let growth = if problem.rows < MANY_ROWS { 1 } else { GROWTH };
+        while weights(&recipe, problem) > growth * weights(&usual[0], problem) && recipe.hidden[0] > 8 {
+            recipe.hidden.iter_mut().for_each(|width| *width = *width * 3 / 4 / 8 * 8);
+        }
     }
     if recipe.distort > 0.0 {
         // Distortion does dropout's work, and takes longer to learn from.
         (recipe.epochs, recipe.tuning.dropout) = (2 * recipe.epochs, 0.0);
     }
     recipe
+}
+
+/// Those of its bins are left out.
+fn weights(recipe: &Recipe, problem: Problem) -> usize {
+    let widths = [&[problem.inputs], &recipe.hidden[..], &[problem.outputs]].concat();
+    widths.windows(2).map(|pair| pair[0] * pair[1]).sum()
 }
 
 /// The tunings of that population: the recipe's own, and then others about the `usual` one.

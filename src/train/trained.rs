@@ -62,7 +62,7 @@ pub enum Outcome {
     Scored {
         loss: f64,
         score: Option<f64>,
-        /// Whether the data has hardly any noise, and the last steps still helped.
+        /// Whether it predicts numbers with hardly any noise, and the last steps still helped.
         is_improving: bool,
     },
     Dropped {

@@ -18,6 +18,9 @@ use crate::{Error, Event, Observer, Result};
 /// The trials of one population.
 const FAMILY: usize = 8;
 pub const MAX_TRIALS: usize = 10_000;
+/// Where the first recipe takes longer than this, trials are compared on so many folds at most.
+const CHEAP_SECONDS: f64 = 0.25;
+const COSTLY_FOLDS: usize = 4;
 /// A machine may be this many times slower than the estimates.
 const SLOWNESS: f64 = 2.5;
 
@@ -83,7 +86,7 @@ impl Tuner {
     /// A search whose jobs the caller hands to [`Self::work`], here or on other machines with the same data.
     pub fn search(&mut self, trials: usize) -> Result<Search> {
         require!((1..=MAX_TRIALS).contains(&trials), "--trials must be from 1 to {MAX_TRIALS}, not {trials}");
-        let mut search = self.empty_search();
+        let mut search = self.empty_search()?;
         let family = self.family;
         (0..trials).step_by(family).try_for_each(|first| self.enter(&mut search, family.min(trials - first)))?;
         search.close();
@@ -168,14 +171,16 @@ impl Tuner {
         Ok((Tuned { leaderboard, flags: [self.added, flags].concat(), repeat }, training))
     }
 
-    fn empty_search(&mut self) -> Search {
+    fn empty_search(&mut self) -> Result<Search> {
         self.entries.clear();
-        Search::new(self.data.folds.len(), self.data.folds[0].len())
+        let first = Entry::new(&self.data, &self.options, &self.usual[0])?.settings;
+        let most = if budget::seconds(&first) > CHEAP_SECONDS { COSTLY_FOLDS } else { usize::MAX };
+        Ok(Search::new(self.data.folds.len().min(most), self.data.folds[0].len()))
     }
 
     /// A search of one population so far, with runs so short that it can end in time.
     fn open_search(&mut self, seconds: f64) -> Result<Search> {
-        let mut search = self.empty_search();
+        let mut search = self.empty_search()?;
         self.enter(&mut search, self.family)?;
         let work = self.work_left(&search);
         let (_, needed) = self.devices.start(work, &mut (), |device| Ok(SLOWNESS * device.estimate_seconds(work)))?;

@@ -88,6 +88,16 @@ pub fn assert_like_clean(files: &[(&str, Vec<u8>)]) {
 }
 
 #[test]
+fn a_lone_decimal_comma_among_words_is_no_separator() {
+    for separator in [";", "\t", "|"] {
+        let row = |row: usize| format!("{row},5;{};{}", ["yes", "no"][row % 2], ["big", "small", "huge"][row % 3]);
+        let sandbox = Sandbox::with("t.csv", table("mass;garden;label", 50, row).replace(';', separator));
+        let data = sandbox.json("inspect t.csv");
+        assert!(data["columns"][0]["name"] == "mass" && data["columns"][0]["range"][1] == 49.5, "{data}");
+    }
+}
+
+#[test]
 fn separators_and_line_ends_change_nothing() {
     let quoted = Style { word: |word| format!("\"{word}\""), ..CLEAN };
     assert_like_clean(&[

@@ -41,11 +41,13 @@ fn score(head: &str, separator: Separator) -> Option<f64> {
     let texts: Vec<&str> = regular.iter().flat_map(|row| row.texts().take(TELLING_CELLS)).collect();
     let regularity = regular.len() as f64 / rows.len() as f64;
     let others = texts.iter().filter(|text| !spelling::is_value(text)).count() as f64 / texts.len() as f64;
+    // A cell that still holds another separator was probably cut in the wrong place, as at a decimal comma.
+    let is_rival = |byte: u8| b",;|\t".contains(&byte) && separator != Separator::Byte(byte);
+    let is_unsplit = |text: &str| text.bytes().any(is_rival) && !spelling::is_value(text);
+    let unsplit = rows.iter().filter(|row| row.texts().any(is_unsplit)).count() as f64 / rows.len() as f64;
     if separator != Separator::Spaces {
-        return (regularity >= 0.25).then_some(regularity - others);
+        return (regularity >= 0.25).then_some(regularity - others - 0.5 * unsplit);
     }
     // Spaces occur in text anyway, so words count more against them, and other separators far more.
-    let is_unsplit = |text: &str| text.contains([',', ';', '|']) && !spelling::is_value(text);
-    let unsplit = rows.iter().filter(|row| row.texts().any(is_unsplit)).count() as f64 / rows.len() as f64;
     (regularity >= 0.5).then_some(regularity - 1.5 * others - 2.0 * unsplit)
 }
