@@ -140,7 +140,8 @@ def agreement(table: Table) -> Row:
 def shuffled(table: Table) -> Row:
     training, path = pd.read_csv(table.folder / "train.csv"), table.scratch / "shuffled.csv"
     training.assign(target=np.random.default_rng(0).permutation(training["target"])).to_csv(path, index=False)
-    result, row = table.fit("train", training=path), {}
+    result = table.fit("train", training=path)
+    row: Row = {}
     for part in ["validation", "test"]:
         row |= {part: table.score(result[part]), f"{part}, constant guess": result["baselines"][part]["constant"]}
     return row
