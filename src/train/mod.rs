@@ -71,8 +71,11 @@ fn prepare(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) ->
     let (preview, share) = (set.preview(), holdout::share(set, options));
     let data = std::thread::scope(|scope| {
         // Whatever fails there will fail again here, in its proper order.
-        scope.spawn(|| preview.map(|preview| head_start::prepare(&preview, share, options, &devices)));
-        Prepared::new(set, options, observer)
+        let head_start = scope.spawn(|| preview.map(|preview| head_start::prepare(&preview, share, options, &devices)));
+        let data = Prepared::new(set, options, observer);
+        // The scope alone would not wait for a driver to tidy up after the thread, and exiting meanwhile can crash.
+        head_start.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        data
     })?;
     Ok((data, devices))
 }

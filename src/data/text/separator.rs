@@ -40,10 +40,12 @@ fn score(head: &str, separator: Separator) -> Option<f64> {
     let regular: Vec<&Row> = rows.iter().filter(|row| row.width() == width).collect();
     let texts: Vec<&str> = regular.iter().flat_map(|row| row.texts().take(TELLING_CELLS)).collect();
     let regularity = regular.len() as f64 / rows.len() as f64;
-    let others = texts.iter().filter(|text| !spelling::is_value(text)).count() as f64 / texts.len() as f64;
+    // A tab may not stand between a number and its unit here.
+    let is_value = |text: &str| !text.contains('\t') && spelling::is_value(text);
+    let others = texts.iter().filter(|text| !is_value(text)).count() as f64 / texts.len() as f64;
     // A cell that still holds another separator was probably cut in the wrong place, as at a decimal comma.
     let is_rival = |byte: u8| b",;|\t".contains(&byte) && separator != Separator::Byte(byte);
-    let is_unsplit = |text: &str| text.bytes().any(is_rival) && !spelling::is_value(text);
+    let is_unsplit = |text: &str| text.bytes().any(is_rival) && !is_value(text);
     let unsplit = rows.iter().filter(|row| row.texts().any(is_unsplit)).count() as f64 / rows.len() as f64;
     if separator != Separator::Spaces {
         return (regularity >= 0.25).then_some(regularity - others - 0.5 * unsplit);
