@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use perc::data::{Source, Store};
-use perc::encode::{Choices, DataSet, InputCode, Intake, Part, Picture, Study};
+use perc::encode::{Choices, DataSet, Intake, Part, Picture, Study};
 use perc::files::Destination;
 use perc::model::Model;
 use perc::report;
@@ -72,7 +72,7 @@ impl Inspect {
 
     fn new_pictures(&self, model: &Model, path: &Path, choices: &Choices, console: &mut Console) -> anyhow::Result<()> {
         let misuse = |problem: &str| perc::Error::Settings(problem.into());
-        let InputCode::Pictures(pixels) = &model.encoder().inputs else { return Err(misuse(NO_PICTURES).into()) };
+        let pixels = model.encoder().pixels().ok_or_else(|| misuse(NO_PICTURES))?;
         anyhow::ensure!(!self.data.is_empty(), misuse("give the pictures for --contact-sheet after the model"));
         let (mut pictures, mut files) = (Vec::new(), vec![self.subject.clone()]);
         for group in Source::groups(&self.data) {

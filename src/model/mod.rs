@@ -22,7 +22,7 @@ use crate::encode::{Choices, Data, Encoder, Intake};
 use crate::engine::{Devices, Work};
 use crate::network::{Loss, Network};
 use crate::rows::Inputs;
-use crate::{Error, Observer, Result, memory};
+use crate::{Error, Observer, Result};
 
 /// About how many inputs are made at a time, where bins add to them.
 const BINNED_VALUES: usize = 1 << 24;
@@ -97,7 +97,7 @@ impl Model {
         inputs.validate_rows(width - bins.width(), rows.iter().copied())?;
         let mut all = Predictions::new(self.loss, scorer.outputs(), &[]);
         for rows in rows.chunks(BINNED_VALUES.div_ceil(width)) {
-            let binned = bins.append(inputs, rows, memory::matrix(source, rows.len(), width)?);
+            let binned = bins.append(source, inputs, rows)?;
             all.append(predict(&binned, &binned.every_row())?);
         }
         finite(all, source, rows)

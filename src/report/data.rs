@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::table;
+use super::{Line, table, titled};
 use crate::encode::spelling::{date, number};
 use crate::encode::{FILE_COLUMN, Kind, Profile, Reason, Role, Schema};
 use crate::wording::{count, figure, listed, printable, shape, thousands};
@@ -14,7 +14,7 @@ const FEW: usize = 8;
 const MOST_CLASSES: usize = 50;
 
 /// The lines that a summary starts with.
-pub(super) fn overview(schema: &Schema) -> Vec<(&'static str, String)> {
+pub(super) fn overview(schema: &Schema) -> Vec<Line> {
     let rows = schema.picture.as_ref().map_or_else(
         || count(schema.rows, "row"),
         |own| format!("{} of {}", count(schema.rows, "picture"), shape(own)),
@@ -43,8 +43,8 @@ pub(super) fn overview(schema: &Schema) -> Vec<(&'static str, String)> {
         }
     }
     let names = |profiles: &[&Profile], most| listed(profiles.iter().map(|profile| printable(&profile.name)), most);
-    let titles = |title| std::iter::once(title).chain(std::iter::repeat(""));
-    lines.extend(titles("inputs").zip(
+    lines.extend(titled(
+        "inputs",
         inputs.iter().map(|(kind, profiles)| format!("{}: {}", count(profiles.len(), kind), names(profiles, FEW))),
     ));
     if let pixels @ 1.. = schema.with_role(Role::Pixel).len() {
@@ -54,7 +54,7 @@ pub(super) fn overview(schema: &Schema) -> Vec<(&'static str, String)> {
         Reason::Identifier => format!("{reason}: {} (--use overrules)", names(profiles, 5 * FEW)),
         _ => format!("{reason}: {}", names(profiles, FEW)),
     };
-    lines.extend(titles("left out").zip(left_out.iter().map(reason)));
+    lines.extend(titled("left out", left_out.iter().map(reason)));
     lines
 }
 

@@ -29,6 +29,13 @@ use crate::check::Outcome;
 use crate::gpu::AdapterInfo;
 use crate::wording::count;
 
+/// A line's title, which is empty where it continues the one above, and its text.
+type Line = (&'static str, String);
+
+fn titled(title: &'static str, texts: impl IntoIterator<Item = String>) -> impl Iterator<Item = Line> {
+    std::iter::once(title).chain(std::iter::repeat("")).zip(texts)
+}
+
 /// Rows of cells in aligned columns. The columns from `first_number` on are aligned to the right.
 fn table<Row: AsRef<[String]>>(rows: &[Row], first_number: usize) -> String {
     let width = |column: usize| rows.iter().map(|row| row.as_ref()[column].width()).max().unwrap_or(0);

@@ -4,14 +4,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{data, scores, table};
+use super::{Line, data, scores, table, titled};
 use crate::engine::Precision;
 use crate::network::{Distortion, Init, Method, Schedule, StepRule};
 use crate::train::{Attempt, Baselines, Holdout, Outcome, Sampling, Scored, Settings, Trained};
 use crate::wording::{count, figure, listed, printable, thousands};
-
-/// A line's title, which is empty where it continues the one above, and its text.
-pub(super) type Line = (&'static str, String);
 
 /// What was trained, how, where and how well. `previous` is where the model that `output` replaced went.
 pub fn summary(trained: &Trained, seconds: f64, output: &Path, previous: Option<&Path>) -> String {
@@ -46,10 +43,6 @@ pub fn summary_json(trained: &Trained, seconds: f64, output: &Path) -> Value {
         "warnings": trained.warnings,
         "model": output.to_string_lossy(),
     })
-}
-
-fn titled(title: &'static str, texts: impl IntoIterator<Item = String>) -> impl Iterator<Item = Line> {
-    std::iter::once(title).chain(std::iter::repeat("")).zip(texts)
 }
 
 /// The data, and how it was trained on.

@@ -11,7 +11,7 @@ use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Losses};
 use crate::model::{Check, History, Predictions};
 use crate::rows::{Examples, Inputs};
-use crate::{Error, Result, memory};
+use crate::{Error, Result};
 
 /// How many training rows show what the last update did.
 const SAMPLE_ROWS: usize = 256;
@@ -53,10 +53,7 @@ impl Population {
         device: &Device,
         plan: PlanChoice,
     ) -> Result<Self> {
-        let binned = |inputs: &Inputs| -> Result<Inputs> {
-            let room = memory::matrix(&data.schema.source, inputs.rows(), inputs.width + bins.width())?;
-            Ok(bins.append(inputs, &inputs.every_row(), room))
-        };
+        let binned = |inputs: &Inputs| bins.append(&data.schema.source, inputs, &inputs.every_row());
         let (mut examples, mut binned_part) = (data.examples.clone(), None);
         if bins.width() > 0 {
             examples = Arc::new(Examples { inputs: binned(&examples.inputs)?, targets: examples.targets.clone() });

@@ -9,7 +9,7 @@ use crate::encode::Task;
 use crate::network::{Activation, Init};
 
 /// A small data set gets more epochs, to reach this many steps.
-const FEWEST_STEPS: u64 = 1000;
+pub(super) const FEWEST_STEPS: u64 = 1000;
 /// Data with fewer rows gains nothing from wide layers or long runs.
 pub(super) const MANY_ROWS: usize = 2000;
 /// A table's steps times its multiple of the usual decay.
@@ -28,7 +28,6 @@ pub struct Recipe {
     pub smoothing: f64,
     pub batch: usize,
     pub epochs: u64,
-    pub fewest_steps: u64,
     pub tuning: Tuning,
 }
 
@@ -54,7 +53,6 @@ impl Recipe {
             smoothing: 0.1,
             batch: 128,
             epochs: 30,
-            fewest_steps: FEWEST_STEPS,
             tuning: Tuning { rate: 1.0, decay: 1.0, dropout: 0.1 },
         }
     }

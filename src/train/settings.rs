@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::recipes::FEWEST_STEPS;
 use super::{Batch, Options, Recipe, Sampling};
 use crate::Result;
 use crate::encode::{Geometry, Task};
@@ -112,7 +113,7 @@ impl Settings {
         }
         .max(1);
         let epoch_steps = training_rows.div_ceil(batch).max(1) as u64;
-        let epochs = options.epochs.unwrap_or(recipe.epochs.max(recipe.fewest_steps.div_ceil(epoch_steps)));
+        let epochs = options.epochs.unwrap_or(recipe.epochs.max(FEWEST_STEPS.div_ceil(epoch_steps)));
         let has_hidden_units = network.hidden_units() > 0;
         require!(has_hidden_units || options.dropout.unwrap_or(0.0) == 0.0, "--dropout needs a hidden layer");
 

@@ -2,11 +2,14 @@
 //!
 //! A network learns a sharp bend in a number slowly, and the weight of a ramp at once.
 
+use std::path::Path;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::encode::cells::sample;
 use crate::rows::{Inputs, Values};
+use crate::{Result, memory};
 
 /// How many rows show where a number's values lie.
 const SAMPLE_ROWS: usize = 1 << 15;
@@ -49,9 +52,10 @@ impl Bins {
         self.0.iter().map(|ramps| ramps.edges.len().saturating_sub(1)).sum()
     }
 
-    /// Some rows of `inputs`, each followed by its ramps.
-    pub(crate) fn append(&self, inputs: &Inputs, rows: &[u32], mut room: Vec<f32>) -> Inputs {
+    /// Some rows of `inputs`, which were made from `source`, each followed by its ramps.
+    pub(crate) fn append(&self, source: &Path, inputs: &Inputs, rows: &[u32]) -> Result<Inputs> {
         let width = inputs.width + self.width();
+        let mut room = memory::matrix(source, rows.len(), width)?;
         room.par_chunks_mut(width).zip(rows).with_min_len(64).for_each(|(cells, &row)| {
             let (plain, mut rest) = cells.split_at_mut(inputs.width);
             inputs.read(row, 0, plain);
@@ -62,7 +66,7 @@ impl Bins {
                 }
             }
         });
-        Inputs { width, values: Values::Floats(room) }
+        Ok(Inputs { width, values: Values::Floats(room) })
     }
 
     /// Whether those of a file can follow so many other inputs.

@@ -7,7 +7,6 @@ use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
 use super::profile::Orders;
-use super::vocabulary::Lookup;
 use super::{Kind, Profile, Role, Study};
 use crate::Result;
 use crate::encode::{Cell, Cells, Choices};
@@ -111,12 +110,11 @@ impl Study {
 
     /// Each cell's value, or the number of its category.
     fn values(&self, column: usize) -> Vec<f64> {
-        let (Profile { reading, categories, .. }, column) = (&self.schema.columns[column], &self.table.columns[column]);
-        if reading.kind != Kind::Category {
-            return reading.values(column);
+        let (profile, column) = (&self.schema.columns[column], &self.table.columns[column]);
+        match profile.kind() {
+            Kind::Category => super::classes(column, profile).into_iter().map(f64::from).collect(),
+            _ => profile.reading.values(column),
         }
-        let names: Vec<String> = categories.iter().map(|category| category.name.clone()).collect();
-        Lookup::new(&names).places(column, &reading.missing).into_iter().map(f64::from).collect()
     }
 }
 
