@@ -24,9 +24,17 @@ pub enum Error {
     #[error("cannot download {file}: {causes}\n  {remedy}")]
     Download { file: String, causes: String, remedy: String },
 
-    /// The GPU that was asked for is missing, is too small for the job, or has failed.
+    /// The GPU that was asked for is missing, or is too small for the job.
     #[error("{problem}\n  {remedy}")]
     Gpu { problem: String, remedy: String },
+
+    /// A GPU or its driver has failed, and nothing more that it gives can be trusted.
+    #[error("{0}\n  Pass --device cpu, or try a newer driver.")]
+    Fault(String),
+
+    /// The job would take more memory than this computer has.
+    #[error("{problem}\n  {remedy}")]
+    Memory { problem: String, remedy: String },
 
     /// Training blew up.
     #[error("training diverged by step {step}: {symptom}\n  {remedy}")]
@@ -51,6 +59,16 @@ impl Error {
 
     pub(crate) fn gpu(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self::Gpu { problem: problem.into(), remedy: remedy.into() }
+    }
+
+    /// Its first line, which is the problem without the remedy.
+    pub(crate) fn problem(&self) -> String {
+        self.to_string().lines().next().unwrap_or_default().into()
+    }
+
+    /// Whether another device might not have met it.
+    pub(crate) fn is_of_a_gpu(&self) -> bool {
+        matches!(self, Self::Gpu { .. } | Self::Fault(_))
     }
 
     /// For `map_err`: names the file and the action that an I/O error belongs to.

@@ -1,14 +1,35 @@
-//! The large matrices, whose size must be refused and not merely fail.
+//! The large matrices and networks, whose size must be refused and not merely fail.
 
 use std::path::Path;
 
 use bytemuck::Zeroable;
 
-use crate::wording::thousands;
+use crate::wording::{size, thousands};
 use crate::{Error, Result};
 
 /// The most values that the rows of one part may be encoded as.
 const MAX_VALUES: u64 = 1 << 34;
+
+/// Any computer has room for this much.
+const SURE_BYTES: usize = 256 << 20;
+
+/// Refuses a network whose training takes more `bytes` than this program may have, were it alone.
+pub fn check_network(bytes: usize) -> Result<()> {
+    let Some(room) = (bytes > SURE_BYTES).then(room).flatten().filter(|&room| room < bytes) else { return Ok(()) };
+    Err(Error::Memory {
+        problem: format!("training this network takes {}, and this computer has room for {}", size(bytes), size(room)),
+        remedy: "Use narrower layers or fewer members.".into(),
+    })
+}
+
+fn room() -> Option<usize> {
+    let mut system = sysinfo::System::new().ok()?;
+    system.refresh_memory();
+    let room = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory) + system.total_swap();
+    #[cfg(unix)]
+    let room = room.min(rustix::process::getrlimit(rustix::process::Resource::As).current.unwrap_or(u64::MAX));
+    usize::try_from(room).ok().filter(|&room| room > 0)
+}
 
 /// Zeros, or an error that names the data that needed them.
 pub fn matrix<T: Zeroable>(source: &Path, rows: usize, width: usize) -> Result<Vec<T>> {

@@ -17,6 +17,11 @@ pub(crate) fn thousands(number: usize) -> String {
     indicatif::HumanCount(number as u64).to_string()
 }
 
+/// An amount of memory: `1.50 GiB`.
+pub(crate) fn size(bytes: usize) -> String {
+    indicatif::HumanBytes(bytes as u64).to_string()
+}
+
 /// A user's text, cut short and with nothing in it that a terminal would obey.
 pub(crate) fn printable(text: &str) -> String {
     let shown = |letter: char| if letter.is_control() { letter.escape_debug().to_string() } else { letter.into() };

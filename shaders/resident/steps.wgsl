@@ -128,7 +128,9 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
     fetch_rows(t);
     pick_rows(cursor.now + 1, member, t);
 
-    var loss = 0.0;
+    // The sum goes on from the last dispatch's, so that it is the same wherever the steps are cut.
+    let tally_index = cell(member, 0, min(t, GROUP_ROWS * OUTPUT_QUADS - 1), OUTPUT_QUADS);
+    var loss = tally[tally_index];
     for (var entry = cursor.now; entry < cursor.next; entry++) {
         #for sweep in range(sweeps)
         signal[{{ chain[0].sources }} + swept(t, {{ sweep }})] = decode_inputs(fetched[{{ sweep }}]);
@@ -150,6 +152,6 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
     store_{{ grid.layer }}(member, t);
     #endfor
     if t < GROUP_ROWS * OUTPUT_QUADS {
-        tally[cell(member, 0, t, OUTPUT_QUADS)] += loss;
+        tally[tally_index] = loss;
     }
 }

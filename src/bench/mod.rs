@@ -69,7 +69,9 @@ pub fn time(
 ) -> Result<Timing> {
     let precision = device.precision(request.precision, &mut ());
     let (rows, settings) = (examples.inputs.every_row(), Settings { precision, ..workload.settings()? });
-    let mut run = Run::new(std::slice::from_ref(&settings), examples.clone(), &Pools::of(&rows), device, request.plan)?;
+    let variants = std::slice::from_ref(&settings);
+    let state = Run::first_state(variants, |_, seed| settings.init.weights(&settings.network, seed))?;
+    let mut run = Run::new(variants, examples.clone(), &Pools::of(&rows), (device, request.plan), state)?;
     let (us_per_step, steps) = median_time(|steps| {
         let (end, mut in_flight) = (run.step + steps, None);
         while run.step < end {

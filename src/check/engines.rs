@@ -2,6 +2,7 @@
 
 use super::{Case, Outcome, relative_error, worst};
 use crate::Result;
+use crate::engine::audit::change_error;
 use crate::engine::reference::ReferenceEngine;
 use crate::engine::{Engine, Precision, State};
 use crate::network::Method;
@@ -49,7 +50,7 @@ impl Record {
         let change_error = |got: &State, wanted: &State| {
             by_layer(&|member, range| {
                 let weights = |state: &State| state.members[member].weights[range.clone()].to_vec();
-                change_error(&weights(&want.start), &weights(got), &weights(wanted))
+                change_error(&weights(&want.start), &weights(got), &weights(wanted), 0.0)
             })
         };
         // After one step from zero, the first moment is the gradient, or a known share of it. SGD has only its step.
@@ -74,15 +75,4 @@ impl Record {
         ];
         errors.map(|(quantity, error, tolerance)| Outcome::new(subject, &case.to_string(), quantity, error, tolerance))
     }
-}
-
-/// The distance from `got` to `want`, as a share of the way from `start` to `want`.
-fn change_error(start: &[f32], got: &[f32], want: &[f32]) -> f64 {
-    let length =
-        |values: &mut dyn Iterator<Item = f32>| values.map(|value| f64::from(value).powi(2)).sum::<f64>().sqrt();
-    let distance = |from: &[f32]| length(&mut from.iter().zip(want).map(|(from, want)| from - want));
-    // Storing a weight as f32 rounds it, however small its step.
-    let rounding = f64::from(f32::EPSILON) * length(&mut want.iter().copied());
-    let miss = distance(got);
-    if miss <= rounding { 0.0 } else { (miss - rounding) / distance(start) }
 }

@@ -11,6 +11,7 @@ mod worked;
 use serde::Serialize;
 
 pub use self::cases::{Case, cases};
+use crate::engine::audit::worst;
 use crate::engine::cpu::{CpuEngine, NarrowEngine};
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Engine, Precision};
@@ -79,11 +80,6 @@ fn relative_error<T: Copy + Into<f64>>(got: &[T], want: &[T]) -> f64 {
     let differences = got.iter().zip(want).map(|(&got, &want)| (got.into() - want.into()).abs());
     let scale = want.iter().fold(f64::MIN_POSITIVE, |scale, &want| scale.max(want.into().abs()));
     if got.len() == want.len() { worst(differences) / scale } else { f64::INFINITY }
-}
-
-/// The largest error. `f64::max` would pass over a NaN.
-fn worst(errors: impl IntoIterator<Item = f64>) -> f64 {
-    errors.into_iter().fold(0.0, |worst, error| if error.is_nan() { f64::INFINITY } else { worst.max(error) })
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! The terminal: results on stdout, and progress and notes on stderr.
 
 use std::io::{self, BufWriter, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
@@ -9,15 +8,10 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use perc::{Event, Observer};
 use serde::Serialize;
 
-pub const INTERRUPTED: u8 = 130;
-/// How long a job has to stop by itself after Ctrl-C.
-const GRACE: Duration = Duration::from_secs(1);
 /// Off a terminal, progress is a line at each tenth of the way, and at least this often.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 /// An experiment that ends sooner shows no progress.
 const PATIENCE: Duration = Duration::from_secs(3);
-
-static CANCELLED: AtomicBool = AtomicBool::new(false);
 
 pub struct Console {
     pub json: bool,
@@ -35,12 +29,6 @@ struct Task {
 
 impl Console {
     pub fn new(json: bool) -> Self {
-        // Without a handler Ctrl-C still ends the program, only less tidily.
-        let _ = ctrlc::set_handler(|| {
-            CANCELLED.store(true, Ordering::Relaxed);
-            std::thread::sleep(GRACE);
-            std::process::exit(INTERRUPTED.into());
-        });
         Self { json, start: Instant::now(), task: None }
     }
 
@@ -115,6 +103,6 @@ impl Observer for Console {
     }
 
     fn cancelled(&self) -> bool {
-        CANCELLED.load(Ordering::Relaxed)
+        super::interrupts::cancelled()
     }
 }

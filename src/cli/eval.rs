@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use perc::data::{Source, Store};
 use perc::encode::Choices;
 use perc::engine::{DeviceChoice, Devices, Precision};
-use perc::model::{Model, Threshold};
+use perc::model::Threshold;
 use perc::report;
 
 use super::Console;
@@ -22,7 +22,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Eval {
-    /// A file that `perc train` wrote
+    /// A model or a checkpoint that `perc train` wrote
     model: PathBuf,
     /// A file, a folder, - for standard input, or a built-in name. Its test part is used, if it has one
     data: PathBuf,
@@ -46,10 +46,10 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
-        let model = Model::load(&self.model)?;
+        let model = super::load_model(&self.model, console)?;
         let threshold = self.threshold.map(|chance| Threshold::new(&model.encoder().outputs, chance)).transpose()?;
         let source = Source::locate(&self.data, &Store::from_env(), &self.files.read_options(), console)?;
-        let page = self.report.map(|path| Page::new(&path, &self.model, &source)).transpose()?;
+        let page = self.report.map(|path| Page::new(&path, &self.model, source.files())).transpose()?;
         let data = source.part_to_score(&model.encoder().hints())?;
         let choices = Choices { targets: self.target, ..self.intake.choices(self.files.choices()) };
         let exam = model.evaluate(data, &choices, threshold, &Devices::new(self.device, Precision::F32), console)?;

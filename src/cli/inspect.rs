@@ -47,7 +47,7 @@ impl Inspect {
         if self.data.is_empty() && !Model::seems_to_be_in(&self.subject) {
             return self.data_set(&choices, console);
         }
-        let model = Model::load(&self.subject)?;
+        let model = super::load_model(&self.subject, console)?;
         if let Some(path) = &self.contact_sheet {
             self.new_pictures(&model, path, &choices, console)?;
         }

@@ -4,12 +4,15 @@ mod bench;
 mod check;
 mod console;
 mod devices;
+mod errand;
 mod eval;
 mod flags;
 mod inspect;
+mod interrupts;
 mod lab;
 mod page;
 mod predict;
+mod repeat;
 mod train;
 mod train_flags;
 mod tune;
@@ -17,14 +20,17 @@ mod tune;
 use std::backtrace::Backtrace;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
 use std::process::ExitCode;
 use std::str::FromStr;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use perc::engine::DeviceChoice;
 use perc::gpu::Adapter;
+use perc::model::Model;
 
 use self::console::Console;
 
@@ -85,6 +91,7 @@ impl Command {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let mut console = Console::new(cli.json);
+    interrupts::watch();
     // The readers turn a decoder's panic into an error, so a panic is told only if it comes all the way up.
     static PANIC: Mutex<String> = Mutex::new(String::new());
     panic::set_hook(Box::new(|info| {
@@ -99,9 +106,13 @@ pub fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     console.tell(&format!("error: {error:#}"));
+    // A run that diverged would do so again.
+    if !matches!(error.downcast_ref(), Some(perc::Error::Diverged { .. })) {
+        interrupts::say_farewell();
+    }
     ExitCode::from(match error.downcast_ref() {
         Some(perc::Error::Settings(_)) => 2,
-        Some(perc::Error::Cancelled) => console::INTERRUPTED,
+        Some(perc::Error::Cancelled) => interrupts::INTERRUPTED,
         _ => 1,
     })
 }
@@ -112,6 +123,25 @@ where
     T: strum::VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+fn time(text: &str) -> Result<Duration, &'static str> {
+    let unit = if text.ends_with(|last: char| last.is_ascii_digit()) { "s" } else { "" };
+    let zero = if text.starts_with('.') { "0" } else { "" };
+    let time = format!("{zero}{text}{unit}").to_lowercase().parse::<jiff::SignedDuration>().ok();
+    time.filter(jiff::SignedDuration::is_positive)
+        .map(|time| time.unsigned_abs())
+        .ok_or("expected a time such as 60s, 5m or 1.5h")
+}
+
+fn load_model(path: &Path, console: &mut Console) -> perc::Result<Model> {
+    let model = Model::load(path)?;
+    if model.is_unfinished() {
+        let step = model.history().kept_step;
+        console
+            .tell(&format!("note: {} is a checkpoint. Its best model so far is that of step {step}.", path.display()));
+    }
+    Ok(model)
 }
 
 /// The adapter of a command that examines devices. For those, `auto` takes any adapter, and does without if none.

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use perc::data::Source;
 use perc::engine::{DeviceChoice, Devices, Precision};
 use perc::files::Destination;
 use perc::model::{Exam, Importance, Model};
@@ -15,8 +14,8 @@ pub struct Page {
 }
 
 impl Page {
-    /// Checks that `path` can be written, and is neither the data nor the model.
-    pub fn new(path: &Path, model: &Path, source: &Source) -> perc::Result<Self> {
+    /// Checks that `path` can be written, and is neither an input nor the model.
+    pub fn new<'a>(path: &Path, model: &'a Path, inputs: impl Iterator<Item = &'a Path>) -> perc::Result<Self> {
         // The file is replaced with no copy kept, so a slip must not hit another kind of file.
         let is_page =
             path.extension().is_some_and(|end| ["html", "htm"].iter().any(|own| end.eq_ignore_ascii_case(own)));
@@ -24,7 +23,7 @@ impl Page {
             let problem = format!("--report needs a name of its own that ends in .html, not {}", path.display());
             return Err(perc::Error::Settings(problem));
         }
-        Ok(Self { path: path.into(), destination: Destination::new(path, "--report", source.files().chain([model]))? })
+        Ok(Self { path: path.into(), destination: Destination::new(path, "--report", inputs.chain([model]))? })
     }
 
     pub fn write(

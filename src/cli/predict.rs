@@ -6,7 +6,7 @@ use perc::Observer;
 use perc::data::{Source, Store};
 use perc::encode::{Choices, Hints, Intake};
 use perc::engine::{DeviceChoice, Devices, Precision};
-use perc::model::{Model, Threshold};
+use perc::model::Threshold;
 use perc::report::{self, AnswerColumns, AnswerWriter};
 
 use super::Console;
@@ -30,7 +30,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Predict {
-    /// A file that `perc train` wrote
+    /// A model or a checkpoint that `perc train` wrote
     model: PathBuf,
     /// Files, folders, - for standard input, or built-in names. The test part is used, where there is one
     #[arg(required = true)]
@@ -71,7 +71,8 @@ impl Predict {
     }
 
     fn answer(self, output: &mut Output, console: &mut Console) -> anyhow::Result<()> {
-        let (model, store, options) = (Model::load(&self.model)?, Store::from_env(), self.files.read_options());
+        let (model, store, options) =
+            (super::load_model(&self.model, console)?, Store::from_env(), self.files.read_options());
         let (encoder, devices) = (model.encoder(), Devices::new(self.device, Precision::F32));
         let choices = Choices { targets: self.target, ..self.intake.choices(self.files.choices()) };
         let hints = Hints { verbatim: self.keep.clone(), ..encoder.hints() };
@@ -94,6 +95,7 @@ impl Predict {
                     output.write(writer.write(&data.table, rows[0] as usize, &predictions)?, console)?;
                 }
             }
+            devices.tell_fault(console);
             intake.finish(console)?;
             if source.is_album() && group[0].is_dir() && columns.kept.is_empty() {
                 console.tell("note: the rows are in order of file name. --keep file adds the names.");

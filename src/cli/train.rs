@@ -1,15 +1,12 @@
 //! `perc train`
 
 use std::path::PathBuf;
-use std::time::Instant;
 
-use perc::data::{Source, Store};
-use perc::files::Destination;
-use perc::train::{Trained, Training, Tuned};
-use perc::{report, wording};
+use perc::train::{Trained, Training};
+use perc::wording;
 
 use super::Console;
-use super::page::Page;
+use super::errand::Errand;
 use super::train_flags::TrainFlags;
 
 const EXAMPLES: &str = "\
@@ -19,6 +16,8 @@ Examples:
   perc train houses.csv --target price --ignore street --report houses.html
   perc train visits.csv --target ill --group patient --class-weights balanced
   perc train mnist --hidden 800 --distort --epochs 200
+  perc train mnist --hidden 800 --distort --epochs 200 --resume
+  perc train march.csv --from houses.safetensors
   perc train photos/ --size 32 --hidden 512,256 --dropout 0.2 --members 4
   perc train mnist --plain --hidden 30 --activation sigmoid --output-activation sigmoid \\
       --loss half-square --batch 1 --sampling replacement --rate 0.3 --epochs 5
@@ -33,12 +32,15 @@ Environment:
 pub struct Train {
     #[command(flatten)]
     flags: TrainFlags,
+    /// Train this model further, with its own network, inputs and classes
+    #[arg(long, value_name = "MODEL", help_heading = "Network")]
+    from: Option<PathBuf>,
 }
 
 impl Train {
     pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
-        let errand = Errand::new(&self.flags, console)?;
-        let training = Training::new(&errand.source, &self.flags.options(), console)?;
+        let errand = Errand::new("train", &self.flags, self.from.as_deref(), console)?;
+        let training = Training::new(&errand.source, &errand.options, console)?;
         let (json, text) = errand.finish(&train(training, console)?, None, console)?;
         console.result(&json, &text)
     }
@@ -55,49 +57,4 @@ pub fn train(training: Training, console: &mut Console) -> perc::Result<Trained>
     };
     console.tell(&format!("training {what} on {}", training.device()));
     training.run(console)
-}
-
-/// The data that a command reads, and the files that it writes, which are checked before any work.
-pub struct Errand {
-    start: Instant,
-    pub source: Source,
-    output: PathBuf,
-    model: Destination,
-    page: Option<Page>,
-}
-
-impl Errand {
-    pub fn new(flags: &TrainFlags, console: &mut Console) -> perc::Result<Self> {
-        let (start, store) = (Instant::now(), Store::from_env());
-        flags.options().validate()?;
-        let mut locate = |data: &PathBuf| Source::locate(data, &store, &flags.files.read_options(), console);
-        let mut source = locate(&flags.data)?;
-        if let Some(test) = &flags.test {
-            source = source.with_test(locate(test)?);
-        }
-        let output = flags.output.clone().unwrap_or_else(|| format!("{}.safetensors", source.name()).into());
-        let model = Destination::new(&output, "--output", source.files())?;
-        let page = flags.report.as_ref().map(|path| Page::new(path, &output, &source));
-        Ok(Self { start, page: page.transpose()?, source, output, model })
-    }
-
-    /// Saves the model and any page, and returns the result as JSON and as text.
-    pub fn finish(
-        &self,
-        trained: &Trained,
-        search: Option<(&Tuned, &str)>,
-        console: &mut Console,
-    ) -> perc::Result<(serde_json::Value, String)> {
-        let previous = self.model.save(&trained.model.to_bytes())?;
-        if let Some(page) = &self.page {
-            page.write(&trained.model, trained.best_exam(), console, |importance| {
-                report::training_page(trained, search, importance)
-            })?;
-        }
-        let seconds = self.start.elapsed().as_secs_f64();
-        Ok((
-            report::summary_json(trained, seconds, &self.output),
-            report::summary(trained, seconds, &self.output, previous),
-        ))
-    }
 }

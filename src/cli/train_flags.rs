@@ -1,13 +1,14 @@
 //! The flags that `train` and `tune` share.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use perc::encode::Choices;
 use perc::engine::gpu::PlanChoice;
 use perc::engine::{DeviceChoice, Precision};
 use perc::network::{Activation, Init, Loss, Method, StepRule};
-use perc::train::{Batch, ClassWeights, Distort, Options, Sampling};
+use perc::train::{Batch, ClassWeights, Distort, Earlier, Options, Sampling};
 
 use super::flags::{FileFlags, IntakeFlags, StudyFlags};
 use super::named;
@@ -156,6 +157,24 @@ pub struct TrainFlags {
     /// Also write a page with learning curves, mistakes and the inputs that matter
     #[arg(long, value_name = "FILE.html", help_heading = "Output")]
     pub report: Option<PathBuf>,
+
+    /// How often to save the run as MODEL.checkpoint, or `never`. Ctrl-C saves it too
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = interval, help_heading = "Checkpoints")]
+    pub checkpoint_every: Interval,
+    /// Go on from the checkpoint, or start afresh if there is none
+    #[arg(long, help_heading = "Checkpoints")]
+    resume: bool,
+    /// Start afresh, and give up the checkpoint that is there
+    #[arg(long, conflicts_with = "resume", help_heading = "Checkpoints")]
+    restart: bool,
+}
+
+#[derive(Clone)]
+pub struct Interval(pub Option<Duration>);
+
+fn interval(text: &str) -> Result<Interval, &'static str> {
+    let time = (!text.eq_ignore_ascii_case("never")).then(|| super::time(text)).transpose();
+    time.map(Interval).or(Err("expected a time such as 30s, 0.5s or 10m, or `never`"))
 }
 
 /// A list that is one value to clap, since it may be empty.
@@ -179,6 +198,14 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 impl TrainFlags {
+    pub fn earlier(&self) -> Earlier {
+        match (self.resume, self.restart) {
+            (true, _) => Earlier::Resume,
+            (_, true) => Earlier::Replace,
+            _ => Earlier::Refuse,
+        }
+    }
+
     pub fn options(&self) -> Options {
         let Self { distort: strength, shift, turn, stretch, elastic, .. } = *self;
         let data = self.study.choices(self.intake.choices(self.files.choices()));
@@ -215,6 +242,7 @@ impl TrainFlags {
             device: self.device.clone(),
             plan: self.plan,
             precision: self.precision,
+            ..Options::default()
         }
     }
 }

@@ -3,17 +3,23 @@
 use std::convert::Infallible;
 use std::str::FromStr;
 
+use serde::Serialize;
+
 use super::{DateOrder, Hints};
 
 /// The data flags, which `docs/tables.md` and `docs/pictures.md` explain.
 ///
 /// A column is given by its name, or else as `first`, `last` or a position from 1.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct Choices {
+    #[serde(rename = "target")]
     pub targets: Vec<String>,
     pub task: Option<Task>,
+    #[serde(rename = "ignore")]
     pub ignored: Vec<String>,
     /// Columns that are inputs even if they look like identifiers.
+    #[serde(rename = "use")]
     pub used: Vec<String>,
     pub categorical: Vec<String>,
     pub numeric: Vec<String>,
@@ -33,6 +39,7 @@ pub struct Choices {
     /// Whether pictures are stored with rows and columns swapped.
     pub transpose: Option<bool>,
     /// Accept new rows whose columns are unlike those of training.
+    #[serde(skip)]
     pub allow_drift: bool,
     /// Only resize new pictures.
     pub no_matching: bool,
@@ -50,7 +57,8 @@ impl Choices {
 }
 
 /// What kind of answer a model gives.
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display, strum::EnumString, strum::VariantNames)]
+#[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Task {
     Classification,
@@ -58,7 +66,8 @@ pub enum Task {
 }
 
 /// Whether a row's values each have their own meaning and scale, or are the pixels of a picture.
-#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::EnumString, strum::VariantNames)]
+#[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Form {
     Table,
@@ -66,7 +75,8 @@ pub enum Form {
 }
 
 /// Whether pictures have one channel or three.
-#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::EnumString, strum::VariantNames)]
+#[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Colour {
     #[strum(to_string = "grey", serialize = "gray")]
@@ -75,7 +85,7 @@ pub enum Colour {
 }
 
 /// A picture's size, written as `32` or as `WIDTHxHEIGHT`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Size {
     pub width: usize,
     pub height: usize,
@@ -96,7 +106,7 @@ impl FromStr for Size {
 /// The values that stand for a missing one, in place of the codes that would be inferred.
 ///
 /// With none at all, words such as `NA` are text too, wherever text can stand.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct MissingValues(pub Vec<String>);
 
 impl FromStr for MissingValues {

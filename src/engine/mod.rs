@@ -3,8 +3,10 @@
 //! An engine decides nothing. The caller says which rows each step takes and at what rate, so the weights depend
 //! only on those and on the [`State`], not on how the steps are cut into calls.
 
+pub(crate) mod audit;
 pub mod cpu;
 mod device;
+mod devices;
 pub mod gpu;
 pub mod reference;
 mod work;
@@ -12,9 +14,10 @@ mod work;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-pub use device::{Device, DeviceChoice, Devices};
+pub use device::Device;
+pub use devices::{DeviceChoice, Devices};
 pub use work::Work;
 
 use crate::Result;
@@ -30,7 +33,18 @@ pub const MAX_PICKS: usize = 1 << 28;
 const THREAD_PICKS: usize = 1 << 16;
 
 /// The numbers that a step's products are taken in.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Precision {
@@ -105,7 +119,7 @@ impl Job {
 }
 
 /// One network's weights and optimizer moments, each in the network's flat layout.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Member {
     pub weights: Vec<f32>,
     pub first_moments: Vec<f32>,
@@ -129,7 +143,7 @@ impl Member {
 }
 
 /// Everything that training has changed. A new engine that is given it carries on exactly.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct State {
     /// How many steps have been taken.
     pub step: u64,

@@ -43,6 +43,8 @@ pub(super) const GPU: Speed = Speed {
     lanes: 16_384.0,
     seconds_a_value: 1e-9,
 };
+/// A guess for integrated GPUs. It never decides on a device.
+pub(super) const SMALL_GPU: Speed = Speed { seconds_a_step: 3e-5, products_a_second: 5e11, lanes: 1024.0, ..GPU };
 pub(super) const SOFTWARE_ADAPTER: Speed = Speed { seconds_a_step: 1e-3, products_a_second: 1e9, lanes: 8.0, ..GPU };
 /// Opening a GPU, and loading kernels that its driver has compiled before.
 const GPU_START_SECONDS: f64 = 0.35;

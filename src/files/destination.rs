@@ -6,7 +6,7 @@ use super::Draft;
 use crate::{Error, Result};
 
 /// A place that a result can be saved to. Check it before the work, so that no run is wasted.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Destination {
     path: PathBuf,
     previous: PathBuf,
@@ -32,7 +32,7 @@ impl Destination {
                 return refuse("is a folder or a device, not a file");
             }
             if path.canonicalize().is_ok_and(is_input) {
-                return refuse("is a file of the data");
+                return refuse("is an input of this command");
             }
             // Asking about a name finds one that is too long.
             path.try_exists().map(drop).map_err(Error::io("write it", path))
@@ -50,7 +50,17 @@ impl Destination {
 
     /// Saves `contents`, and keeps nothing of a file that was there.
     pub fn replace(&self, contents: &[u8]) -> Result<()> {
-        Draft::new(&self.path, contents)?.publish()
+        self.replace_guarded_like(contents, self)
+    }
+
+    /// The same, with the permissions of the `other` file if that exists.
+    pub(crate) fn replace_guarded_like(&self, contents: &[u8], other: &Self) -> Result<()> {
+        let draft = Draft::new(&self.path, contents)?;
+        if other.path.exists() { draft.guarded_like(&other.path)? } else { draft }.publish()
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     /// Saves `contents`. A file that was there is kept, and its new name is returned. A failure leaves it in place.

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::Gpu;
+use super::drill::DRILL;
+use super::queue::SUM_BYTES;
 use crate::Result;
 
 /// The limits that plans depend on.
@@ -14,6 +16,8 @@ pub struct Limits {
     pub workgroup_bytes: usize,
     /// The largest buffer that a kernel can see.
     pub binding_bytes: usize,
+    /// The most multiply-adds of one dispatch. Systems reset a GPU that one keeps busy for seconds.
+    pub dispatch_products: usize,
     /// What mixed precision needs, if the device has it.
     pub matrices: Option<Matrices>,
 }
@@ -52,19 +56,30 @@ impl Matrices {
 }
 
 impl Limits {
-    /// What WebGPU promises of every device.
-    pub const DEFAULT: Self =
-        Self { workgroup_threads: 256, workgroup_bytes: 16 << 10, binding_bytes: 128 << 20, matrices: None };
+    /// What WebGPU promises of every device, with the dispatches of a discrete one.
+    pub const DEFAULT: Self = Self {
+        workgroup_threads: 256,
+        workgroup_bytes: 16 << 10,
+        binding_bytes: 128 << 20,
+        dispatch_products: 1 << 37,
+        matrices: None,
+    };
 
     fn of(adapter: &wgpu::Adapter) -> Self {
         let limits = adapter.limits();
         // Kernels index with 32 bits, some drivers with a signed offset in bytes.
-        let binding_bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(i32::MAX as u64);
+        let binding_bytes = limits
+            .max_storage_buffer_binding_size
+            .min(limits.max_buffer_size.saturating_sub(SUM_BYTES))
+            .min(i32::MAX as u64);
+        // Either takes the slowest GPUs of its kind about half a second.
+        let is_discrete = adapter.get_info().device_type == wgpu::DeviceType::DiscreteGpu;
         Self {
             workgroup_threads: limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x)
                 as usize,
             workgroup_bytes: limits.max_compute_workgroup_storage_size as usize,
-            binding_bytes: binding_bytes as usize,
+            binding_bytes: DRILL.bytes("buffer").min(binding_bytes as usize),
+            dispatch_products: Self::DEFAULT.dispatch_products / if is_discrete { 1 } else { 8 },
             matrices: Matrices::of(adapter),
         }
     }
@@ -81,7 +96,7 @@ impl Limits {
             max_compute_workgroup_size_x: self.workgroup_threads as u32,
             max_compute_workgroup_storage_size: self.workgroup_bytes as u32,
             max_storage_buffer_binding_size: self.binding_bytes as u64,
-            max_buffer_size: self.binding_bytes as u64,
+            max_buffer_size: self.binding_bytes as u64 + SUM_BYTES,
             max_storage_buffers_per_shader_stage: self.buffers(),
             max_immediate_size: super::context::IMMEDIATE_BYTES,
             ..wgpu::Limits::default().or_worse_values_from(offered)
@@ -179,6 +194,7 @@ impl Adapter {
             workgroup_threads: limits.workgroup_threads.min(own.workgroup_threads),
             workgroup_bytes: limits.workgroup_bytes.min(own.workgroup_bytes),
             binding_bytes: limits.binding_bytes.min(own.binding_bytes),
+            dispatch_products: limits.dispatch_products.min(own.dispatch_products),
             matrices: limits.matrices.and(own.matrices),
         };
         Gpu::open(&self.inner, AdapterInfo { limits, ..self.info.clone() }).map(Arc::new)

@@ -1,14 +1,18 @@
-//! An open GPU: its buffers, its compiled kernels and its queue.
+//! An open GPU: its buffers and its compiled kernels.
 //!
 //! All kernels have one signature: five buffers to read and write, three to read, and two immediate words. So a
 //! plan binds once, and a dispatch costs the host only a pipeline and two words. Mixed precision adds one buffer.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
+use super::drill::DRILL;
+use super::health::Health;
+use super::queue::{self, Queue, SUM_BYTES, Submit};
 use super::{AdapterInfo, Kernel, Matrices};
 use crate::{Error, Result};
 
@@ -17,10 +21,23 @@ const READ_ONLY: Range<u32> = 5..8;
 pub(super) const IMMEDIATE_BYTES: u32 = 8;
 
 /// Memory on the device. It starts as zeros.
-pub(crate) struct Buffer(wgpu::Buffer);
+pub(crate) struct Buffer {
+    inner: wgpu::Buffer,
+    /// [`Gpu::taken`]
+    taken: Arc<AtomicUsize>,
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        self.taken.fetch_sub(self.inner.size() as usize, Ordering::Relaxed);
+    }
+}
 
 /// The buffers of a plan, in binding order.
-pub(crate) struct Bindings(wgpu::BindGroup);
+pub(crate) struct Bindings {
+    kernels: wgpu::BindGroup,
+    signing: wgpu::BindGroup,
+}
 
 /// A compiled kernel with its grid.
 pub(crate) struct Pipeline {
@@ -41,13 +58,16 @@ pub(crate) enum Origin {
 pub struct Gpu {
     info: AdapterInfo,
     device: wgpu::Device,
-    queue: wgpu::Queue,
+    queue: Arc<Queue>,
+    health: Arc<Health>,
     bindings_layout: wgpu::BindGroupLayout,
     pipeline_layout: wgpu::PipelineLayout,
     /// Pipelines by their source.
     compiled: Mutex<HashMap<(String, Origin), wgpu::ComputePipeline>>,
-    /// The first thing that went wrong. wgpu reports it by callback, and would otherwise panic.
-    fault: Arc<OnceLock<String>>,
+    /// The sources of the plans that have passed an audit.
+    pub(crate) audited: Mutex<HashSet<Vec<String>>>,
+    /// The bytes of all its buffers.
+    taken: Arc<AtomicUsize>,
 }
 
 impl Gpu {
@@ -63,13 +83,10 @@ impl Gpu {
             // array. The kernels load and store whole tiles of workgroup memory, in one of four fixed quarters.
             descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
         }
-        let opened = pollster::block_on(adapter.request_device(&descriptor));
-        let (device, queue) = opened.map_err(|cause| failure(&info, cause))?;
-
-        let fault = Arc::new(OnceLock::new());
-        let (on_error, on_loss) = (fault.clone(), fault.clone());
-        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.set(error.to_string()))));
-        device.set_device_lost_callback(move |_, message| drop(on_loss.set(format!("the device was lost: {message}"))));
+        let health = Health::new(&info.name);
+        let opened = health.guard(|| pollster::block_on(adapter.request_device(&descriptor)))?;
+        let (device, queue) = opened.map_err(|cause| health.fail(cause))?;
+        health.watch(&device);
 
         let entry = |binding: u32| wgpu::BindGroupLayoutEntry {
             binding,
@@ -89,7 +106,9 @@ impl Gpu {
             bind_group_layouts: &[Some(&bindings_layout)],
             immediate_size: IMMEDIATE_BYTES,
         });
-        Ok(Self { info, device, queue, bindings_layout, pipeline_layout, compiled: Mutex::default(), fault })
+        let queue = Arc::new(health.guard(|| Queue::new(device.clone(), queue, health.clone()))?);
+        let (compiled, audited, taken) = Default::default();
+        Ok(Self { info, device, queue, health, bindings_layout, pipeline_layout, compiled, audited, taken })
     }
 
     /// Its description, with the limits that it was opened with.
@@ -99,39 +118,78 @@ impl Gpu {
 
     /// Fails if anything has gone wrong on the device so far.
     pub(crate) fn healthy(&self) -> Result<()> {
-        self.fault.get().map_or(Ok(()), |fault| Err(failure(&self.info, fault)))
+        self.health.check()
     }
 
+    /// Notes that the device cannot be trusted.
+    pub(crate) fn fail(&self, cause: &str) -> Error {
+        self.health.fail(cause)
+    }
+
+    /// Having no room for it is an [`Error::Gpu`], which does the device no harm.
     pub(crate) fn buffer(&self, bytes: usize) -> Result<Buffer> {
-        let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
         // A binding must hold one element, even if no kernel reads it.
-        self.allocate(bytes.max(16), usage).map(Buffer)
+        let bytes = bytes.max(16);
+        if self.taken.load(Ordering::Relaxed) + bytes > DRILL.bytes("memory") {
+            return Err(self.no_room(bytes as u64));
+        }
+        let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
+        let inner = self.allocate(bytes as u64, usage)?;
+        self.taken.fetch_add(bytes, Ordering::Relaxed);
+        Ok(Buffer { inner, taken: self.taken.clone() })
     }
 
-    fn allocate(&self, bytes: usize, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
-        let descriptor = wgpu::BufferDescriptor { label: None, size: bytes as u64, usage, mapped_at_creation: false };
-        let buffer = self.device.create_buffer(&descriptor);
-        self.healthy().map(|()| buffer)
+    /// About how many of the `wanted` bytes it has room for. wgpu does not tell, so this tries.
+    pub(crate) fn room(&self, wanted: usize) -> usize {
+        let (mut held, mut found, mut piece) = (Vec::new(), 0, (wanted / 8).next_power_of_two().min(64 << 20));
+        while found < wanted && piece > wanted >> 10 {
+            match self.buffer(piece.min(self.info.limits.binding_bytes)) {
+                Ok(buffer) => {
+                    found += buffer.inner.size() as usize;
+                    held.push(buffer);
+                }
+                Err(_) => piece /= 2,
+            }
+        }
+        found.min(wanted)
+    }
+
+    fn allocate(&self, size: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
+        let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+        let (buffer, failure) = self.health.guard(|| {
+            let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+            (self.device.create_buffer(&descriptor), pollster::block_on(scope.pop()))
+        })?;
+        failure.map_or(Ok(buffer), |_| Err(self.no_room(size)))
+    }
+
+    fn no_room(&self, bytes: u64) -> Error {
+        let problem = format!("{} has no room for another {}", self.info.name, crate::wording::size(bytes as usize));
+        Error::gpu(problem, "End other programs that use it, or pass --device cpu.")
     }
 
     /// Writes after all work that is already submitted, and before any that follows.
-    pub(crate) fn write<T: bytemuck::Pod>(&self, buffer: &Buffer, byte_offset: usize, values: &[T]) {
-        self.queue.write_buffer(&buffer.0, byte_offset as u64, bytemuck::cast_slice(values));
+    pub(crate) fn write<T: bytemuck::Pod>(&self, buffer: &Buffer, byte_offset: usize, values: &[T]) -> Result<()> {
+        self.queue.write(&buffer.inner, byte_offset, bytemuck::cast_slice(values))
     }
 
-    /// Sends what was written and waits for it, which frees the memory that it was staged in.
+    /// Waits for all work.
     pub(crate) fn flush(&self) -> Result<()> {
-        self.wait(self.queue.submit([]))
+        self.queue.flush()
     }
 
-    /// The last buffer is bound only on a device with cooperative matrices.
+    pub(crate) fn wait(&self, submit: Submit) -> Result<()> {
+        self.queue.wait(submit)
+    }
+
+    /// The last buffer is bound only on a device with cooperative matrices. Kernels must write the first or the fourth.
     pub(crate) fn bind(&self, buffers: [&Buffer; BUFFERS as usize + 1]) -> Bindings {
-        let buffers = (0..self.info.limits.buffers()).zip(buffers);
-        let entries: Vec<_> = buffers
-            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.0.as_entire_binding() })
-            .collect();
-        let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &self.bindings_layout, entries: &entries };
-        Bindings(self.device.create_bind_group(&descriptor))
+        let buffers = buffers.map(|buffer| &buffer.inner);
+        let bound = buffers.into_iter().take(self.info.limits.buffers() as usize);
+        Bindings {
+            kernels: queue::bind(&self.device, &self.bindings_layout, bound),
+            signing: self.queue.signing_after([buffers[0], buffers[3]]),
+        }
     }
 
     /// Compiles kernels side by side, each source once.
@@ -140,27 +198,23 @@ impl Gpu {
         let pipeline = |kernel: &Kernel| {
             let key = (kernel.source.clone(), origin);
             let cached = cache().get(&key).cloned();
-            let compiled = cached.map_or_else(|| self.compile_one(kernel, origin), Ok)?;
+            let compiled = cached.map_or_else(|| self.health.guard(|| self.compile_one(kernel, origin))?, Ok)?;
             cache().insert(key, compiled.clone());
             Ok(Pipeline { compiled, grid: kernel.grid.map(|groups| groups as u32) })
         };
-        let pipelines = kernels.par_iter().map(pipeline).collect::<Result<_>>()?;
-        self.healthy().map(|()| pipelines)
+        kernels.par_iter().map(pipeline).collect()
     }
 
     fn compile_one(&self, kernel: &Kernel, origin: Origin) -> Result<wgpu::ComputePipeline> {
-        let (label, source) = (Some(kernel.name), wgpu::ShaderSource::Wgsl(kernel.source.as_str().into()));
+        let (label, source) = (Some(kernel.name), wgpu::ShaderSource::Wgsl(DRILL.source(kernel)));
+        let scopes = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::Internal];
+        let [outer, inner] = scopes.map(|filter| self.device.push_error_scope(filter));
         let checks = wgpu::ShaderRuntimeChecks::all(origin == Origin::Unknown);
         // SAFETY: in the planner's kernels every index follows from the job's shapes, or is a row that the host has
         // validated, and every loop is counted. The checks cost a tenth of an f32 product's time.
         let module =
             unsafe { self.device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, checks) };
-        let messages = pollster::block_on(module.get_compilation_info()).messages;
-        if let Some(error) = messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error)
-        {
-            return Err(failure(&self.info, &error.message));
-        }
-        Ok(self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: Some(&self.pipeline_layout),
             module: &module,
@@ -171,62 +225,40 @@ impl Gpu {
                 ..Default::default()
             },
             cache: None,
-        }))
+        });
+        let [internal, invalid] = [inner, outer].map(|scope| pollster::block_on(scope.pop()));
+        let Some(error) = invalid.or(internal) else { return Ok(pipeline) };
+        let mut messages = pollster::block_on(module.get_compilation_info()).messages.into_iter();
+        let first = messages.find(|message| message.message_type == wgpu::CompilationMessageType::Error);
+        // The rest may quote the whole kernel.
+        let cause = first.map_or_else(|| error.to_string(), |first| first.message);
+        let cause: String = cause.split('┌').take(1).flat_map(str::chars).take(400).collect();
+        Err(self.health.fail(format!("the kernel `{}` does not compile: {cause}", kernel.name)))
     }
 
     /// One submit that runs all the pipelines in order, once for each pair of immediates.
-    pub(crate) fn run(&self, bindings: &Bindings, pipelines: &[Pipeline], rounds: &[[u32; 2]]) {
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        pass.set_bind_group(0, &bindings.0, &[]);
-        for immediates in rounds {
-            for Pipeline { compiled, grid: [x, y, z] } in pipelines {
-                pass.set_pipeline(compiled);
-                pass.set_immediates(0, bytemuck::bytes_of(immediates));
-                pass.dispatch_workgroups(*x, *y, *z);
+    pub(crate) fn run(&self, bindings: &Bindings, pipelines: &[Pipeline], rounds: &[[u32; 2]]) -> Result<Submit> {
+        self.queue.run(&bindings.signing, |pass| {
+            pass.set_bind_group(0, &bindings.kernels, &[]);
+            for immediates in rounds {
+                for Pipeline { compiled, grid: [x, y, z] } in pipelines {
+                    pass.set_pipeline(compiled);
+                    pass.set_immediates(0, bytemuck::bytes_of(immediates));
+                    pass.dispatch_workgroups(*x, *y, *z);
+                }
             }
-        }
-        drop(pass);
-        self.queue.submit([encoder.finish()]);
-    }
-
-    /// Sets a buffer to zeros, after all work that is already submitted.
-    pub(crate) fn clear(&self, buffer: &Buffer) {
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        encoder.clear_buffer(&buffer.0, 0, None);
-        self.queue.submit([encoder.finish()]);
+        })
     }
 
     /// Starts to read some floats as the submitted work leaves them. Calling the result waits for them.
     pub(crate) fn read(
-        self: &Arc<Self>,
+        &self,
         buffer: &Buffer,
         floats: Range<usize>,
     ) -> Result<impl FnOnce() -> Result<Vec<f32>> + use<>> {
-        let copy = self.allocate(4 * floats.len(), wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST)?;
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        encoder.copy_buffer_to_buffer(&buffer.0, 4 * floats.start as u64, &copy, 0, copy.size());
-        let (sender, mapped) = mpsc::channel();
-        encoder.map_buffer_on_submit(&copy, wgpu::MapMode::Read, .., move |result| drop(sender.send(result)));
-        let submission = self.queue.submit([encoder.finish()]);
-        let gpu = self.clone();
-        Ok(move || {
-            gpu.wait(submission)?;
-            // Another thread's poll may be the one that runs the callback.
-            mapped.recv().map_err(|cause| failure(&gpu.info, cause))?.map_err(|cause| failure(&gpu.info, cause))?;
-            let view = copy.get_mapped_range(..).map_err(|cause| failure(&gpu.info, cause))?;
-            Ok(bytemuck::pod_collect_to_vec(&view))
-        })
+        let [start, end] = [floats.start, floats.end].map(|floats| 4 * floats as u64);
+        let copy =
+            self.allocate(end - start + SUM_BYTES, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST)?;
+        self.queue.read(&buffer.inner, start..end, copy)
     }
-
-    fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
-        self.healthy()?;
-        let waited = self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
-        self.healthy().and(waited.map(drop).map_err(|cause| failure(&self.info, cause)))
-    }
-}
-
-fn failure(info: &AdapterInfo, cause: impl std::fmt::Display) -> Error {
-    let problem = format!("{} failed: {}", info.name, cause.to_string().trim());
-    Error::gpu(problem, "Pass --device cpu, or try a newer driver.")
 }

@@ -34,8 +34,9 @@ pub use self::findings::{Fact, Findings, Table};
 pub use self::options::Options;
 use self::request::Request;
 pub use self::rule::Rule;
+use crate::engine::DeviceChoice;
 use crate::network::Loss;
-use crate::{Observer, Result};
+use crate::{Event, Observer, Result};
 
 /// Something that the lab can show.
 #[derive(
@@ -76,8 +77,18 @@ impl Experiment {
 
     /// Runs it. An option that it has no use for is an error.
     pub fn run(self, options: &Options, observer: &mut dyn Observer) -> Result<Findings> {
-        use experiments::*;
         options.validate()?;
+        match self.run_once(options, observer) {
+            Err(error) if error.is_of_a_gpu() && options.device == DeviceChoice::Auto => {
+                observer.notify(Event::Note(&format!("{}. Starting again on the CPU.", error.problem())));
+                self.run_once(&Options { device: DeviceChoice::Cpu, ..options.clone() }, observer)
+            }
+            findings => findings,
+        }
+    }
+
+    fn run_once(self, options: &Options, observer: &mut dyn Observer) -> Result<Findings> {
+        use experiments::*;
         let (start, request) = (Instant::now(), Request::new(self, options, observer));
         let findings = match self {
             Self::Subgradient => subgradient::run(request),

@@ -137,7 +137,7 @@ impl<'a> Request<'a> {
         }
         self.settings.retain(|_, value| is_given(value));
         let (work, devices) = (work.into_iter().sum(), Devices::new(self.options.device.clone(), Precision::F32));
-        let (device, ()) = devices.start(work, self.observer, |_| Ok(()))?;
+        let device = devices.choose(work, self.observer)?;
         let findings = Findings::new(self.experiment, self.settings, device.to_string());
         Ok(Runner::new(findings, device, work, self.observer))
     }

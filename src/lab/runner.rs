@@ -9,7 +9,7 @@ use super::Findings;
 use super::descent::{Descent, Ending, Oracle, Record, Wave};
 use super::figure::Path;
 use super::tally::{Curve, Tally};
-use crate::engine::gpu::PlanChoice;
+use crate::engine::gpu::{PlanChoice, Storage};
 use crate::engine::{Device, Precision, Work};
 use crate::network::{Init, Loss, Method, Network, Optimizer, Schedule};
 use crate::rows::{Examples, Inputs};
@@ -108,15 +108,10 @@ impl<'a> Runner<'a> {
         weights: impl Fn(usize) -> Vec<f32> + Sync,
         marks: &[u64],
     ) -> Result<Vec<Vec<Vec<f32>>>> {
-        let (pools, weights) = (Pools::of(&examples.inputs.every_row()), |member, _| weights(member));
-        let mut run = Run::from_weights(
-            std::slice::from_ref(settings),
-            examples.clone(),
-            &pools,
-            &self.device,
-            PlanChoice::Auto,
-            weights,
-        )?;
+        let (pools, variants) = (Pools::of(&examples.inputs.every_row()), std::slice::from_ref(settings));
+        let state = Run::first_state(variants, |member, _| weights(member))?;
+        self.device.audit(&settings.setup(), Storage::of(examples), PlanChoice::Auto, examples.inputs.rows())?;
+        let mut run = Run::new(variants, examples.clone(), &pools, (&self.device, PlanChoice::Auto), state)?;
         let reach = |&mark: &u64| {
             let (start, mut in_flight) = (Instant::now(), None);
             while run.step < mark {
@@ -176,5 +171,6 @@ pub fn full_batch(
         class_weights: Vec::new(),
         early_stopping: false,
         seed: 0,
+        continued: false,
     }
 }

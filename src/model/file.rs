@@ -8,20 +8,18 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use super::{History, Model, migrations};
+use super::{History, Model, container, migrations};
 use crate::encode::Encoder;
 use crate::network::{Loss, Network, Placed};
 use crate::{Error, Result};
 
-const FORMAT: u64 = 3;
 /// safetensors allows a header of 100 MB.
 const MAX_ENCODER_BYTES: usize = 90_000_000;
-/// The only metadata entry. Several would be written in an order that changes from run to run.
-const KEY: &str = "perc";
+/// The tensor of bytes that makes a model's file a checkpoint.
+const RUN: &str = "checkpoint";
 
 #[derive(Serialize, Deserialize)]
 struct Metadata {
-    format: u64,
     network: Network,
     loss: Loss,
     members: usize,
@@ -80,6 +78,11 @@ pub(crate) fn check_size(encoder: &Encoder, source: &Path) -> Result<()> {
 impl Model {
     /// The contents of its file. They hold no time, path or device, so equal models have equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
+        self.to_bytes_with(None)
+    }
+
+    /// The same, with the state of an unfinished `run`.
+    pub(crate) fn to_bytes_with(&self, run: Option<&[u8]>) -> Vec<u8> {
         let mut tensors = Vec::new();
         for (member, weights) in self.members.iter().enumerate() {
             for tensor in Tensor::of_member(&self.network, member) {
@@ -87,12 +90,11 @@ impl Model {
                 tensors.push((tensor, elements));
             }
         }
-        let views = tensors.iter().map(|(tensor, elements)| {
-            let view = TensorView::new(Dtype::F32, tensor.shape.clone(), elements.as_flattened());
-            (&tensor.name, view.expect("a tensor has an element for each place"))
+        let weights = tensors.iter().map(|(tensor, elements)| {
+            (tensor.name.clone(), TensorView::new(Dtype::F32, tensor.shape.clone(), elements.as_flattened()))
         });
+        let views = weights.chain(run.map(|run| (RUN.into(), TensorView::new(Dtype::U8, vec![run.len()], run))));
         let metadata = Metadata {
-            format: FORMAT,
             network: self.network.clone(),
             loss: self.loss,
             members: self.members.len(),
@@ -100,8 +102,8 @@ impl Model {
             settings: self.settings.clone(),
             history: self.history.clone(),
         };
-        let entry = (KEY.into(), serde_json::json!(metadata).to_string());
-        safetensors::serialize(views, Some([entry].into())).expect("a network's limits keep the header small")
+        let views = views.map(|(name, view)| (name, view.expect("a tensor has an element for each place")));
+        container::write(serde_json::json!(metadata), views.collect())
     }
 
     /// Whether a file is named or starts as a model does.
@@ -112,41 +114,34 @@ impl Model {
         (is_read && start.ends_with(b"\0\0\0\0{\"")) || path.extension().is_some_and(|end| end == "safetensors")
     }
 
+    /// Opens a model, or the best model so far of a checkpoint.
     pub fn load(path: &Path) -> Result<Self> {
-        if path.is_dir() {
-            return Err(Error::file(path, "is a folder, not a model", "Give the model first, and then the data."));
-        }
-        let bytes = std::fs::read(path).map_err(Error::io("read it", path))?;
-        let foreign = |why: String| {
-            Error::file(path, format!("is not a perc model: {why}"), "Give a file that `perc train` wrote.")
-        };
-        let (_, header) = SafeTensors::read_metadata(&bytes)
-            .map_err(|_| foreign("it is not a safetensors file, or not a whole one".into()))?;
-        let entry = header.metadata().as_ref().and_then(|entries| entries.get(KEY));
-        let entry = entry.ok_or_else(|| foreign("another program wrote it".into()))?;
-        let mut entry: serde_json::Value = serde_json::from_str(entry).map_err(|cause| foreign(cause.to_string()))?;
-        if let Some(format) = entry["format"].as_u64().filter(|&format| format > FORMAT) {
-            let problem = format!("has format {format}, and this perc reads formats up to {FORMAT}");
-            return Err(Error::file(path, problem, "Update perc."));
-        }
-        migrations::upgrade(&mut entry);
-        let model = serde_json::from_value(entry)
-            .map_err(|cause| cause.to_string())
-            .and_then(|entry| Self::assemble(entry, &bytes));
-        model.map_err(|why| Error::file(path, format!("is damaged: {why}"), "Copy it again, or train it again."))
+        container::read(path, Self::assemble)
     }
 
-    fn assemble(metadata: Metadata, bytes: &[u8]) -> std::result::Result<Self, String> {
-        let Metadata { network, loss, members, encoder, settings, history, .. } = metadata;
+    /// The same, and what `parse` makes of the state of its run, if it is a checkpoint.
+    pub(crate) fn load_with<T>(
+        path: &Path,
+        parse: impl FnOnce(&[u8]) -> std::result::Result<T, String>,
+    ) -> Result<(Self, Option<T>)> {
+        container::read(path, |entry, file| {
+            Ok((Self::assemble(entry, file)?, file.tensor(RUN).ok().map(|run| parse(run.data())).transpose()?))
+        })
+    }
+
+    fn assemble(mut entry: serde_json::Value, file: &SafeTensors<'_>) -> std::result::Result<Self, String> {
+        migrations::upgrade(&mut entry);
+        let Metadata { network, loss, members, encoder, settings, history } =
+            serde_json::from_value(entry).map_err(|cause| cause.to_string())?;
         // Checking the size first means that no claim of the metadata is allocated unless the file backs it.
-        let consistent = (1..=bytes.len() / 4 / network.parameters()).contains(&members)
+        let bytes: usize = file.iter().map(|(_, view)| view.data().len()).sum();
+        let consistent = (1..=bytes / 4 / network.parameters()).contains(&members)
             && (encoder.width(), encoder.outputs.width()) == (network.inputs(), network.outputs())
             && encoder.is_sound()
             && loss.scorer(&network).is_ok();
         if !consistent {
             return Err("its metadata contradicts itself".into());
         }
-        let file = SafeTensors::deserialize(bytes).map_err(|cause| cause.to_string())?;
         let read_member = |member: usize| {
             let mut weights = vec![0.0; network.parameters()];
             for tensor in Tensor::of_member(&network, member) {

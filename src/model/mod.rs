@@ -1,5 +1,6 @@
 //! A trained model: all that prediction needs.
 
+mod container;
 mod exam;
 mod file;
 mod importance;
@@ -63,6 +64,11 @@ impl Model {
         &self.history
     }
 
+    /// Whether it is the best so far of a run that had not ended.
+    pub fn is_unfinished(&self) -> bool {
+        self.settings["unfinished"] == true
+    }
+
     pub fn network(&self) -> &Network {
         &self.network
     }
@@ -87,8 +93,7 @@ impl Model {
         let members: Vec<&[f32]> = members.iter().map(Vec::as_slice).collect();
         let work = Work::predicting(&scorer, members.len(), rows.len());
         let predict = |inputs: &Inputs, rows: &[u32]| -> Result<Predictions> {
-            // The CPU is the usual place to predict, so its choice needs no note.
-            let (_, scores) = devices.start(work, &mut (), |device| device.predict(&scorer, &members, inputs, rows))?;
+            let scores = devices.run(work, |device| device.predict(&scorer, &members, inputs, rows))?;
             Ok(Predictions::new(self.loss, scorer.outputs(), &scores))
         };
         if bins.width() == 0 {
@@ -114,7 +119,8 @@ impl Model {
     ) -> Result<Exam> {
         let source = data.source().to_path_buf();
         let (inputs, answers) = Intake::new(&self.encoder, choices).examples(&mut data, observer)?;
-        self.examine(Labelled { source, table: data.table, inputs, answers, units: Vec::new() }, threshold, devices)
+        let data = Labelled { source, table: data.table, inputs, answers, units: Vec::new() };
+        self.examine(data, threshold, devices).inspect(|_| devices.tell_fault(observer))
     }
 
     pub(crate) fn examine(&self, data: Labelled, threshold: Option<Threshold>, devices: &Devices) -> Result<Exam> {

@@ -143,7 +143,7 @@ fn list<const COUNT: usize>(first: String, others: [(bool, String); COUNT]) -> S
     others.into_iter().filter(|(applies, _)| *applies).fold(first, |list, (_, item)| format!("{list}, {item}"))
 }
 
-fn network(Settings { network, init, members, bins, .. }: &Settings, survivors: usize) -> String {
+fn network(Settings { network, init, members, bins, continued, .. }: &Settings, survivors: usize) -> String {
     let layers = network
         .layers()
         .iter()
@@ -152,6 +152,7 @@ fn network(Settings { network, init, members, bins, .. }: &Settings, survivors: 
     list(
         format!("{network} ({layers}), {}", count(network.parameters(), "parameter")),
         [
+            (*continued, "from an earlier model".into()),
             (*bins > 0, format!("{bins} bins")),
             (*init != Init::Auto, format!("init {init}")),
             (*members > 1, format!("{members} members")),

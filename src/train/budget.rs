@@ -44,7 +44,7 @@ fn most_ramps(bins: usize, problem: Problem) -> usize {
 pub fn members(options: &Options, problem: Problem) -> Result<usize> {
     let ramps = most_ramps(Settings::new(options, problem)?.bins, problem);
     let one = Settings::new(options, Problem { inputs: MAX_WIDTH.min(problem.inputs + ramps), ..problem })?;
-    Ok(match options.members {
+    Ok(match options.fixed_members() {
         Some(members) => members,
         None if options.plain => 1,
         None if problem.shape.is_table() => {

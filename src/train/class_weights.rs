@@ -2,12 +2,13 @@
 
 use std::str::FromStr;
 
-use crate::encode::Outputs;
+use crate::encode::{Outputs, Schema};
 use crate::error::require;
 use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum ClassWeights {
     /// Every class counts the same in all, however few its rows.
     Balanced,
@@ -34,14 +35,14 @@ impl FromStr for ClassWeights {
 
 impl ClassWeights {
     /// Each class's weight, scaled so that the mean row has 1 and the rate means what it did. Empty if all are equal.
-    pub(super) fn resolve(&self, outputs: &Outputs) -> Result<Vec<f64>> {
-        let Outputs::Classes { names, rows, .. } = outputs else {
+    pub(super) fn resolve(&self, outputs: &Outputs, schema: &Schema) -> Result<Vec<f64>> {
+        let (Some(names), Some(classes)) = (outputs.classes(), schema.classes()) else {
             require!(*self == Self::Given(Vec::new()), "--class-weights is for classes, and the target is a number");
             return Ok(Vec::new());
         };
-        let mut weights = vec![1.0; names.len()];
+        let (mut weights, rows) = (vec![1.0; names.len()], Vec::from_iter(classes.iter().map(|class| class.rows)));
         match self {
-            Self::Balanced => weights = rows.iter().map(|&rows| (rows as f64).recip()).collect(),
+            Self::Balanced => weights = rows.iter().map(|&rows| (rows.max(1) as f64).recip()).collect(),
             Self::Given(pairs) => {
                 for (name, weight) in pairs {
                     let unknown = || {
@@ -52,7 +53,7 @@ impl ClassWeights {
                 }
             }
         }
-        let total: f64 = weights.iter().zip(rows).map(|(weight, &rows)| weight * rows as f64).sum();
+        let total: f64 = weights.iter().zip(&rows).map(|(weight, &rows)| weight * rows as f64).sum();
         let (scale, differ) = (rows.iter().sum::<usize>() as f64 / total, weights.iter().any(|&own| own != weights[0]));
         Ok(weights.into_iter().filter(|_| differ).map(|weight| scale * weight).collect())
     }

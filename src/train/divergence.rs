@@ -5,6 +5,8 @@
 //! if it was upset and then ended no better than a guess which ignores the inputs. An upset is a leap of the loss, a
 //! relapse, or a collapse: the same answer for most rows, after a rate far above the usual.
 
+use serde::{Deserialize, Serialize};
+
 use super::Settings;
 use super::settings::two_digits;
 use crate::encode::Answers;
@@ -25,7 +27,7 @@ const HIGH_RATE: f64 = 10.0;
 const USEFUL: f64 = 0.1;
 
 /// The losses that a member's is measured against.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Bounds {
     /// Of always answering with each class's share of the training rows, or with their mean.
     pub guess: f64,
@@ -62,9 +64,9 @@ impl Bounds {
 }
 
 /// What has been seen of one member's loss.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Watch {
-    bounds: Bounds,
+    pub bounds: Bounds,
     first: Option<f64>,
     /// The summed loss and the rows of the stretch in progress.
     stretch: (f64, f64),

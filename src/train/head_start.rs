@@ -1,4 +1,4 @@
-//! Opens the device and compiles the kernels while the data is still being read.
+//! Opens the device, and compiles and audits the kernels, while the data is still being read.
 
 use super::{Options, Problem, Settings, Shape, budget, split};
 use crate::Result;
@@ -20,7 +20,6 @@ pub fn prepare(preview: &Preview, share: Option<f64>, options: &Options, devices
     // Pictures of bytes nearly always use their whole range.
     let storage = Storage { byte_scale: preview.bytes.then_some(1.0 / 255.0), classes: true };
     let (setup, scored_rows) = (settings.setup(), if held_out > 0 { held_out } else { rows });
-    devices
-        .start(settings.work(), &mut (), |device| device.compile(&setup, storage, options.plan, scored_rows))
-        .map(drop)
+    settings.check_memory(1)?;
+    devices.choose(settings.work(), &mut ())?.audit(&setup, storage, options.plan, scored_rows)
 }

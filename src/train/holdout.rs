@@ -84,7 +84,7 @@ impl Design {
             if split.folds.len() == count {
                 return Ok(Self { holdout: Holdout::Folds, split, members: count, units, warnings });
             }
-            count = if options.members.is_none() { split.folds.len() } else { 1 };
+            count = if options.fixed_members().is_none() { split.folds.len() } else { 1 };
         }
         let split = draw(1, split::held_out(rows, share) as f64);
         Ok(Self { holdout: Holdout::Share, split, members, units, warnings })

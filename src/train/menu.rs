@@ -2,9 +2,11 @@
 
 use super::holdout::Holdout;
 use super::prepared::Prepared;
+use super::progress::Lineup;
 use super::recipes::LINEAR;
 use super::{Options, Problem, Recipe, Settings, budget};
 use crate::encode::Bins;
+use crate::engine::Work;
 use crate::wording::listed;
 use crate::{Error, Result};
 
@@ -18,9 +20,17 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(data: &Prepared, options: &Options, recipe: &Recipe) -> Result<Self> {
-        let bins =
-            data.encoder.fit_bins(options.bins.unwrap_or(recipe.bins), &data.examples.inputs, &data.trained_rows);
+        let bins = match &options.from {
+            Some(model) => model.encoder.bins.clone(),
+            None => {
+                data.encoder.fit_bins(options.bins.unwrap_or(recipe.bins), &data.examples.inputs, &data.trained_rows)
+            }
+        };
         Ok(Self { name: recipe.name.clone(), settings: settings(data, options, recipe, &bins)?, bins })
+    }
+
+    pub fn lineup(&self) -> Lineup {
+        Lineup { variants: vec![self.settings.clone()], bins: self.bins.clone() }
     }
 
     pub fn seconds(&self) -> f64 {
@@ -35,13 +45,15 @@ impl Entry {
 
 pub fn settings(data: &Prepared, options: &Options, recipe: &Recipe, bins: &Bins) -> Result<Settings> {
     let problem = Problem { inputs: data.encoder.width() + bins.width(), ..data.problem() };
-    let settings = Settings::of_recipe(&Options { members: Some(data.members), ..options.clone() }, recipe, problem)?;
-    Ok(Settings {
+    let settings = Settings::of_recipe(options, recipe, problem)?;
+    let settings = Settings {
+        members: data.members,
         bins: if bins.width() > 0 { settings.bins } else { 0 },
         class_weights: data.class_weights.clone(),
         early_stopping: data.holdout != Holdout::Nothing && options.early_stopping.unwrap_or(!options.plain),
         ..settings
-    })
+    };
+    settings.setup().validate().map(|()| settings)
 }
 
 pub struct Menu {
@@ -90,6 +102,10 @@ impl Menu {
         Ok(menu)
     }
 
+    pub fn work(&self) -> Work {
+        self.entries.iter().map(|entry| entry.settings.work()).sum()
+    }
+
     /// The baseline, unless it is one of the entries.
     pub fn extra(&self) -> Option<&Entry> {
         self.baseline.as_ref().filter(|baseline| !self.entries.iter().any(|entry| entry.repeats(baseline)))
@@ -103,6 +119,9 @@ impl Menu {
 /// Those that the flags and the validation rows allow a choice between.
 pub fn recipes(data: &Prepared, options: &Options) -> Result<Vec<Recipe>> {
     let mut recipes = if options.plain { vec![Recipe::plain()] } else { Recipe::usual(data.problem()) };
+    if let Some(model) = options.from.as_ref().filter(|_| !options.plain) {
+        return Ok(vec![recipes.remove(0).continuing(model)]);
+    }
     if let Some(name) = &options.recipe {
         let names = listed(recipes.iter().map(|recipe| recipe.name.clone()), usize::MAX);
         let recipe = recipes.into_iter().find(|recipe| recipe.name.eq_ignore_ascii_case(name));

@@ -1,14 +1,19 @@
 //! From a data set to a model: the split, the recipes, the steps and the scores.
 
 mod budget;
+mod checkpoints;
 mod class_weights;
+mod contest;
 mod divergence;
 mod head_start;
 mod holdout;
+mod identity;
+mod journal;
 mod menu;
 mod options;
 mod population;
 mod prepared;
+mod progress;
 mod recipes;
 mod run;
 mod sampler;
@@ -16,14 +21,20 @@ mod search;
 mod settings;
 mod space;
 mod split;
+mod steward;
 mod stopping;
 mod temperature;
 mod trained;
 mod tuner;
 mod warnings;
 
+use std::sync::Arc;
+
+pub use self::checkpoints::{Checkpoints, Earlier};
 pub use self::class_weights::ClassWeights;
 pub use self::holdout::Holdout;
+use self::identity::Identity;
+use self::journal::Journal;
 use self::menu::{Entry, Menu};
 pub use self::options::{Batch, Distort, Options};
 use self::population::{Fitted, Population};
@@ -33,10 +44,10 @@ pub(crate) use self::run::{Pools, Run};
 pub use self::sampler::Sampling;
 pub use self::search::{Job, JobResult, Search, Trial};
 pub use self::settings::{Problem, Settings, Shape};
+use self::steward::Steward;
 pub use self::trained::{Attempt, Baselines, Outcome, Scored, Trained};
 pub use self::tuner::{Limit, MAX_TRIALS, Standing, Tuned, Tuner};
 use crate::encode::DataSet;
-use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Devices};
 use crate::{Error, Event, Observer, Result};
 
@@ -45,27 +56,15 @@ pub struct Training {
     data: Prepared,
     options: Options,
     menu: Menu,
-    devices: Devices,
-    device: Device,
-    /// That of the first entry.
+    steward: Steward,
+    /// That of the first entry, unless a resumed run is past it.
     first: Option<Population>,
-    /// Estimates for all the work, and for the part that is done.
-    planned_seconds: f64,
-    done_seconds: f64,
     /// Whether the validation rows have already chosen its settings.
     was_searched: bool,
 }
 
-/// What has come of the recipes so far.
-#[derive(Default)]
-struct Contest {
-    attempts: Vec<Attempt>,
-    winner: Option<(Entry, Fitted)>,
-    linear: Option<Fitted>,
-}
-
 /// Reads the data, and starts the device meanwhile if it can.
-fn prepare(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<(Prepared, Devices)> {
+fn prepare(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<(Prepared, Steward)> {
     options.validate()?;
     let devices = Devices::new(options.device.for_plan(options.plan)?, options.precision);
     let (preview, share) = (set.preview(), holdout::share(set, options));
@@ -77,34 +76,30 @@ fn prepare(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) ->
         head_start.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         data
     })?;
-    Ok((data, devices))
+    Ok((data, Steward::new(devices, options)))
 }
 
 impl Training {
     /// The test rows are scored, and touch nothing else.
     pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
-        Self::start(prepare(set, options, observer)?, options.clone(), observer)
+        let (data, mut steward) = prepare(set, options, observer)?;
+        let menu = Menu::new(&data, options)?;
+        if let Some(checkpoints) = options.checkpoints.clone() {
+            steward.journal = Journal::open(checkpoints, Identity::new(options, &menu, None), &data, observer)?;
+        }
+        steward.choose(menu.work(), options, observer)?;
+        Self::start((data, steward), options.clone(), menu, observer)
     }
 
-    fn start((data, devices): (Prepared, Devices), options: Options, observer: &mut dyn Observer) -> Result<Self> {
-        let menu = Menu::new(&data, &options)?;
-        let (work, entry) = (menu.entries.iter().map(|entry| entry.settings.work()).sum(), &menu.entries[0]);
-        let start =
-            |device: &Device| Population::new(&data, vec![entry.settings.clone()], &entry.bins, device, options.plan);
-        let (device, first) = devices.start(work, observer, start)?;
-        device.precision(options.precision, observer);
-        let planned_seconds = menu.entries.iter().chain(menu.extra()).map(Entry::seconds).sum();
-        Ok(Self {
-            data,
-            options,
-            menu,
-            devices,
-            device,
-            first: Some(first),
-            planned_seconds,
-            done_seconds: 0.0,
-            was_searched: false,
-        })
+    fn start(
+        (data, mut steward): (Prepared, Steward),
+        options: Options,
+        menu: Menu,
+        observer: &mut dyn Observer,
+    ) -> Result<Self> {
+        let is_first = steward.journal.record.contest.outcomes.is_empty();
+        let first = is_first.then(|| steward.start(&data, &menu.entries[0].lineup(), observer)).transpose()?;
+        Ok(Self { data, options, menu, steward, first, was_searched: false })
     }
 
     /// The name and the settings of each recipe that it will compare.
@@ -113,75 +108,57 @@ impl Training {
     }
 
     pub fn device(&self) -> &Device {
-        &self.device
+        self.first.as_ref().map_or(&self.steward.device, |first| &first.device)
     }
 
     /// Trains each recipe, and keeps the one of least validation loss. It is an error if the first diverges.
     pub fn run(mut self, observer: &mut dyn Observer) -> Result<Trained> {
-        let mut contest = Contest::default();
-        for entry in self.menu.entries.clone() {
-            self.enter(entry, &mut contest, observer)?;
-        }
-        if let Some(longer) = contest.winner.as_ref().and_then(|(entry, fitted)| self.longer(entry, fitted)) {
-            self.planned_seconds += longer.seconds();
-            self.enter(longer, &mut contest, observer)?;
-        }
-        let Contest { mut attempts, winner, mut linear } = contest;
+        let entrants = loop {
+            let contest = &self.steward.journal.record.contest;
+            let (entrants, next) = (contest.entrants(&self.menu, &self.options), contest.outcomes.len());
+            let Some(entry) = entrants.get(next) else { break entrants };
+            let fitted = self.attempt(entry, &entrants, next, observer)?;
+            self.steward.journal.record.contest.take(fitted, self.menu.is_baseline(entry))?;
+        };
+        self.steward.journal.record.contest.is_decided = true;
         if let Some(extra) = self.menu.extra().cloned() {
-            linear = self.attempt(&extra, (Device::Cpu, PlanChoice::Auto), observer)?.ok();
+            self.steward.device = Device::Cpu;
+            let linear = self.attempt(&extra, &entrants, entrants.len(), observer)?;
+            self.steward.journal.record.contest.linear = linear.ok().map(Arc::new);
         }
-        let reason = || Outcome::Dropped { reason: "skipped, as it exceeds the budget".into() };
-        attempts.extend(self.menu.skipped.drain(..).map(|recipe| Attempt { recipe, outcome: reason() }));
-        let (entry, mut fitted) = winner.expect("the first attempt wins or fails");
-        observer.tell(fitted.notes.drain(..));
-        fitted.settings.precision = self.device.precision(self.options.precision, &mut ());
-        let trained =
-            Trained::new(self.data, (entry, fitted), (attempts, linear), (&self.devices, self.device.to_string()))?;
-        Ok(Trained { was_chosen: trained.was_chosen || self.was_searched, ..trained })
+
+        let Steward { devices, journal, setbacks, .. } = self.steward;
+        let (contest, skipped) =
+            (journal.record.contest, Outcome::Dropped { reason: "skipped, as it exceeds the budget".into() });
+        let tried = entrants.iter().map(|entry| entry.name.clone()).zip(contest.outcomes.clone());
+        let attempts = tried.chain(self.menu.skipped.into_iter().map(|name| (name, skipped.clone())));
+        let attempts = attempts.map(|(recipe, outcome)| Attempt { recipe, outcome }).collect();
+        let winner = (&entrants[contest.leader()], contest.winner.as_deref().expect("the first attempt wins or fails"));
+        observer.tell(winner.1.notes.clone());
+        let linear = self.menu.baseline.as_ref().zip(contest.linear.as_deref());
+        let mut trained = Trained::new(self.data, winner, linear, attempts, &devices)?;
+        devices.tell_fault(observer);
+        trained.was_chosen |= self.was_searched;
+        trained.warnings.extend(setbacks);
+        Ok(trained)
     }
 
-    fn enter(&mut self, entry: Entry, contest: &mut Contest, observer: &mut dyn Observer) -> Result<()> {
-        let fitted = self.attempt(&entry, (self.device.clone(), self.options.plan), observer)?;
-        let attempt = Attempt { recipe: entry.name.clone(), outcome: Outcome::of(&fitted) };
-        if self.menu.is_baseline(&entry) {
-            contest.linear = fitted.as_ref().ok().cloned();
-        }
-        if contest.attempts.iter().all(|earlier| attempt.outcome.loss() < earlier.outcome.loss()) {
-            contest.winner = Some((entry, fitted?));
-        }
-        contest.attempts.push(attempt);
-        Ok(())
-    }
-
-    /// A longer run of the winner of a comparison, if it earns one.
-    fn longer(&self, winner: &Entry, fitted: &Fitted) -> Option<Entry> {
-        let settings =
-            budget::longer(&winner.settings, &Outcome::of_fitted(fitted), &self.options, self.menu.seconds_left)?;
-        (self.menu.entries.len() > 1).then(|| Entry {
-            name: format!("{}, longer", winner.name),
-            settings,
-            bins: winner.bins.clone(),
-        })
-    }
-
-    /// The inner error is the recipe's own: it diverged, or the device has no room for it.
+    /// Trains an entry after `done` of the `entrants`. The inner error is its own: it diverged, or has no room.
     fn attempt(
         &mut self,
         entry: &Entry,
-        (device, plan): (Device, PlanChoice),
+        entrants: &[Entry],
+        done: usize,
         observer: &mut dyn Observer,
     ) -> Result<Result<Fitted>> {
-        let start = || Population::new(&self.data, vec![entry.settings.clone()], &entry.bins, &device, plan);
-        let population = match self.first.take().map_or_else(start, Ok) {
-            Err(error @ Error::Gpu { .. }) => return Ok(Err(error)),
+        let lineup = entry.lineup();
+        let population = match self.first.take().map_or_else(|| self.steward.start(&self.data, &lineup, observer), Ok) {
+            Err(error @ (Error::Gpu { .. } | Error::Memory { .. })) => return Ok(Err(error)),
             population => population?,
         };
-        let (before, seconds) = (self.done_seconds, entry.seconds());
-        self.done_seconds += seconds;
-        let mut progress = |share: f64, loss: f64| {
-            observer.notify(Event::Training { share: (before + share * seconds) / self.planned_seconds, loss });
-            observer.proceed()
-        };
-        Ok(population.train(&self.data, &mut progress)?.remove(0))
+        let before: f64 = entrants[..done].iter().map(Entry::seconds).sum();
+        let (own, all) = (entry.seconds(), entrants.iter().chain(self.menu.extra()).map(Entry::seconds).sum::<f64>());
+        let tell = |share: f64, loss: f64| Event::Training { share: (before + share * own) / all, loss };
+        Ok(self.steward.train((&self.data, &lineup), population, observer, &tell)?.remove(0))
     }
 }

@@ -1,24 +1,34 @@
 //! What the user may ask of a training run. Whatever is left out, [`super::Settings`] fills in.
 
 use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 
 use super::settings::two_digits;
-use super::{ClassWeights, Sampling};
+use super::{Checkpoints, ClassWeights, Sampling};
 use crate::encode::{Choices, Geometry};
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{DeviceChoice, MAX_MEMBERS, Precision};
 use crate::error::require;
+use crate::model::Model;
 use crate::network::{Activation, Distortion, Init, Loss, Method, StepRule};
 use crate::{Error, Result};
 
 const MAX_BINS: usize = 1024;
+/// The flags that a finished model has settled.
+const SETTLED: &str = "task ignore use categorical numeric missing max-categories form size colour recipe hidden bins \
+                       activation output-activation bias init loss members";
 
 /// The rows of a step.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Batch {
-    Rows(usize),
     /// All the training rows.
     Full,
+    #[serde(untagged)]
+    Rows(usize),
 }
 
 impl FromStr for Batch {
@@ -33,9 +43,10 @@ impl FromStr for Batch {
 }
 
 /// How pictures are distorted. Each kind that is left open follows `strength`.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Distort {
     /// 1 is what suits handwriting.
+    #[serde(rename = "distort")]
     pub strength: Option<f64>,
     pub shift: Option<f64>,
     pub turn: Option<f64>,
@@ -64,8 +75,10 @@ impl Distort {
 }
 
 /// The flags of `perc train`, which `docs/training.md` explains. `None` and an empty list mean the default.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct Options {
+    #[serde(flatten)]
     pub data: Choices,
     /// The textbook's defaults: one network, and SGD at a constant rate on all rows, with nothing added.
     pub plain: bool,
@@ -75,21 +88,27 @@ pub struct Options {
     /// About how many bins each number of a table gets. Zero is none.
     pub bins: Option<usize>,
     /// One for all hidden layers, or one for each.
+    #[serde(rename = "activation")]
     pub activations: Vec<Activation>,
     pub output_activation: Option<Activation>,
     /// One for all layers, or one for each, the output layer included.
+    #[serde(rename = "bias")]
     pub biases: Vec<bool>,
     pub init: Option<Init>,
     pub loss: Option<Loss>,
     pub smoothing: Option<f64>,
+    #[serde(rename = "optimizer")]
     pub method: Option<Method>,
     pub momentum: Option<f64>,
     pub rate: Option<f64>,
+    #[serde(rename = "schedule")]
     pub rule: Option<StepRule>,
+    #[serde(rename = "rate-offset")]
     pub offset: Option<f64>,
     pub warmup: Option<f64>,
     pub decay: Option<f64>,
     pub dropout: Option<f64>,
+    #[serde(flatten)]
     pub distortion: Distort,
     pub class_weights: Option<ClassWeights>,
     pub early_stopping: Option<bool>,
@@ -102,12 +121,32 @@ pub struct Options {
     pub validation: Option<f64>,
     pub members: Option<usize>,
     pub seed: u64,
+    #[serde(skip)]
     pub device: DeviceChoice,
+    #[serde(skip)]
     pub plan: PlanChoice,
     pub precision: Precision,
+    /// A model to train further, with its own network and encoder.
+    #[serde(skip)]
+    pub from: Option<Arc<Model>>,
+    /// Where the run is kept while it lasts.
+    #[serde(skip)]
+    pub checkpoints: Option<Arc<Checkpoints>>,
 }
 
 impl Options {
+    /// The flags that shape the weights and are not at their defaults, with their values.
+    pub(super) fn flags(&self) -> Map<String, Value> {
+        let (defaults, Value::Object(mut flags)) = (json!(Self::default()), json!(self)) else { return Map::new() };
+        flags.retain(|flag, value| *value != defaults[flag]);
+        flags
+    }
+
+    /// The size of the ensemble, unless that is left open.
+    pub(super) fn fixed_members(&self) -> Option<usize> {
+        self.members.or(self.from.as_ref().map(|model| model.members.len()))
+    }
+
     /// Checks that each value is in its range.
     pub fn validate(&self) -> Result<()> {
         let shares = [
@@ -153,6 +192,11 @@ impl Options {
         require!(self.epochs.is_none() || self.steps.is_none(), "give --epochs or --steps, not both");
         require!(self.epochs.or(self.steps) != Some(0), "--epochs and --steps must be at least 1");
         require!(self.batch != Some(Batch::Rows(0)), "--batch must be at least 1");
+        if let Some(flag) =
+            self.flags().keys().find(|flag| self.from.is_some() && SETTLED.split(' ').any(|own| own == *flag))
+        {
+            return Err(Error::Settings(format!("--{flag} cannot change with --from, which keeps the model's own")));
+        }
         self.plan.allows(self.precision)
     }
 }

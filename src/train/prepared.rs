@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::holdout::{self, Design, Holdout};
-use super::{Options, Pools, Problem, Shape, budget, warnings};
+use super::{Options, Pools, Problem, Settings, Shape, budget, warnings};
 use crate::encode::{
-    Answers, Choices, DataSet, Encoder, Geometry, Intake, Kind, Part, Role, Schema, Study, Table, Task,
+    Answers, Bins, Choices, DataSet, Encoder, Geometry, Intake, Kind, Part, Role, Schema, Study, Table, Task,
 };
 use crate::error::require;
-use crate::model::Labelled;
+use crate::model::{History, Labelled, Model};
 use crate::rows::Examples;
 use crate::{Event, Observer, Result, model};
 
@@ -34,13 +34,22 @@ pub struct Prepared {
     pub validation: Option<Labelled>,
     pub test: Option<Labelled>,
     pub warnings: Vec<String>,
+    /// The model that training goes on from.
+    pub from: Option<Arc<Model>>,
 }
 
 impl Prepared {
     pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
         let (choices, share) = (&options.data, holdout::share(set, options));
-        let mut study = Study::new(set.training(&choices.hints())?, choices, observer)?;
-        study.trainable()?;
+        let (mut study, encoded) = match &options.from {
+            Some(model) => {
+                let encoder = Encoder { bins: Bins::default(), ..model.encoder.clone() };
+                let (study, inputs, answers) = encoder.study(set.training(&encoder.hints())?, choices, observer)?;
+                (study, Some((encoder, inputs, answers)))
+            }
+            None => (Study::new(set.training(&choices.hints())?, choices, observer)?, None),
+        };
+        encoded.as_ref().map_or_else(|| study.trainable(), |_| Ok(()))?;
         observer.proceed()?;
         let members = budget::members(options, likely_problem(&study.schema, choices))?;
         let Design { mut holdout, split, members, units, mut warnings } =
@@ -48,7 +57,8 @@ impl Prepared {
         let (training, mut folds) = (split.training(), split.folds);
         let trained_rows =
             if let [rows] = &training[..] { rows.clone() } else { (0..study.schema.rows as u32).collect() };
-        let (encoder, inputs, answers) = Encoder::fit(&mut study, &trained_rows, choices, observer)?;
+        let (encoder, inputs, answers) =
+            encoded.map_or_else(|| Encoder::fit(&mut study, &trained_rows, choices, observer), Ok)?;
         model::check_size(&encoder, &study.schema.source)?;
 
         let mut read = |part| read_part(set, part, &encoder, choices, observer);
@@ -62,12 +72,17 @@ impl Prepared {
             "--early-stopping needs validation rows, and there are none"
         );
 
-        warnings.extend(warnings::giveaways(&encoder, &study.table, &inputs, &answers));
+        warnings.extend(match options.from {
+            Some(_) => warnings::absent_classes(&study.schema).into_iter().collect(),
+            None => warnings::giveaways(&encoder, &study.table, &inputs, &answers),
+        });
         for (part, held) in [(Part::Validation, &validation), (Part::Test, &test)] {
             warnings.extend(held.as_ref().and_then(|held| warnings::repeats(part, &held.inputs, &inputs)));
         }
-        let class_weights =
-            options.class_weights.as_ref().map_or(Ok(Vec::new()), |given| given.resolve(&encoder.outputs))?;
+        let class_weights = options
+            .class_weights
+            .as_ref()
+            .map_or(Ok(Vec::new()), |given| given.resolve(&encoder.outputs, &study.schema))?;
         let weights = (!class_weights.is_empty())
             .then(|| study.classes.iter().map(|&class| class_weights[class as usize] as f32).collect());
         let pools = Pools { rows: training.into_iter().map(Arc::from).collect(), weights };
@@ -89,7 +104,19 @@ impl Prepared {
             validation,
             test,
             warnings,
+            from: options.from.clone(),
         })
+    }
+
+    pub fn model(&self, settings: &Settings, bins: &Bins, members: &[&[f32]], history: History) -> Model {
+        Model {
+            network: settings.network.clone(),
+            loss: settings.loss,
+            encoder: Encoder { bins: bins.clone(), ..self.encoder.clone() },
+            settings: settings.record(),
+            history,
+            members: members.iter().map(|&weights| weights.into()).collect(),
+        }
     }
 
     /// That of a network without bins.

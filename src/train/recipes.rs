@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Problem, budget};
 use crate::encode::Task;
+use crate::model::Model;
 use crate::network::{Activation, Init};
 
 /// A small data set gets more epochs, to reach this many steps.
@@ -14,6 +15,8 @@ pub(super) const FEWEST_STEPS: u64 = 1000;
 pub(super) const MANY_ROWS: usize = 2000;
 /// A table's steps times its multiple of the usual decay.
 const DECAY_STEPS: f64 = 25_000.0;
+/// The share of a recipe's rate at which a finished model is trained further.
+const FURTHER_RATE: f64 = 0.3;
 pub(super) const LINEAR: &str = "linear";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +63,15 @@ impl Recipe {
     pub(super) fn plain() -> Self {
         let tuning = Tuning { rate: 1.0, decay: 0.0, dropout: 0.0 };
         Self { name: "plain".into(), smoothing: 0.0, tuning, ..Self::pictures() }
+    }
+
+    /// The same length and batch, to train a model further: gently, and with the noise that it was trained with.
+    pub(super) fn continuing(self, model: &Model) -> Self {
+        let share =
+            |name: &str| model.settings[name].as_f64().filter(|share| (0.0..0.99).contains(share)).unwrap_or(0.0);
+        let tuning = Tuning { rate: self.tuning.rate * FURTHER_RATE, decay: 1.0, dropout: share("dropout") };
+        let bins = model.settings["bins"].as_u64().unwrap_or(0) as usize;
+        Self { name: "continued".into(), init: Init::Auto, smoothing: share("smoothing"), bins, tuning, ..self }
     }
 
     pub(super) fn linear(problem: Problem) -> Self {

@@ -53,46 +53,39 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    /// Starts from fresh weights.
+    /// The state before any step, with the `weights` for each member's number and seed.
+    pub fn first_state(variants: &[Settings], weights: impl Fn(usize, u64) -> Vec<f32> + Sync) -> Result<State> {
+        let setup = Self::setup(variants);
+        setup.validate()?;
+        let member = |number| Member::new(weights(number, seed_of(&variants[0], number)));
+        Ok(State { step: 0, members: (0..setup.members).into_par_iter().map(member).collect() })
+    }
+
+    pub fn setup(variants: &[Settings]) -> Setup {
+        Setup { members: variants.len() * variants[0].members, ..variants[0].setup() }
+    }
+
     pub fn new(
         variants: &[Settings],
         examples: Arc<Examples>,
         pools: &Pools,
-        device: &Device,
-        plan: PlanChoice,
+        (device, plan): (&Device, PlanChoice),
+        state: State,
     ) -> Result<Self> {
-        let fresh = |_, seed| variants[0].init.weights(&variants[0].network, seed);
-        Self::from_weights(variants, examples, pools, device, plan, fresh)
-    }
-
-    /// Starts each member from the `weights` for its number and its seed.
-    pub fn from_weights(
-        variants: &[Settings],
-        examples: Arc<Examples>,
-        pools: &Pools,
-        device: &Device,
-        plan: PlanChoice,
-        weights: impl Fn(usize, u64) -> Vec<f32> + Sync,
-    ) -> Result<Self> {
-        let Settings { seed, members: each, sampling, .. } = variants[0];
-        let setup = Setup { members: variants.len() * each, ..variants[0].setup() };
-        setup.validate()?;
-        // Variants draw alike, so that their settings are all that tells them apart.
+        let (setup, step, first) = (Self::setup(variants), state.step, &variants[0]);
         let member = |number: usize| {
-            let seed = noise::stream(seed, Purpose::Members, (number % each) as u64).random();
-            (seed, Sampler::new(pools.rows[number % each % pools.rows.len()].clone(), sampling, seed))
+            let (seed, rows) = (seed_of(first, number), &pools.rows[number % first.members % pools.rows.len()]);
+            (seed, Sampler::new(rows.clone(), first.sampling, seed))
         };
-        let members: Vec<_> = (0..setup.members).map(member).collect();
-        let fresh =
-            members.par_iter().enumerate().map(|(number, (seed, _))| Member::new(weights(number, *seed))).collect();
-        let job = Job { setup: setup.clone(), examples, state: State { step: 0, members: fresh } };
+        let members = (0..setup.members).map(member).collect();
+        let job = Job { setup: setup.clone(), examples, state };
         let by_time = CALL_SECONDS / device.estimate_seconds(Work::training(&setup, 1));
         Ok(Self {
             engine: device.engine(job, plan)?,
             members,
             row_weights: pools.weights.clone(),
             parked: vec![false; setup.members],
-            step: 0,
+            step,
             call_steps: (by_time as usize).min(MEMBER_PICKS.min(CALL_PICKS / setup.members) / setup.batch).max(1)
                 as u64,
             variants: variants.into(),
@@ -130,4 +123,9 @@ impl Run {
         self.step += count;
         steps
     }
+}
+
+/// Variants draw alike, so that their settings are all that tells them apart.
+fn seed_of(settings: &Settings, member: usize) -> u64 {
+    noise::stream(settings.seed, Purpose::Members, (member % settings.members) as u64).random()
 }

@@ -69,6 +69,9 @@ pub struct Settings {
     pub members: usize,
     pub precision: Precision,
     pub seed: u64,
+    /// Whether the first weights are those of an earlier model.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub continued: bool,
 }
 
 impl Settings {
@@ -85,7 +88,11 @@ impl Settings {
     pub(super) fn of_recipe(options: &Options, recipe: &Recipe, problem: Problem) -> Result<Self> {
         options.validate()?;
         let (classifies, training_rows) = (problem.task == Task::Classification, problem.rows);
-        let loss = options.loss.unwrap_or(if classifies { Loss::CrossEntropy } else { Loss::Square });
+        let loss = options.loss.or(options.from.as_ref().map(|model| model.loss)).unwrap_or(if classifies {
+            Loss::CrossEntropy
+        } else {
+            Loss::Square
+        });
         require!(
             classifies || !matches!(loss, Loss::CrossEntropy | Loss::Logistic),
             "--loss {loss} is for classes, and the target is a number. Give square, half-square or absolute, or \
@@ -95,7 +102,10 @@ impl Settings {
             classifies || options.smoothing.unwrap_or(0.0) == 0.0,
             "--smoothing is for classes, and the target is a number"
         );
-        let network = network(options, recipe, loss, problem)?;
+        let network = match &options.from {
+            Some(model) => model.network.clone(),
+            None => network(options, recipe, loss, problem)?,
+        };
         let method = options.method.unwrap_or(if options.plain { Method::Sgd } else { Method::Adam });
         require!(
             method != Method::Sgd || options.momentum.is_none(),
@@ -147,6 +157,7 @@ impl Settings {
             members: options.members.unwrap_or(1),
             precision: options.precision,
             seed: options.seed,
+            continued: options.from.is_some(),
             network,
         };
         settings.setup().validate().map(|()| settings)
@@ -183,6 +194,12 @@ impl Settings {
 
     pub(super) fn epoch_steps(&self) -> u64 {
         self.training_rows.div_ceil(self.batch).max(1) as u64
+    }
+
+    /// Refuses `variants` of it if the host has no room for their state, its copies, and the best weights.
+    pub(super) fn check_memory(&self, variants: usize) -> Result<()> {
+        let copies = 8 + 4 * self.optimizer.moments();
+        crate::memory::check_network(copies * variants * self.members * self.network.parameters() * size_of::<f32>())
     }
 
     pub(super) fn work(&self) -> Work {

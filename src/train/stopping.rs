@@ -3,6 +3,10 @@
 //! All members keep the weights of one step, chosen on all folds together. A single fold is too small to choose on,
 //! and would flatter its own member.
 
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
 use super::prepared::Prepared;
 use super::{Settings, temperature};
 use crate::encode::Answers;
@@ -18,6 +22,7 @@ const PATIENCE: f64 = 0.2;
 pub const CLEAN: f64 = 0.05;
 
 /// An ensemble at one step.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Snapshot {
     pub step: u64,
     pub weights: Vec<Vec<f32>>,
@@ -31,13 +36,16 @@ pub fn marks(settings: &Settings, validation_rows: usize) -> Vec<u64> {
     let training = *steps as f64 * *batch as f64 * network.training_products() as f64;
     let check = validation_rows as f64 * (network.parameters() + OUTPUT_PRODUCTS * network.outputs()) as f64;
     let checks = ((CHECK_SHARE * training / check).clamp(CHECKS[0], CHECKS[1]) as u64).min(*steps);
-    (1..=checks).map(|check| (u128::from(*steps) * u128::from(check) / u128::from(checks)) as u64).collect()
+    // Further training has to beat the model that it starts from.
+    let first = u64::from(!(settings.continued && settings.early_stopping));
+    (first..=checks).map(|check| (u128::from(*steps) * u128::from(check) / u128::from(checks)) as u64).collect()
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Keeper {
     pub curve: Vec<Check>,
-    pub best: Option<Snapshot>,
-    least: f64,
+    pub best: Option<Arc<Snapshot>>,
+    pub least: f64,
     /// The last step at which the loss was near the least.
     hopeful: u64,
     factor: f64,
@@ -77,7 +85,7 @@ impl Keeper {
         if is_kept {
             let (mut weights, last) = (weights()?, settings.network.output_layer().range());
             weights.iter_mut().flat_map(|own| &mut own[last.clone()]).for_each(|weight| *weight *= self.factor as f32);
-            (self.least, self.best) = (loss, Some(Snapshot { step, weights, scores }));
+            (self.least, self.best) = (loss, Some(Arc::new(Snapshot { step, weights, scores })));
         }
         Ok(())
     }

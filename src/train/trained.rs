@@ -8,18 +8,19 @@ use super::holdout::Holdout;
 use super::menu::Entry;
 use super::population::Fitted;
 use super::prepared::Prepared;
+use super::stopping::Validated;
 use super::{Settings, warnings};
-use crate::encode::{Bins, Encoder, Schema};
+use crate::Result;
+use crate::encode::Schema;
 use crate::engine::Devices;
 use crate::model::{self, Exam, Labelled, Metrics, Model};
-use crate::{Error, Result};
 
 /// A finished run.
 pub struct Trained {
     pub model: Model,
     pub settings: Settings,
     pub device: String,
-    pub plan: &'static str,
+    pub plan: String,
     /// What the training part held, validation included.
     pub schema: Schema,
     /// The name of the model's recipe, and what became of each that was considered.
@@ -72,16 +73,15 @@ pub enum Outcome {
 
 impl Outcome {
     pub(super) fn of(fitted: &Result<Fitted>) -> Self {
-        let first_line = |error: &Error| error.to_string().lines().next().unwrap_or_default().into();
-        fitted.as_ref().map_or_else(|error| Self::Dropped { reason: first_line(error) }, Self::of_fitted)
+        fitted.as_ref().map_or_else(|error| Self::Dropped { reason: error.problem() }, |fitted| fitted.outcome.clone())
     }
 
-    pub(super) fn of_fitted(fitted: &Fitted) -> Self {
-        let Some(own) = fitted.validated.as_ref().filter(|own| own.loss.is_finite()) else {
+    pub(super) fn new(validated: Option<Validated>, is_improving: bool) -> Self {
+        let Some(own) = validated.filter(|own| own.loss.is_finite()) else {
             return Self::Dropped { reason: "has no validation loss".into() };
         };
         let score = Some(model::headline(&own.predictions, &own.answers)).filter(|score| score.is_finite());
-        Self::Scored { loss: own.loss, score, is_improving: fitted.is_improving }
+        Self::Scored { loss: own.loss, score, is_improving }
     }
 
     /// Infinite if there is none.
@@ -93,16 +93,22 @@ impl Outcome {
 impl Trained {
     pub(super) fn new(
         data: Prepared,
-        (entry, mut fitted): (Entry, Fitted),
-        (attempts, linear): (Vec<Attempt>, Option<Fitted>),
-        (devices, device): (&Devices, String),
+        (entry, fitted): (&Entry, &Fitted),
+        linear: Option<(&Entry, &Fitted)>,
+        attempts: Vec<Attempt>,
+        devices: &Devices,
     ) -> Result<Self> {
+        let finished = |(entry, fitted): (&Entry, &Fitted)| {
+            let settings = Settings { precision: fitted.precision, ..entry.settings.clone() };
+            let model = data.model(&settings, &entry.bins, &fitted.members(), fitted.history.clone());
+            (model, fitted.validated(&settings, &data), settings)
+        };
+        let ((model, validated, settings), linear) = (finished((entry, fitted)), linear.map(finished));
         let Prepared {
             schema, encoder, table, examples, answers, units, holdout, validation, test, mut warnings, ..
         } = data;
-        let (model, outputs) = (model_of(&mut fitted, &encoder, entry.bins), &encoder.outputs);
+        let outputs = &encoder.outputs;
         model::check_size(&model.encoder, &schema.source)?;
-        let linear = linear.map(|mut linear| (model_of(&mut linear, &encoder, Bins::default()), linear.validated));
         let beside = |exam: Exam, linear: Option<f64>| Scored {
             baselines: Baselines { constant: model::headline_of_guess(outputs, &exam.answers), linear },
             exam,
@@ -111,17 +117,17 @@ impl Trained {
             let exam = model.examine(rows, None, devices)?;
             let Labelled { source, inputs, answers, .. } = &exam.data;
             let predictions =
-                linear.as_ref().and_then(|(model, _)| model.predict(source, inputs, &exam.folds[0], devices).ok());
+                linear.as_ref().and_then(|(model, ..)| model.predict(source, inputs, &exam.folds[0], devices).ok());
             let linear = predictions.map(|predictions| model::headline(&predictions, answers));
             Ok(beside(exam, linear))
         };
 
         let (source, inputs) = (schema.source.clone(), Arc::unwrap_or_clone(examples).inputs);
         let rows = validation.unwrap_or(Labelled { source, table, inputs, answers, units });
-        let own = match fitted.validated {
+        let own = match validated {
             Some(own) => {
                 let predictions = model::finite(own.predictions, &rows.source, &own.folds.concat())?;
-                let linear = linear.as_ref().and_then(|(_, validated)| validated.as_ref());
+                let linear = linear.as_ref().and_then(|(_, validated, _)| validated.as_ref());
                 let linear = linear.map(|own| model::headline(&own.predictions, &own.answers));
                 beside(Exam::new(rows, own.folds, predictions, outputs), linear)
             }
@@ -129,17 +135,16 @@ impl Trained {
         };
         let test = test.map(examine).transpose()?;
         warnings.extend(own.exam.unpredicted().or_else(|| test.as_ref()?.exam.unpredicted()));
-        warnings.extend(warnings::no_better_than_a_guess(&own, &fitted.settings));
-        let Fitted { settings, plan, .. } = fitted;
+        warnings.extend(warnings::no_better_than_a_guess(&own, &settings));
         let was_chosen = attempts.iter().filter(|attempt| attempt.outcome.loss().is_finite()).count() > 1;
         Ok(Self {
             was_chosen,
             model,
             settings,
-            device,
-            plan,
+            device: fitted.device.clone(),
+            plan: fitted.plan.clone(),
             schema,
-            recipe: entry.name,
+            recipe: entry.name.clone(),
             attempts,
             holdout,
             own,
@@ -164,19 +169,5 @@ impl Trained {
 
     pub fn test(&self) -> Option<&Metrics> {
         self.test.as_ref().map(|test| &test.exam.metrics)
-    }
-}
-
-/// It takes the weights.
-fn model_of(fitted: &mut Fitted, encoder: &Encoder, bins: Bins) -> Model {
-    let (settings, members) = (&fitted.settings, std::mem::take(&mut fitted.members));
-    let encoder = Encoder { bins, ..encoder.clone() };
-    Model {
-        network: settings.network.clone(),
-        loss: settings.loss,
-        encoder,
-        settings: settings.record(),
-        history: fitted.history.clone(),
-        members,
     }
 }

@@ -2,16 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::holdout::Holdout;
-use super::menu::{self, Entry};
-use super::population::Population;
+use super::identity::Identity;
+use super::journal::Journal;
+use super::menu::{self, Entry, Menu};
 use super::prepared::Prepared;
+use super::progress::Lineup;
 use super::search::{Job, JobResult, Search};
+use super::steward::{Steward, Teller};
 use super::{Batch, Distort, Options, Outcome, Recipe, Settings, Training, budget, space};
 use crate::encode::DataSet;
-use crate::engine::{Device, Devices, Work};
+use crate::engine::Work;
 use crate::error::require;
 use crate::{Error, Event, Observer, Result};
 
@@ -35,7 +38,7 @@ pub enum Limit {
 
 pub struct Tuner {
     data: Prepared,
-    devices: Devices,
+    steward: Steward,
     options: Options,
     usual: Vec<Recipe>,
     /// The trials of a population: one, if the flags leave nothing for them to differ in.
@@ -44,6 +47,19 @@ pub struct Tuner {
     entries: Vec<Entry>,
     /// The flags that a limit of time has added.
     added: Vec<String>,
+}
+
+/// How far a search has come. Checkpoints store it, so a change here needs a migration.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Searching {
+    pub search: Search,
+    /// The length that a limit of time has cut every run to.
+    steps: Option<u64>,
+    /// Whether the clock may still add trials.
+    is_open: bool,
+    /// The time that the finished jobs took, and its estimate.
+    seconds: f64,
+    done: f64,
 }
 
 /// What a search found.
@@ -74,13 +90,14 @@ impl Tuner {
             !options.plain,
             "--plain is the textbook's one network, so there is nothing to tune. Use `perc train`."
         );
-        let (data, devices) = super::prepare(set, options, observer)?;
+        require!(options.from.is_none(), "a search starts from fresh weights, so it cannot go on from a model");
+        let (data, steward) = super::prepare(set, options, observer)?;
         require!(data.holdout != Holdout::Nothing, "a search needs validation rows to compare on, and there are none");
         let mut usual = menu::recipes(&data, options)?;
         // A short search should spend its few populations on networks.
         usual.sort_by_key(|recipe| recipe.hidden.is_empty());
         let family = if [options.rate, options.decay, options.dropout].contains(&None) { FAMILY } else { 1 };
-        Ok(Self { data, devices, options: options.clone(), usual, family, entries: Vec::new(), added: Vec::new() })
+        Ok(Self { data, steward, options: options.clone(), usual, family, entries: Vec::new(), added: Vec::new() })
     }
 
     /// A search whose jobs the caller hands to [`Self::work`], here or on other machines with the same data.
@@ -93,66 +110,105 @@ impl Tuner {
         Ok(search)
     }
 
-    /// Runs a job. `progress` is told the share that is done and the loss, and may cancel.
-    pub fn work(
-        &self,
-        job: &Job,
-        device: &Device,
-        progress: &mut dyn FnMut(f64, f64) -> Result<()>,
-    ) -> Result<JobResult> {
+    /// Runs a job, on the device that suits it.
+    pub fn work(&mut self, job: &Job, observer: &mut dyn Observer) -> Result<JobResult> {
+        let lineup = self.lineup(job)?;
+        let work = lineup.variants.iter().map(Settings::work).sum();
+        self.steward.choose(work, &self.options, &mut ())?;
+        self.train(job, &lineup, observer, &|share, loss| Event::Training { share, loss })
+    }
+
+    /// Searches on this machine.
+    pub fn run(mut self, limit: Limit, observer: &mut dyn Observer) -> Result<(Tuned, Training)> {
+        let (start, mut state) = (Instant::now(), self.begin(limit, observer)?);
+        let (first_job, earlier) = (Instant::now(), state.seconds);
+        let elapsed = || earlier + start.elapsed().as_secs_f64();
+        while let Some(job) = state.search.jobs().into_iter().next() {
+            self.steward.journal.record.searching = Some(state.clone());
+            let [own, left] = [self.work_of(&job), self.work_left(&state.search)].map(|work| self.seconds(work));
+            let tell = |share: f64, _| {
+                let share = match limit {
+                    Limit::Time(time) => (elapsed() / time.as_secs_f64()).min(1.0),
+                    Limit::Trials(_) => (state.done + share * own) / (state.done + left),
+                };
+                Event::Searching { share, round: job.round + 1 }
+            };
+            let result = self.train(&job, &self.lineup(&job)?, observer, &tell)?;
+            state.search.take(result)?;
+            (state.seconds, state.done) = (earlier + first_job.elapsed().as_secs_f64(), state.done + own);
+            if let (Limit::Time(time), true) = (limit, state.is_open) {
+                // Would another population, with its part in the later rounds, still end in time?
+                let mut wider = state.search.clone();
+                self.enter(&mut wider, self.family)?;
+                let needed = self.seconds(self.work_left(&wider)) * state.seconds / state.done;
+                state.is_open = elapsed() + needed < time.as_secs_f64() && wider.trials().len() <= MAX_TRIALS;
+                if state.is_open { state.search = wider } else { state.search.close() }
+            }
+        }
+        self.steward.journal.record.searching = Some(state.clone());
+        self.finish(&state.search, observer)
+    }
+
+    /// Draws the search, or takes up that of a checkpoint, and chooses its device.
+    fn begin(&mut self, limit: Limit, observer: &mut dyn Observer) -> Result<Searching> {
+        let (flag, trials) = match limit {
+            Limit::Trials(trials) => (("trials", trials.into()), Some(trials)),
+            Limit::Time(time) => (("time", format!("{}s", time.as_secs_f64()).into()), None),
+        };
+        if let Some(checkpoints) = self.options.checkpoints.clone() {
+            let identity = Identity::new(&self.options, &Menu::new(&self.data, &self.options)?, Some(flag));
+            self.steward.journal = Journal::open(checkpoints, identity, &self.data, observer)?;
+        }
+        let found = self.steward.journal.record.searching.clone();
+        let steps = match (&found, limit) {
+            (Some(found), _) => found.steps,
+            (None, Limit::Time(time)) => self.steps_within(time.as_secs_f64())?,
+            (None, Limit::Trials(_)) => None,
+        };
+        steps.into_iter().for_each(|steps| self.shorten(steps));
+        // A resumed search is drawn again, so that it gets the device that it had.
+        let mut search = if let Some(trials) = trials { self.search(trials)? } else { self.open_search()? };
+        self.steward.choose(self.work_left(&search), &self.options, observer)?;
+        while found.as_ref().is_some_and(|found| search.trials().len() < found.search.trials().len()) {
+            self.enter(&mut search, self.family)?;
+        }
+        Ok(found.unwrap_or(Searching { search, steps, is_open: trials.is_none(), seconds: 0.0, done: 0.0 }))
+    }
+
+    fn lineup(&self, job: &Job) -> Result<Lineup> {
         let Entry { bins, .. } = Entry::new(&self.data, &self.options, &job.recipe)?;
         let variant = |&(_, tuning): &(usize, _)| {
             let settings = menu::settings(&self.data, &self.options, &Recipe { tuning, ..job.recipe.clone() }, &bins)?;
             Ok(Settings { steps: job.steps, members: job.folds, ..settings })
         };
-        let variants = job.trials.iter().map(variant).collect::<Result<_>>()?;
-        let outcomes = match Population::new(&self.data, variants, &bins, device, self.options.plan) {
-            Err(error @ (Error::Gpu { .. } | Error::Settings(_))) => vec![Outcome::of(&Err(error)); job.trials.len()],
-            population => population?.train(&self.data, progress)?.iter().map(Outcome::of).collect(),
+        Ok(Lineup { variants: job.trials.iter().map(variant).collect::<Result<_>>()?, bins })
+    }
+
+    fn train(
+        &mut self,
+        job: &Job,
+        lineup: &Lineup,
+        observer: &mut dyn Observer,
+        tell: Teller<'_>,
+    ) -> Result<JobResult> {
+        let outcomes = match self.steward.start(&self.data, lineup, observer) {
+            Err(error @ (Error::Gpu { .. } | Error::Memory { .. } | Error::Settings(_))) => {
+                self.steward.journal.record.current = None;
+                vec![Outcome::of(&Err(error)); job.trials.len()]
+            }
+            population => {
+                self.steward.train((&self.data, lineup), population?, observer, tell)?.iter().map(Outcome::of).collect()
+            }
         };
         Ok(JobResult { round: job.round, trials: job.trials.iter().map(|trial| trial.0).zip(outcomes).collect() })
     }
 
-    /// Searches on this machine.
-    pub fn run(mut self, limit: Limit, observer: &mut dyn Observer) -> Result<(Tuned, Training)> {
-        let start = Instant::now();
-        let (mut search, mut time) = match limit {
-            Limit::Trials(trials) => (self.search(trials)?, None),
-            Limit::Time(time) => (self.open_search(time.as_secs_f64())?, Some(time.as_secs_f64())),
-        };
-        let (device, ()) = self.devices.start(self.work_left(&search), observer, |_| Ok(()))?;
-        device.precision(self.options.precision, observer);
-        let (first_job, mut done) = (Instant::now(), 0.0);
-        while let Some(job) = search.jobs().into_iter().next() {
-            let [own, left] = [self.work_of(&job), self.work_left(&search)].map(|work| device.estimate_seconds(work));
-            let mut progress = |share: f64, _| {
-                let share = match limit {
-                    Limit::Time(time) => start.elapsed().div_duration_f64(time).min(1.0),
-                    Limit::Trials(_) => (done + share * own) / (done + left),
-                };
-                observer.notify(Event::Searching { share, round: job.round + 1 });
-                observer.proceed()
-            };
-            search.take(self.work(&job, &device, &mut progress)?)?;
-            done += own;
-            if let Some(seconds) = time {
-                // Would another population, with its part in the later rounds, still end in time?
-                let mut wider = search.clone();
-                self.enter(&mut wider, self.family)?;
-                let needed = device.estimate_seconds(self.work_left(&wider)) * first_job.elapsed().as_secs_f64() / done;
-                if start.elapsed().as_secs_f64() + needed < seconds && wider.trials().len() <= MAX_TRIALS {
-                    search = wider;
-                } else {
-                    search.close();
-                    time = None;
-                }
-            }
-        }
-        self.finish(&search)
+    fn seconds(&self, work: Work) -> f64 {
+        self.steward.device.estimate_seconds(work)
     }
 
     /// The leaderboard of a finished search, and the run that trains its winner on all folds.
-    pub fn finish(self, search: &Search) -> Result<(Tuned, Training)> {
+    pub fn finish(mut self, search: &Search, observer: &mut dyn Observer) -> Result<(Tuned, Training)> {
         let standing = |number: usize| {
             let (trial, bins) = (&search.trials()[number], &self.entries[number / self.family].bins);
             let settings =
@@ -166,7 +222,9 @@ impl Tuner {
         let (options, flags) =
             pinned(&self.options, longer.as_ref().unwrap_or(settings), &search.trials()[trial - 1].recipe);
         let repeat = ["--trials".into(), leaderboard.len().to_string()].into_iter().chain(self.added.clone()).collect();
-        let mut training = Training::start((self.data, self.devices), options, &mut ())?;
+        let menu = Menu::new(&self.data, &options)?;
+        self.steward.choose(menu.work(), &options, &mut ())?;
+        let mut training = Training::start((self.data, self.steward), options, menu, observer)?;
         training.was_searched = true;
         Ok((Tuned { leaderboard, flags: [self.added, flags].concat(), repeat }, training))
     }
@@ -178,21 +236,26 @@ impl Tuner {
         Ok(Search::new(self.data.folds.len().min(most), self.data.folds[0].len()))
     }
 
-    /// A search of one population so far, with runs so short that it can end in time.
-    fn open_search(&mut self, seconds: f64) -> Result<Search> {
+    /// A search of one population so far.
+    fn open_search(&mut self) -> Result<Search> {
         let mut search = self.empty_search()?;
-        self.enter(&mut search, self.family)?;
+        self.enter(&mut search, self.family).map(|()| search)
+    }
+
+    /// The length of a run with which one population can end in time, unless its own will do.
+    fn steps_within(&mut self, seconds: f64) -> Result<Option<u64>> {
+        let search = self.open_search()?;
         let work = self.work_left(&search);
-        let (_, needed) = self.devices.start(work, &mut (), |device| Ok(SLOWNESS * device.estimate_seconds(work)))?;
-        if needed <= seconds || !budget::is_open(&self.options) {
-            return Ok(search);
-        }
+        let needed = SLOWNESS * self.steward.devices.choose(work, &mut ())?.estimate_seconds(work);
         let steps = ((self.entries[0].settings.steps as f64 * seconds / needed) as u64).max(1);
+        Ok((needed > seconds && budget::is_open(&self.options)).then_some(steps))
+    }
+
+    fn shorten(&mut self, steps: u64) {
         // Shorter runs would otherwise get more members when the search is repeated.
         let members = self.options.members.is_none().then(|| ["--members".into(), self.data.members.to_string()]);
         self.added = ["--steps".into(), steps.to_string()].into_iter().chain(members.into_iter().flatten()).collect();
         (self.options.steps, self.options.members) = (Some(steps), Some(self.data.members));
-        self.open_search(seconds)
     }
 
     /// Draws the next population. One that the flags or the budget rule out takes the first one's shape.

@@ -6,10 +6,10 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::{Scored, Settings};
-use crate::encode::{Answers, Encoder, Feature, Kind, Outputs, Part, Table};
+use crate::encode::{Answers, Encoder, Feature, Kind, Outputs, Part, Schema, Table};
 use crate::network::noise;
 use crate::rows::Inputs;
-use crate::wording::{count, quoted, thousands};
+use crate::wording::{count, listed, quoted, thousands};
 
 /// How many rows show whether a column gives the target away, and the fewest that can.
 const SAMPLE_ROWS: usize = 2000;
@@ -118,6 +118,19 @@ pub fn no_better_than_a_guess(Scored { exam, baselines }: &Scored, settings: &Se
     };
     fails.then(|| {
         format!("the model is no {than}. The inputs may say little, or it needs another --rate or more --epochs.")
+    })
+}
+
+/// A warning of the classes of a finished model that its new rows lack.
+pub fn absent_classes(schema: &Schema) -> Option<String> {
+    let absent: Vec<_> =
+        schema.classes()?.iter().filter(|class| class.rows == 0).map(|class| quoted(&class.name)).collect();
+    let advice = "Add some rows of each class, unless that is meant.";
+    (!absent.is_empty()).then(|| {
+        format!(
+            "no new row is {}, which training on them makes the model forget. {advice}",
+            listed(absent.into_iter(), 5)
+        )
     })
 }
 

@@ -1,14 +1,19 @@
 //! The real binary, run in a scratch folder as a user would run it.
 
+mod checkpoints;
 mod commands;
 mod damage;
+mod faults;
 mod formats;
+mod further;
 mod idx;
 mod inference;
 mod lab;
 mod limits;
+mod model_files;
 mod models;
 mod new_rows;
+mod outputs;
 mod pictures;
 mod recipes;
 mod sandbox;

@@ -1,13 +1,10 @@
 //! Model files, and the commands that use them.
 
-use std::process::Stdio;
-
 use safetensors::SafeTensors;
-use serde_json::Value;
 
 use crate::sandbox::*;
 
-fn trained(flags: &str) -> Sandbox {
+pub fn trained(flags: &str) -> Sandbox {
     let sandbox = Sandbox::with_set();
     sandbox.model(&format!("set {QUICK} {flags}"));
     sandbox
@@ -116,81 +113,4 @@ fn a_file_of_format_1_still_gives_its_predictions() {
     let sandbox = Sandbox::with_set();
     sandbox.write("old.safetensors", include_bytes!("../fixtures/format-1.safetensors"));
     assert_close(&sandbox.ok("predict old.safetensors set").stdout, include_str!("../fixtures/format-1.csv"));
-}
-
-#[test]
-fn a_broken_or_foreign_model_file_is_explained() {
-    let sandbox = trained("");
-    let bytes = sandbox.read("model.safetensors");
-    let edited = |edit: fn(&mut Value)| {
-        let entries = SafeTensors::read_metadata(&bytes).unwrap().1.metadata().clone().unwrap();
-        let mut entry = serde_json::from_str(&entries["perc"]).unwrap();
-        edit(&mut entry);
-        let tensors = SafeTensors::deserialize(&bytes).unwrap().tensors();
-        safetensors::serialize(tensors, Some([("perc".into(), entry.to_string())].into())).unwrap()
-    };
-    let faults = [
-        (bytes[..bytes.len() - 1].into(), "not a whole one"),
-        (b"text".into(), "not a perc model"),
-        (safetensors::serialize(SafeTensors::deserialize(&bytes).unwrap().tensors(), None).unwrap(), "another program"),
-        ([&bytes[..bytes.len() - 4], &f32::NAN.to_le_bytes()].concat(), "not a number"),
-        (edited(|entry| entry["format"] = 4.into()), "Update perc"),
-        (edited(|entry| entry["members"] = u64::MAX.into()), "damaged"),
-        (edited(|entry| entry["encoder"]["outputs"]["classes"]["names"] = serde_json::json!(["3"])), "damaged"),
-        (edited(|entry| entry["network"]["layers"][0]["outputs"] = 7.into()), "damaged"),
-    ];
-    for (contents, cause) in faults {
-        sandbox.write("bad.safetensors", &contents);
-        sandbox.fails(1, "eval bad.safetensors set", &["bad.safetensors", cause]);
-    }
-    sandbox.fails(1, "predict absent.safetensors set", &["absent.safetensors", "cannot read"]);
-}
-
-#[test]
-fn a_new_model_keeps_the_one_before_it() {
-    let sandbox = trained("");
-    let first = sandbox.read("model.safetensors");
-    let second = sandbox.model(&format!("set {QUICK} --seed 1"));
-    assert!(first != second && sandbox.read("model.previous.safetensors") == first);
-}
-
-#[cfg(unix)]
-#[test]
-fn saving_keeps_a_link_and_a_files_permissions() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
-
-    let sandbox = trained("");
-    let first = sandbox.read("model.safetensors");
-    std::fs::set_permissions(sandbox.path("model.safetensors"), PermissionsExt::from_mode(0o600)).unwrap();
-    symlink("model.safetensors", sandbox.path("link")).unwrap();
-    sandbox.ok(&format!("train set {QUICK} --seed 1 --output link"));
-    assert!(sandbox.path("link").is_symlink() && sandbox.read("model.safetensors") != first);
-    for name in ["model.safetensors", "model.previous.safetensors"] {
-        assert_eq!(sandbox.path(name).metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    }
-}
-
-#[test]
-fn an_output_that_cannot_be_written_stops_the_run_before_it_starts() {
-    let sandbox = Sandbox::with_set();
-    for (output, cause) in
-        [("absent/model", "cannot write"), ("set", "folder"), ("absent/", "folder"), (LABELS, "of the data")]
-    {
-        sandbox.fails(1, &format!("train set --steps 100000000000 --output {output}"), &[output, cause]);
-    }
-    sandbox.write("set.previous.safetensors/file", b"");
-    sandbox.fails(1, "train set --steps 100000000000", &["set.previous.safetensors", "folder"]);
-}
-
-#[test]
-fn a_closed_pipe_ends_quietly() {
-    let sandbox = trained("");
-    sandbox.write("many", &Toy::new(&[3], 20_000).images_file());
-    for flags in ["", "--json"] {
-        let mut command = sandbox.command(&format!("predict model.safetensors many {flags}"));
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        drop(child.stdout.take());
-        let output = child.wait_with_output().unwrap();
-        assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
-    }
 }

@@ -184,3 +184,20 @@ fn files_of_formats_2_and_3_still_give_their_predictions() {
         assert!(numbers(&got).iter().zip(numbers(want)).all(is_close), "{got}");
     }
 }
+
+#[test]
+fn a_column_that_was_constant_in_training_does_not_swamp_a_prediction() {
+    let header: String = (0..64).map(|pixel| format!("p{pixel},")).collect::<String>() + "label";
+    let row = |row: usize, corner: usize| {
+        let pixels =
+            (1..64).map(|pixel| format!("{},", if pixel / 32 == row % 2 { 9 + (row + pixel) % 7 } else { row % 3 }));
+        format!("{corner},{}{}", pixels.collect::<String>(), row % 2)
+    };
+    let sandbox = Sandbox::with("t.csv", table(&header, 60, |number| row(number, 0)));
+    sandbox.write("new.csv", table(&header, 10, |number| row(number, 16)).as_bytes());
+    for form in ["table", "pictures"] {
+        sandbox.model(&format!("t.csv --form {form} {QUICK}"));
+        let score = sandbox.json("eval model.safetensors new.csv");
+        assert!(accuracy(&score) == 1.0 && score["loss"].as_f64().unwrap() < 0.1, "{form}: {score}");
+    }
+}

@@ -53,7 +53,8 @@ pub struct Output {
 pub struct Sandbox {
     folder: tempfile::TempDir,
     environment: Vec<(&'static str, String)>,
-    memory: Option<usize>,
+    /// The arguments of `ulimit`.
+    limit: Option<String>,
 }
 
 impl Sandbox {
@@ -62,7 +63,7 @@ impl Sandbox {
         Self {
             folder: tempfile::tempdir().unwrap(),
             environment: vec![("PERC_DATA", "cache".into()), ("PERC_MIRROR", "no mirror".into())],
-            memory: None,
+            limit: None,
         }
     }
 
@@ -88,7 +89,13 @@ impl Sandbox {
 
     /// Caps the address space, where the system can.
     pub fn with_memory(self, bytes: usize) -> Self {
-        Self { memory: cfg!(target_os = "linux").then_some(bytes), ..self }
+        Self { limit: cfg!(target_os = "linux").then(|| format!("-v {}", bytes >> 10)), ..self }
+    }
+
+    /// No file can grow past so many bytes, as on a full disk.
+    #[cfg(unix)]
+    pub fn with_disk(self, bytes: usize) -> Self {
+        Self { limit: Some(format!("-f {}", bytes / 512)), ..self }
     }
 
     pub fn without_gpu(self) -> Self {
@@ -113,11 +120,19 @@ impl Sandbox {
         std::fs::read(self.path(name)).unwrap()
     }
 
+    /// The names in its folder, in order.
+    pub fn names(&self) -> Vec<String> {
+        let mut names: Vec<_> =
+            self.path("").read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
     pub fn command(&self, arguments: &str) -> std::process::Command {
         let perc = env!("CARGO_BIN_EXE_perc");
-        let mut command = std::process::Command::new(if self.memory.is_some() { "sh" } else { perc });
-        if let Some(bytes) = self.memory {
-            command.args(["-c", &format!("ulimit -v {} && exec \"$@\"", bytes >> 10), "sh", perc]);
+        let mut command = std::process::Command::new(if self.limit.is_some() { "sh" } else { perc });
+        if let Some(limit) = &self.limit {
+            command.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh", perc]);
         }
         command.current_dir(self.folder.path()).envs(self.environment.clone()).args(arguments.split_whitespace());
         command

@@ -136,3 +136,16 @@ fn a_thousand_classes_stay_readable() {
     assert!(sandbox.ok("eval t.safetensors t.csv").stdout.lines().count() < 70);
     assert_eq!(sandbox.json("eval t.safetensors t.csv")["classes"].as_array().unwrap().len(), 1000);
 }
+
+#[test]
+fn a_short_last_batch_counts_for_its_own_rows_alone() {
+    let rows = |wrong: usize| {
+        table("x,label", 10, |row| format!("{}.5,{}", row % 2, usize::from((row % 2 == 1) != (row >= wrong))))
+    };
+    let sandbox = Sandbox::with("t.csv", rows(10));
+    sandbox.write("test.csv", rows(8).as_bytes());
+    for flags in ["--batch 1", "--batch 8", "--batch full", "--batch 8 --device gpu"] {
+        let result = sandbox.json(&format!("train t.csv --test test.csv --members 1 {QUICK} {flags}"));
+        assert_eq!([&result["training"], &result["test"]].map(accuracy), [1.0, 0.8], "{flags}");
+    }
+}

@@ -183,18 +183,27 @@ fn wrong_usage_exits_with_two_and_names_the_flag() {
     sandbox.fails(2, &format!("train set --members 4096 --hidden {}", ["1"; 64].join(",")), &["266240 layers"]);
 }
 
-#[cfg(unix)]
 #[test]
-fn an_interrupt_exits_with_130_and_writes_nothing() {
-    use std::io::BufRead;
-    use std::process::{Command, Stdio};
-
+fn both_devices_agree_at_any_batch_and_on_one_saved_model() {
     let sandbox = Sandbox::new();
-    let mut child =
-        sandbox.command("train digits --epochs 1000000 --device cpu").stderr(Stdio::piped()).spawn().unwrap();
-    let mut stderr = std::io::BufReader::new(child.stderr.take().unwrap()).lines();
-    assert!(stderr.next().unwrap().unwrap().starts_with("training"));
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert_eq!(sandbox.path("").read_dir().unwrap().count(), 0);
+    for batch in [1, 499, 500, 513] {
+        let loss = |device: &str| {
+            let flags = format!("--plain --hidden 33 --activation tanh --steps 9 --batch {batch} --device {device}");
+            let result = sandbox.json(&format!("train digits {flags}"));
+            [&result["history"]["checks"][0]["training"], &result["training"]["loss"]]
+                .map(|loss| loss.as_f64().unwrap())
+        };
+        let (on_cpu, on_gpu) = (loss("cpu"), loss("gpu"));
+        let again = sandbox.json("eval digits.safetensors digits --device cpu")["loss"].as_f64().unwrap();
+        let gaps = [on_cpu[0] - on_gpu[0], on_cpu[1] - on_gpu[1], again - on_gpu[1]];
+        assert!(gaps.iter().all(|gap| gap.abs() < 1e-5), "{batch}: {gaps:?}");
+    }
+}
+
+#[test]
+fn a_network_past_the_computers_memory_is_refused_with_both_sizes() {
+    let sandbox = Sandbox::with_set().setting("RAYON_NUM_THREADS", "2").with_memory(1 << 30);
+    if cfg!(target_os = "linux") {
+        sandbox.fails(1, "train set --hidden 8000,8000 --device cpu", &["takes 3.8", "room for 1.00 GiB", "narrower"]);
+    }
 }

@@ -3,7 +3,7 @@ use perc::engine::gpu::{GpuEngine, Plan, PlanChoice, Storage};
 use perc::engine::{Device, Engine, Setup};
 use perc::gpu::Limits;
 use perc::network::noise::{self, Purpose};
-use perc::network::{MAX_OUTPUTS, MAX_WIDTH};
+use perc::network::{Activation, Layer, Loss, MAX_OUTPUTS, MAX_WIDTH, Network};
 use rand::RngExt;
 
 use crate::{adapter, assert_drawn_tiles_pass, assert_passed, every_engine, gpu, setup};
@@ -69,6 +69,56 @@ fn each_way_to_cut_a_step_on_the_cpu_is_right() {
     for (widths, batch) in shapes {
         let case = Case::new(setup(widths, batch, 1));
         assert_passed(&case.check(&mut *Device::Cpu.engine(case.job(), PlanChoice::Auto).unwrap()).unwrap());
+    }
+}
+
+/// A false alarm would send a sound GPU's work to the CPU.
+#[test]
+fn the_audit_passes_every_case_of_the_check() {
+    for case in check::cases().unwrap() {
+        for &plan in case.plans {
+            let audit = Device::Gpu(gpu()).audit(&case.setup, Storage::of(&case.job().examples), plan, 61);
+            audit.unwrap_or_else(|error| panic!("{case}: {error}"));
+        }
+    }
+}
+
+#[test]
+fn no_size_need_be_a_multiple_of_a_tile() {
+    for batch in [1, 7, 100] {
+        assert_right(setup(&[33, 1, 33, 3], batch, 1));
+    }
+}
+
+#[test]
+fn a_layer_may_have_more_tiles_than_a_side_of_a_grid_has_workgroups() {
+    let audit = Device::Gpu(gpu()).audit(
+        &setup(&[4096, 4096], 1, 1),
+        Storage { byte_scale: None, classes: true },
+        PlanChoice::Auto,
+        1,
+    );
+    audit.unwrap();
+}
+
+/// Some drivers' own tanh gives NaN from 44.4 on.
+#[test]
+fn tanh_is_one_and_has_a_slope_however_large_its_sum() {
+    let sums = [44.0, -44.0, 90.0, -90.0, 1000.0, -1000.0];
+    let network = Network::new(1, &[Layer { outputs: sums.len(), activation: Activation::Tanh, bias: true }]).unwrap();
+    let mut case = Case::new(Setup { network, loss: Loss::Square, ..setup(&[1, 6], 3, 1) });
+    case.plans = &[PlanChoice::Resident, PlanChoice::Fused, PlanChoice::Layered];
+    for (device, plan) in every_engine(&case) {
+        let mut job = case.job();
+        job.state.members[0].weights = [[0.0; 6], sums].concat();
+        let mut engine = device.engine(job, plan).unwrap();
+        let outputs = engine.predict(&case.job().examples.inputs, &[0]).unwrap().remove(0);
+        assert!(outputs.iter().zip(sums).all(|(output, sum)| (output - sum.signum()).abs() < 1e-6), "{outputs:?}");
+        engine.train(&case.steps(0..1)).unwrap();
+        assert!(
+            engine.state().unwrap().members[0].first_moments.iter().all(|gradient| gradient.abs() < 1e-5),
+            "{plan}"
+        );
     }
 }
 

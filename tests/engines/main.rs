@@ -4,6 +4,7 @@ mod gradients;
 mod mixed;
 mod planner;
 mod repeatable;
+mod translation;
 
 use std::sync::{Arc, LazyLock};
 

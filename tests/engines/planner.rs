@@ -4,18 +4,16 @@ use perc::engine::{Precision, Setup};
 use perc::gpu::{Limits, Matrices};
 use perc::network::noise::{self, Purpose};
 use rand::RngExt;
-use wgpu::naga;
-use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use crate::setup;
 
 const fn limits(workgroup_kib: usize, binding_bytes: usize, side: usize) -> Limits {
     let matrices = Some(Matrices { side, subgroup: 32 });
-    Limits { workgroup_threads: 1024, workgroup_bytes: workgroup_kib << 10, binding_bytes, matrices }
+    Limits { workgroup_threads: 1024, workgroup_bytes: workgroup_kib << 10, binding_bytes, matrices, ..Limits::DEFAULT }
 }
 
-const H100: Limits = limits(48, i32::MAX as usize, 16);
-const APPLE: Limits = limits(32, 1 << 30, 8);
+pub const H100: Limits = limits(48, i32::MAX as usize, 16);
+pub const APPLE: Limits = limits(32, 1 << 30, 8);
 
 fn workload(name: &str) -> Setup {
     name.parse::<Workload>().unwrap().settings().unwrap().setup()
@@ -66,15 +64,24 @@ fn a_wide_network_is_layered_and_cannot_be_forced_to_fuse() {
 #[test]
 fn a_network_that_cannot_fit_is_refused_with_both_sizes() {
     let error = plan(&setup(&[8192, 8192, 2], 1, 1), Limits::DEFAULT, PlanChoice::Auto).unwrap_err().to_string();
-    assert!(error.contains("257 MiB") && error.contains("128 MiB"), "{error}");
+    assert!(error.contains("256.25 MiB") && error.contains("128.00 MiB"), "{error}");
+}
+
+#[test]
+fn no_dispatch_outlasts_the_patience_of_a_system_with_a_slow_gpu() {
+    let slow = Limits { dispatch_products: 1 << 34, ..H100 };
+    for setup in [setup(&[784, 4096, 4096, 10], 8192, 1), setup(&[784, 256, 10], 4096, 64)] {
+        let tasks = Outline::for_training(&setup, slow).unwrap().tasks;
+        let most =
+            tasks.iter().map(|task| 64 * task.product.members * task.product.size.iter().product::<usize>()).max();
+        assert!((1 << 33..=101 * (1 << 34) / 100).contains(&most.unwrap()), "{most:?}");
+        assert_eq!(plan(&setup, slow, PlanChoice::Auto).unwrap().name, "layered");
+    }
 }
 
 /// A kernel's workgroup memory and threads, once naga has found it valid.
 fn needs(source: &str) -> (usize, usize) {
-    let module =
-        naga::front::wgsl::parse_str(source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
-    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
-    validator.validate(&module).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
+    let (module, _) = crate::translation::module(source, naga::valid::Capabilities::all());
     let shared = module.global_variables.iter().filter(|(_, global)| global.space == naga::AddressSpace::WorkGroup);
     let bytes = shared.map(|(_, global)| module.types[global.ty].inner.size(module.to_ctx()) as usize).sum();
     (bytes, module.entry_points[0].workgroup_size.iter().product::<u32>() as usize)

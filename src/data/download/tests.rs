@@ -61,6 +61,19 @@ fn fetch(cache: &tempfile::TempDir, sites: &[&str], mirror: Option<String>, watc
 }
 
 #[test]
+fn several_runs_can_share_the_cache() {
+    for _ in 0..10 {
+        let (cache, packed) = (tempfile::tempdir().unwrap(), gzip(CONTENTS));
+        let run = || {
+            let folder = fetch(&cache, &[&serve("/a.gz", whole(&packed))], None, &mut Watcher::default()).unwrap();
+            assert_eq!(std::fs::read(folder.join("a.gz")).unwrap(), packed);
+        };
+        std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(run))));
+        assert_eq!(cache.path().join("set").read_dir().unwrap().count(), 1);
+    }
+}
+
+#[test]
 fn a_file_comes_from_the_mirror_once_with_progress() {
     let (cache, packed, mut watcher) = (tempfile::tempdir().unwrap(), gzip(CONTENTS), Watcher::default());
     let mirror = serve("/set/a.gz", whole(&packed)) + "/";

@@ -20,6 +20,7 @@ pub struct Intake<'a> {
     work: Work<'a>,
     source: PathBuf,
     rows: usize,
+    is_strict: bool,
 }
 
 enum Work<'a> {
@@ -33,14 +34,19 @@ impl<'a> Intake<'a> {
             InputCode::Table(features) => Work::Table(Columns::new(features)),
             InputCode::Pictures(pixels) => Work::Pictures(Matcher::new(pixels, choices)),
         };
-        Self { encoder, choices, work, source: PathBuf::new(), rows: 0 }
+        Self { encoder, choices, work, source: PathBuf::new(), rows: 0, is_strict: false }
+    }
+
+    /// One for rows to train on, where a label that the encoder does not know is an error.
+    pub(super) fn strict(self) -> Self {
+        Self { is_strict: true, ..self }
     }
 
     /// The inputs and the answers of a whole file. Rows without a target are left out.
     pub fn examples(mut self, data: &mut Data, observer: &mut dyn Observer) -> Result<(Inputs, Answers)> {
         self.prepare(data, observer)?;
         let columns = self.targets(&data.table)?;
-        let answers = self.encoder.outputs.answers(data, &columns, self.choices, observer)?;
+        let answers = self.encoder.outputs.answers(data, &columns, (self.choices, self.is_strict), observer)?;
         let inputs = self.inputs(data, observer)?;
         self.finish(observer).map(|()| (inputs, answers))
     }
@@ -99,7 +105,7 @@ impl<'a> Intake<'a> {
     }
 
     /// The columns that hold the targets.
-    fn targets(&self, table: &Table) -> Result<Vec<usize>> {
+    pub(super) fn targets(&self, table: &Table) -> Result<Vec<usize>> {
         let header = &self.encoder.header;
         let (as_in_training, defined) =
             (header.locate(table, header.targets.iter().copied()), targets::find(table, self.choices)?);

@@ -3,6 +3,7 @@
 mod bins;
 mod columns;
 mod feature;
+mod further;
 mod header;
 mod intake;
 mod matcher;

@@ -160,11 +160,13 @@ impl Outputs {
         &self,
         data: &mut Data,
         columns: &[usize],
-        choices: &Choices,
+        (choices, is_strict): (&Choices, bool),
         observer: &mut dyn Observer,
     ) -> Result<Answers> {
         let amounts = match self {
-            Self::Classes { names, missing, .. } => return classes(names, missing, data, columns[0], observer),
+            Self::Classes { names, missing, .. } => {
+                return classes(names, missing, (data, columns[0]), is_strict, observer);
+            }
             Self::Numbers(amounts) => amounts,
         };
         let mut readings: Vec<Reading> = amounts.iter().map(|amount| amount.reading.clone()).collect();
@@ -185,8 +187,8 @@ impl Outputs {
 fn classes(
     names: &[String],
     missing: &Missing,
-    data: &mut Data,
-    column: usize,
+    (data, column): (&mut Data, usize),
+    is_strict: bool,
     observer: &mut dyn Observer,
 ) -> Result<Answers> {
     targets::leave_out_unanswered(
@@ -206,6 +208,15 @@ fn classes(
             listed(names.iter().map(|name| quoted(name)), 10)
         );
         return Err(Error::file(&table.source, problem, "Label these rows as the training rows are labelled."));
+    }
+    if let Some(row) = places.iter().position(|&place| is_strict && place == u32::MAX) {
+        let problem = format!("the model has no class {labels}, the label of {}", count(rows, "row"));
+        return Err(table.fault(
+            column,
+            Some(row),
+            problem,
+            "Leave those rows out, or train a new model without --from.",
+        ));
     }
     if rows > 0 {
         observer.notify(Event::Note(&format!(

@@ -65,6 +65,8 @@ pub struct Study {
     pub pictures: Option<Array>,
     /// Each row's class. Without classes, all are 0.
     pub classes: Vec<u32>,
+    /// A hash of each row's inputs, if the rows were encoded before they were studied.
+    pub(crate) prints: Option<Vec<u64>>,
 }
 
 impl Study {
@@ -118,7 +120,7 @@ impl Study {
             task_in_doubt: task.is_some_and(|(_, in_doubt)| in_doubt),
             picture: pictures.as_ref().map(|pictures| pictures.shape.clone()),
         };
-        Ok(Self { schema, table, pictures, classes })
+        Ok(Self { schema, table, pictures, classes, prints: None })
     }
 
     /// Fails with the reason if no model can be trained.

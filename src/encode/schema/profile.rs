@@ -68,7 +68,7 @@ pub struct Profile {
 
 impl Profile {
     /// For a column whose cells are not looked at.
-    pub(super) fn bare(column: &Column, role: Role) -> Self {
+    pub(crate) fn bare(column: &Column, role: Role) -> Self {
         let kind =
             if role == Role::Pixel { Kind::Number { mark: column.mark, unit: String::new() } } else { Kind::Category };
         let reading = Reading { kind, missing: Missing::default() };

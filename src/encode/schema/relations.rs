@@ -26,7 +26,7 @@ impl Study {
     /// For each row, the first row that it must stay with: one with the same inputs, or of the same group.
     /// It comes with a warning if some equal rows may be parted.
     pub(crate) fn units(&self, choices: &Choices) -> Result<(Vec<u32>, Option<String>)> {
-        let (prints, coincidence) = self.fingerprints();
+        let (prints, coincidence) = self.prints.clone().map_or_else(|| self.fingerprints(), |prints| (prints, 0.0));
         let mut units = firsts(prints.into_iter().map(Some));
         let (sizes, rows) = (sizes(&units), units.len());
         let kinds = sizes.iter().filter(|&&size| size > 0).count();

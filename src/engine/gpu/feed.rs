@@ -1,6 +1,7 @@
 //! What the host sends to the kernels: weights, a window of examples, and a script of passes over it.
 
 use bytemuck::Pod;
+use rayon::prelude::*;
 
 use super::layout::{Layout, QUAD_BYTES, quads};
 use crate::Result;
@@ -9,8 +10,10 @@ use crate::gpu::{Buffer, Gpu};
 use crate::network::Control;
 use crate::rows::{Inputs, Targets, Values};
 
-/// An upload goes in pieces of this size, since each needs as much staging memory.
+/// Rows are gathered in pieces of this size.
 const PIECE_BYTES: usize = 32 << 20;
+/// The fewest bytes that are worth another thread.
+const THREAD_BYTES: usize = 1 << 19;
 
 /// What comes before a member's picks in the script. `load_control` in `shaders/common/bindings.wgsl` reads it.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -46,7 +49,7 @@ fn loss_scale(picks: &[Pick]) -> f32 {
 pub fn upload_parameters<'a>(gpu: &Gpu, layout: &Layout, members: impl Iterator<Item = &'a [f32]>) -> Result<Buffer> {
     let buffer = gpu.buffer(layout.weight_quads() * QUAD_BYTES)?;
     for (member, flat) in members.enumerate() {
-        gpu.write(&buffer, member * layout.member_quads * QUAD_BYTES, &layout.pad(flat));
+        gpu.write(&buffer, member * layout.member_quads * QUAD_BYTES, &layout.pad(flat))?;
     }
     Ok(buffer)
 }
@@ -84,12 +87,9 @@ impl<'a> Table<'a> {
         let piece_rows = (PIECE_BYTES / self.padded_bytes).max(1);
         let mut gathered = Vec::new();
         for (piece, rows) in rows.chunks(piece_rows).enumerate() {
-            if piece > 0 {
-                gpu.flush()?;
-            }
             let adjacent = self.row_bytes == self.padded_bytes && rows.windows(2).all(|pair| pair[0] + 1 == pair[1]);
             let bytes = if adjacent { self.rows_from(rows[0], rows.len()) } else { self.gather(rows, &mut gathered) };
-            gpu.write(window, piece * piece_rows * self.padded_bytes, bytes);
+            gpu.write(window, piece * piece_rows * self.padded_bytes, bytes)?;
         }
         Ok(())
     }
@@ -100,9 +100,8 @@ impl<'a> Table<'a> {
 
     fn gather<'b>(&self, rows: &[u32], into: &'b mut Vec<u8>) -> &'b [u8] {
         into.resize(rows.len() * self.padded_bytes, 0);
-        for (slot, &row) in into.chunks_mut(self.padded_bytes).zip(rows) {
-            slot[..self.row_bytes].copy_from_slice(self.rows_from(row, 1));
-        }
+        let slots = into.par_chunks_mut(self.padded_bytes).zip(rows).with_min_len(THREAD_BYTES / self.padded_bytes);
+        slots.for_each(|(slot, &row)| slot[..self.row_bytes].copy_from_slice(self.rows_from(row, 1)));
         into
     }
 }

@@ -76,6 +76,11 @@ impl Layout {
         self.members * self.member_quads
     }
 
+    /// About how many multiply-adds a pass takes.
+    pub fn products(&self) -> usize {
+        4 * self.weight_quads() * self.rows * if self.training { 3 } else { 1 }
+    }
+
     /// One member's flat parameters as the device holds them.
     pub fn pad(&self, flat: &[f32]) -> Vec<f32> {
         let mut padded = vec![0.0; 4 * self.member_quads];

@@ -6,10 +6,12 @@ mod feed;
 mod fused;
 mod layered;
 mod layout;
+mod pacer;
 mod plan;
 mod predict;
 mod program;
 mod resident;
+mod window;
 
 use std::sync::Arc;
 
@@ -21,16 +23,16 @@ pub use self::layered::{Outline, Product, Task, Tile};
 pub use self::plan::{Plan, PlanChoice, Storage};
 pub(super) use self::predict::predict;
 use self::program::Program;
+use self::window::Window;
 use super::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps, THREAD_PICKS};
-use crate::Result;
-use crate::gpu::{Buffer, Gpu, Kernel, Origin};
+use crate::gpu::{Buffer, Gpu, Kernel, Origin, Submit};
 use crate::network::Control;
 use crate::rows::{Examples, Inputs};
+use crate::wording::size;
+use crate::{Error, Result};
 
-/// The most that one upload of the script holds, unless a single pass needs more.
-const SCRIPT_BYTES: usize = 2 << 20;
-/// Likewise for a window of streamed examples.
-const STREAM_BYTES: usize = 32 << 20;
+/// The most room that a window leaves beside it, for the driver and for prediction.
+const SPARE_BYTES: usize = 128 << 20;
 
 /// An [`Engine`] on a GPU.
 pub struct GpuEngine {
@@ -40,9 +42,9 @@ pub struct GpuEngine {
     /// The weights and the two moments. One that the optimizer does not use is empty.
     state: [Buffer; 3],
     program: Program,
-    /// Whether each script brings its own window of examples. If not, they are all on the device.
-    streaming: bool,
-    script_passes: usize,
+    window: Window,
+    /// The end of the last window's work.
+    streamed: Option<Submit>,
 }
 
 impl GpuEngine {
@@ -67,31 +69,40 @@ impl GpuEngine {
     fn build(gpu: Arc<Gpu>, job: Job, plan: Plan, origin: Origin) -> Result<Self> {
         job.validate()?;
         let Job { setup, examples, state: State { step, members } } = job;
-        let upload = |part: usize| match part <= setup.optimizer.moments() {
-            true => upload_parameters(&gpu, &plan.layout, members.iter().map(|member| member.parts()[part])),
-            false => gpu.buffer(0),
-        };
-        let state = [upload(0)?, upload(1)?, upload(2)?];
-
-        let tables = tables(&setup, &examples);
-        let row_bytes = tables[0].padded_bytes.max(tables[1].padded_bytes);
-        let streaming = examples.inputs.rows() * row_bytes > plan.window_bytes;
-        let script_bytes = SCRIPT_BYTES.min(gpu.info().limits.binding_bytes / 2);
-        let mut script_passes = (script_bytes / size_of::<Pick>() / Program::pass_picks(&plan.layout)).max(1);
-        let mut window_rows = examples.inputs.rows();
-        if streaming {
-            let pass_rows = setup.members * plan.pass_rows;
-            script_passes = (plan.window_bytes.min(STREAM_BYTES) / (pass_rows * row_bytes)).clamp(1, script_passes);
-            window_rows = script_passes * pass_rows;
-        }
-        let window_bytes = tables.map(|table| window_rows * table.padded_bytes);
-        let program = Program::new(gpu, plan, origin, state.each_ref(), window_bytes, script_passes)?;
-
-        let engine = Self { setup, examples, step, state, program, streaming, script_passes };
-        if !streaming {
+        let allocated = Self::allocate(&gpu, (&setup, &examples), &members, &plan, origin);
+        let (state, program, window) = allocated.map_err(|error| match error {
+            Error::Gpu { .. } => too_large(&gpu, plan.bytes(setup.optimizer.moments())).unwrap_or(error),
+            other => other,
+        })?;
+        let engine = Self { setup, examples, step, state, program, window, streamed: None };
+        if !window.is_streamed {
             engine.fill_window(&engine.examples.inputs.every_row())?;
         }
         Ok(engine)
+    }
+
+    /// Uploads the state, and takes the largest window that the device then has room for.
+    fn allocate(
+        gpu: &Arc<Gpu>,
+        (setup, examples): (&Setup, &Examples),
+        members: &[Member],
+        plan: &Plan,
+        origin: Origin,
+    ) -> Result<([Buffer; 3], Program, Window)> {
+        let upload = |part: usize| match part <= setup.optimizer.moments() {
+            true => upload_parameters(gpu, &plan.layout, members.iter().map(|member| member.parts()[part])),
+            false => gpu.buffer(0),
+        };
+        let (state, mut room) = ([upload(0)?, upload(1)?, upload(2)?], plan.window_bytes);
+        let within = |room| Window::within(room, plan, tables(setup, examples), examples.inputs.rows());
+        loop {
+            let window @ Window { bytes, script_passes, .. } = within(room);
+            let program = Program::new(gpu.clone(), plan.clone(), origin, state.each_ref(), bytes, script_passes);
+            match program.and_then(|program| gpu.buffer(bytes[0].min(SPARE_BYTES)).map(|_| program)) {
+                Err(Error::Gpu { .. }) if window != within(0) => room = room.min(bytes[0].max(bytes[1])) / 2,
+                program => return Ok((state, program?, window)),
+            }
+        }
     }
 
     fn fill_window(&self, rows: &[u32]) -> Result<()> {
@@ -113,9 +124,9 @@ impl GpuEngine {
     }
 
     /// Submits some passes, each given as its step and the first row of the batch that it takes.
-    fn run_passes(&self, steps: &Steps, passes: &[(usize, usize)]) -> Result<()> {
+    fn run_passes(&mut self, steps: &Steps, passes: &[(usize, usize)]) -> Result<()> {
         let Plan { layout, pass_rows, .. } = &self.program.plan;
-        let (Setup { members, batch, .. }, streaming) = (&self.setup, self.streaming);
+        let (Setup { members, batch, .. }, streaming) = (&self.setup, self.window.is_streamed);
         // The control, the first row and the picks of each of the script's entries.
         let instructions = |entry: usize| {
             let (step, first_row) = passes[entry / members];
@@ -134,21 +145,33 @@ impl GpuEngine {
         if streaming {
             let rows = |entry| instructions(entry).2.iter().cycle().take(*pass_rows).map(|pick| pick.row);
             let window_rows: Vec<u32> = (0..passes.len() * members).flat_map(rows).collect();
-            // Otherwise the host would run ahead, and stage every window of the call at once.
-            self.program.gpu.flush()?;
             self.fill_window(&window_rows)?;
         }
-        self.program.run(&script);
-        Ok(())
+        let submit = self.program.run(&script)?.filter(|_| streaming);
+        // The host gathers the next window while the device works on this one, and gets no further ahead.
+        std::mem::replace(&mut self.streamed, submit).map_or(Ok(()), |earlier| self.program.gpu.wait(earlier))
     }
 }
 
-/// Leaves in the GPU's cache the kernels that train `setup` and predict `rows` rows.
-pub(super) fn compile(gpu: &Gpu, setup: &Setup, storage: Storage, choice: PlanChoice, rows: usize) -> Result<()> {
+/// Refuses a job that needs more `bytes` than the device has room for.
+fn too_large(gpu: &Gpu, bytes: usize) -> Option<Error> {
+    let (name, room) = (&gpu.info().name, gpu.room(bytes));
+    let problem = format!("training this network takes {}, and {name} has room for {}", size(bytes), size(room));
+    (room < bytes).then(|| Error::gpu(problem, plan::SHRINK))
+}
+
+/// The kernels that train `setup`, and those that predict `rows` rows.
+pub(super) fn kernels(
+    gpu: &Gpu,
+    setup: &Setup,
+    storage: Storage,
+    choice: PlanChoice,
+    rows: usize,
+) -> Result<Vec<Kernel>> {
     let (limits, scorer) = (gpu.info().limits, setup.loss.scorer(&setup.network)?);
     let training = Plan::new(setup, storage, limits, choice)?;
     let prediction = Plan::for_prediction(&scorer, setup.members, rows, storage.byte_scale, limits)?;
-    gpu.compile(&[training.kernels, training.prelude, prediction.kernels].concat(), Origin::Planner).map(drop)
+    Ok([training.kernels, training.prelude, prediction.kernels].concat())
 }
 
 fn tables<'a>(setup: &Setup, examples: &'a Examples) -> [Table<'a>; 2] {
@@ -162,35 +185,30 @@ impl Engine for GpuEngine {
 
     fn train(&mut self, steps: &Steps) -> Result<Losses> {
         steps.validate(&self.setup, &self.examples)?;
-        let Program { gpu, plan, tally, .. } = &self.program;
-        let first_rows = (0..self.setup.batch).step_by(plan.pass_rows);
+        let (tallies, first_rows) =
+            (self.program.plan.tallies, (0..self.setup.batch).step_by(self.program.plan.pass_rows));
         let passes: Vec<_> =
             (0..steps.count()).flat_map(|step| first_rows.clone().map(move |row| (step, row))).collect();
-        gpu.clear(tally);
-        passes.chunks(self.script_passes).try_for_each(|passes| self.run_passes(steps, passes))?;
+        self.program.gpu.write(&self.program.tally, 0, &vec![0_f32; self.setup.members * tallies])?;
+        passes.chunks(self.window.script_passes).try_for_each(|passes| self.run_passes(steps, passes))?;
         self.step += steps.count() as u64;
 
-        let (tallies, read) = (plan.tallies, gpu.read(tally, 0..self.setup.members * plan.tallies)?);
+        let read = self.program.gpu.read(&self.program.tally, 0..self.setup.members * tallies)?;
         let total = |sums: &[f32]| sums.iter().map(|&sum| f64::from(sum)).sum();
         Ok(Losses(Box::new(move || Ok(read()?.chunks(tallies).map(total).collect()))))
     }
 
     fn predict_folds(&mut self, inputs: &Inputs, folds: &[&[u32]]) -> Result<Vec<Vec<f32>>> {
         let (gpu, scorer) = (&self.program.gpu, self.setup.loss.scorer(&self.setup.network)?);
-        predict::run(
-            gpu,
-            predict::plan(gpu, &scorer, self.setup.members, inputs, folds)?,
-            &self.state[0],
-            inputs,
-            folds,
-        )
+        predict::run(gpu, &scorer, (self.setup.members, &self.state[0]), inputs, folds)
     }
 
     fn profile(&mut self, steps: &Steps) -> Result<Vec<KernelTime>> {
         self.train(steps)?.wait()?;
         let all = steps.count() * self.setup.batch.div_ceil(self.program.plan.pass_rows);
-        let timed = all.min(self.script_passes);
-        let kernels = self.program.plan.kernels.iter().zip(self.program.time_kernels(timed)?);
+        let timed = all.min(self.window.script_passes);
+        let times = self.program.time_kernels(timed)?;
+        let kernels = self.program.plan.kernels.iter().zip(times);
         let time = |(kernel, seconds): (&Kernel, f64)| KernelTime {
             name: KernelTime::name(kernel.name, kernel.layer),
             seconds: seconds * all as f64 / timed as f64,

@@ -11,7 +11,10 @@ use crate::error::require;
 use crate::gpu::{Kernel, Limits};
 use crate::network::{ADAM_BETA2, ADAM_EPSILON, GELU_CUBIC, GELU_SCALE, KNOT_REACH, LEAK, Network};
 use crate::rows::{Examples, Inputs, Targets, Values};
+use crate::wording::size;
 use crate::{Error, Result};
+
+pub(super) const SHRINK: &str = "Use narrower layers, fewer members or a smaller batch, or pass --device cpu.";
 
 /// The plan that the user asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
@@ -116,6 +119,11 @@ impl Plan {
         }
     }
 
+    /// The memory of its weights, their `moments` and its work.
+    pub(super) fn bytes(&self, moments: usize) -> usize {
+        ((1 + moments) * self.layout.weight_quads() + self.work_quads + self.half_quads / 2) * QUAD_BYTES
+    }
+
     /// The layered plan's way forward, for up to `rows` rows a pass.
     pub(super) fn for_prediction(
         network: &Network,
@@ -173,7 +181,7 @@ pub(super) fn fits(what: &str, quads: usize, limits: Limits) -> Result<()> {
     if bytes <= limits.binding_bytes {
         return Ok(());
     }
-    let (need, limit) = (bytes.div_ceil(1 << 20), limits.binding_bytes >> 20);
-    let problem = format!("{what} need a buffer of {need} MiB, and this GPU's limit is {limit} MiB");
-    Err(Error::gpu(problem, "Use narrower layers or fewer members, or pass --device cpu."))
+    let problem =
+        format!("{what} need a buffer of {}, and this GPU's limit is {}", size(bytes), size(limits.binding_bytes));
+    Err(Error::gpu(problem, SHRINK))
 }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::feed::{HEADER_PICKS, Table, upload_parameters, write_entry};
-use super::plan::{Plan, byte_scale};
+use super::layout::{Layout, QUAD_BYTES};
+use super::plan::{Plan, byte_scale, fits};
 use super::program::Program;
-use crate::Result;
 use crate::engine::Pick;
 use crate::gpu::{Buffer, Gpu, Origin};
 use crate::network::{Control, Network};
 use crate::rows::Inputs;
+use crate::{Error, Result};
 
 /// Each member's outputs on the rows of its fold.
 pub fn predict(
@@ -19,14 +20,30 @@ pub fn predict(
     inputs: &Inputs,
     folds: &[&[u32]],
 ) -> Result<Vec<Vec<f32>>> {
-    let plan = plan(gpu, network, members.len(), inputs, folds)?;
-    let weights = upload_parameters(gpu, &plan.layout, members.iter().copied())?;
-    run(gpu, plan, &weights, inputs, folds)
+    let layout = Layout::new(network, members.len(), 0, 0, false);
+    fits("the weights", layout.weight_quads(), gpu.info().limits)?;
+    run(gpu, network, (members.len(), &upload_parameters(gpu, &layout, members.iter().copied())?), inputs, folds)
 }
 
-pub(super) fn plan(gpu: &Gpu, network: &Network, members: usize, inputs: &Inputs, folds: &[&[u32]]) -> Result<Plan> {
-    inputs.validate(network, folds.iter().copied().flatten().copied())?;
-    Plan::for_prediction(network, members, longest(folds), byte_scale(inputs), gpu.info().limits)
+/// A program with as many rows a pass as the device has room for.
+fn program(
+    gpu: &Arc<Gpu>,
+    network: &Network,
+    (members, weights): (usize, &Buffer),
+    inputs: &Inputs,
+    folds: &[&[u32]],
+) -> Result<Program> {
+    let (mut limits, unused) = (gpu.info().limits, gpu.buffer(0)?);
+    let plan_within = |limits| Plan::for_prediction(network, members, longest(folds), byte_scale(inputs), limits);
+    let mut plan = plan_within(limits)?;
+    loop {
+        let window_bytes = [folds.len() * plan.pass_rows * Table::inputs(inputs).padded_bytes, 0];
+        limits.binding_bytes = plan.work_quads * QUAD_BYTES / 2;
+        match Program::new(gpu.clone(), plan, Origin::Planner, [weights, &unused, &unused], window_bytes, 1) {
+            Err(error @ Error::Gpu { .. }) => plan = plan_within(limits).map_err(|_| error)?,
+            program => return program,
+        }
+    }
 }
 
 fn longest(folds: &[&[u32]]) -> usize {
@@ -36,16 +53,16 @@ fn longest(folds: &[&[u32]]) -> usize {
 /// Predicts with weights that are already on the device.
 pub(super) fn run(
     gpu: &Arc<Gpu>,
-    plan: Plan,
-    weights: &Buffer,
+    network: &Network,
+    (members, weights): (usize, &Buffer),
     inputs: &Inputs,
     folds: &[&[u32]],
 ) -> Result<Vec<Vec<f32>>> {
-    let (table, pass_rows, unused) = (Table::inputs(inputs), plan.pass_rows, gpu.buffer(0)?);
-    let folds = &folds[..folds.len().min(plan.layout.members)];
-    let window_bytes = [folds.len() * pass_rows * table.padded_bytes, 0];
-    let program = Program::new(gpu.clone(), plan, Origin::Planner, [weights, &unused, &unused], window_bytes, 1)?;
-    let (members, last) = (program.plan.layout.members, program.plan.layout.output_layer());
+    inputs.validate(network, folds.iter().copied().flatten().copied())?;
+    let folds = &folds[..folds.len().min(members)];
+    let mut program = program(gpu, network, (members, weights), inputs, folds)?;
+    let (table, pass_rows) = (Table::inputs(inputs), program.plan.pass_rows);
+    let last = program.plan.layout.output_layer().clone();
     let mut script = vec![Pick::default(); Program::pass_picks(&program.plan.layout)];
     for (entry, fold) in script.chunks_mut(HEADER_PICKS + pass_rows).zip((0..folds.len()).cycle()) {
         let picks = (fold * pass_rows..(fold + 1) * pass_rows).map(|row| Pick { row: row as u32, weight: 0.0 });
@@ -63,7 +80,7 @@ pub(super) fn run(
                 window.extend(rows.iter().skip(first).take(pass_rows));
             }
             table.upload(gpu, &program.window[0], &window)?;
-            program.run(&script);
+            program.run(&script)?;
             Ok((gpu.read(&program.work, 4 * last.values..4 * last.values + members * pass_rows * padded)?, first))
         };
         // The host copies one pass's results while the device works on the next.

@@ -34,9 +34,10 @@ impl<O: Oracle> Track for OnCpu<'_, O> {
         self.leg
     }
 
-    fn begin(&mut self, runs: Range<usize>, states: Vec<f32>) {
+    fn begin(&mut self, runs: Range<usize>, states: Vec<f32>) -> Result<()> {
         self.records = vec![0.0; runs.len().next_multiple_of(LANES) * self.marks * self.oracle.shape().notes];
         (self.runs, self.states) = (runs, states);
+        Ok(())
     }
 
     fn advance(&mut self, turns: &[Turn]) -> Result<Sums> {

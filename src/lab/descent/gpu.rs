@@ -56,7 +56,8 @@ impl OnGpu {
             Kernel::render("lab/sums.wgsl", context! {}, [leg, 1, 1]),
         ];
         let floats = |count: usize| gpu.buffer(4 * count);
-        let filled = |values: &[f32]| floats(values.len()).inspect(|buffer| gpu.write(buffer, 0, values));
+        let filled =
+            |values: &[f32]| floats(values.len()).and_then(|buffer| gpu.write(&buffer, 0, values).map(|()| buffer));
         let (states, records) = (floats(runs * shape.state())?, floats(runs * marks * notes)?);
         let (values, sums, unused) = (floats(leg * runs)?, floats(leg)?, floats(0)?);
         let (rows, blocks) = (filled(constants.rows)?, filled(&constants.blocks)?);
@@ -85,15 +86,15 @@ impl Track for OnGpu {
         self.leg
     }
 
-    fn begin(&mut self, runs: Range<usize>, states: Vec<f32>) {
-        self.gpu.write(&self.states, 0, &states);
+    fn begin(&mut self, runs: Range<usize>, states: Vec<f32>) -> Result<()> {
         self.runs = runs;
+        self.gpu.write(&self.states, 0, &states)
     }
 
     fn advance(&mut self, turns: &[Turn]) -> Result<Sums> {
         let header: Header = [self.runs.start, self.runs.len(), self.marks, turns.len()].map(|count| count as u32);
-        self.gpu.write(&self.script, 0, &[bytemuck::bytes_of(&header), bytemuck::cast_slice(turns)].concat());
-        self.gpu.run(&self.bindings, &self.pipelines, &[[0; 2]]);
+        self.gpu.write(&self.script, 0, &[bytemuck::bytes_of(&header), bytemuck::cast_slice(turns)].concat())?;
+        self.gpu.run(&self.bindings, &self.pipelines, &[[0; 2]])?;
         let sums = self.gpu.read(&self.sums, 0..turns.len())?;
         Ok(Box::new(|| Ok(sums()?.into_iter().map(f64::from).collect())))
     }

@@ -119,7 +119,7 @@ trait Track {
     /// The most steps of a leg.
     fn longest_leg(&self) -> usize;
 
-    fn begin(&mut self, runs: Range<usize>, states: Vec<f32>);
+    fn begin(&mut self, runs: Range<usize>, states: Vec<f32>) -> Result<()>;
 
     /// Starts a leg. Calling the result waits for it, and gives each step's sum over the runs.
     fn advance(&mut self, turns: &[Turn]) -> Result<Sums>;
@@ -163,7 +163,7 @@ impl Descent {
 
         let (start, leg, mut means) = (Instant::now(), track.longest_leg(), vec![0.0; steps]);
         for runs in spans(self.runs, wave_runs) {
-            track.begin(runs.clone(), starting_states(oracle, runs.clone()));
+            track.begin(runs.clone(), starting_states(oracle, runs.clone()))?;
             let mut in_flight = None;
             for span in spans(steps, leg).map(Some).chain([None]) {
                 // The next leg is queued before the last is waited for, so a GPU never idles.

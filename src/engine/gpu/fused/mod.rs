@@ -43,6 +43,9 @@ pub(super) fn plan(
         return None;
     }
     let layout = Layout::new(network, setup.members, setup.batch.next_multiple_of(tiling.slab), 2, true);
+    if layout.products() > limits.dispatch_products {
+        return None;
+    }
     let chain = Chain::new(
         &layout,
         Crew { rows: tiling.group_rows, threads: tiling.threads, first_layer: tiling.first_layer, moments: None },

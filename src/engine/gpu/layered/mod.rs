@@ -14,7 +14,7 @@ use crate::engine::{Precision, Setup};
 use crate::gpu::{Kernel, Limits, MOST_GROUPS};
 use crate::network::Network;
 
-/// The most rows of a pass. It bounds a dispatch's grid and its time.
+/// The most rows of a pass. It bounds a dispatch's grid.
 const PASS_ROWS: usize = 8192;
 /// The threads of a workgroup that is not a product's.
 const THREADS: usize = 256;
@@ -46,11 +46,12 @@ impl Outline {
     pub fn for_training(setup: &Setup, limits: Limits) -> Result<Self> {
         let network = &setup.loss.scorer(&setup.network)?;
         let layout_for = |rows: usize| Layout::new(network, setup.members, rows.next_multiple_of(4), 1, true);
-        let whole = layout_for(setup.batch);
+        let four_rows = layout_for(4);
+        fits("the weights", four_rows.weight_quads(), limits)?;
         // A batch of several passes keeps the sum of their gradients.
-        let one_pass = setup.batch <= PASS_ROWS && whole.kept * QUAD_BYTES <= limits.binding_bytes;
-        let gradient_quads = if one_pass { 0 } else { whole.weight_quads() };
-        let passes = setup.batch.div_ceil(most_rows(&layout_for(4), gradient_quads, limits)?);
+        let one_pass = setup.batch <= most_rows(&four_rows, 0, limits)?;
+        let gradient_quads = if one_pass { 0 } else { four_rows.weight_quads() };
+        let passes = setup.batch.div_ceil(most_rows(&four_rows, gradient_quads, limits)?);
         let pass_rows = setup.batch.div_ceil(passes);
         let limits = Limits { matrices: limits.matrices.filter(|_| setup.precision == Precision::Mixed), ..limits };
         let outline =
@@ -61,10 +62,22 @@ impl Outline {
     /// The way forward alone, in f32, for up to `rows` rows a pass.
     pub(super) fn for_prediction(network: &Network, members: usize, rows: usize, limits: Limits) -> Result<Self> {
         let layout_for = |rows: usize| Layout::new(network, members, rows, 1, false);
+        let outline = |pass_rows: usize, limits: Limits| {
+            let (layout, limits) = (layout_for(pass_rows), Limits { matrices: None, ..limits });
+            Self { tasks: Vec::new(), layout, limits, passes: 1, pass_rows, gradient_quads: 0 }.with_tasks()
+        };
         // Rounding up lets parts of different sizes share their kernels.
-        let pass_rows = rows.next_power_of_two().clamp(4, most_rows(&layout_for(4), 0, limits)?);
-        let (layout, limits) = (layout_for(pass_rows), Limits { matrices: None, ..limits });
-        Ok(Self { tasks: Vec::new(), layout, limits, passes: 1, pass_rows, gradient_quads: 0 }.with_tasks())
+        let fitting = |limits| most_rows(&layout_for(4), 0, limits).map(|most| rows.next_power_of_two().clamp(4, most));
+        let (pass_rows, roomy) = (fitting(limits)?, Limits { binding_bytes: i32::MAX as usize, ..limits });
+        // Tiles fix the order of sums. With those of a roomy GPU, the memory at hand changes no answer.
+        let ideal = outline(fitting(roomy)?, roomy);
+        let with_ideal_tiles = |rows: usize| {
+            let mut own = outline(rows, limits);
+            own.tasks.iter_mut().zip(&ideal.tasks).for_each(|(task, ideal)| task.tile = ideal.tile);
+            (own.work_quads() * QUAD_BYTES <= limits.binding_bytes).then_some(own)
+        };
+        let mut halvings = std::iter::successors(Some(pass_rows), |rows| (*rows >= 8).then_some(rows / 8 * 4));
+        Ok(halvings.find_map(with_ideal_tiles).unwrap_or_else(|| outline(pass_rows, limits)))
     }
 
     fn with_tasks(self) -> Self {
@@ -99,6 +112,10 @@ impl Outline {
         self.layout.kept + self.gradient_quads
     }
 
+    fn work_quads(&self) -> usize {
+        self.partials() + self.tasks.iter().map(|task| task.product.partial_quads(&task.tile)).max().unwrap_or(0)
+    }
+
     /// About how long a step takes.
     pub(super) fn cycles(&self) -> usize {
         let staged = self.layout.members * self.layout.rows * self.layout.layers[0].in_quads;
@@ -124,7 +141,6 @@ impl Outline {
             kernels.extend(task.kernels(mixed, &values));
         }
         let halve = || Kernel::render("layered/halve.wgsl", values, [groups_for(layout.weight_quads()), 1, 1]);
-        let partial_quads = self.tasks.iter().map(|task| task.product.partial_quads(&task.tile)).max().unwrap_or(0);
         Plan {
             name: "layered",
             prelude: mixed.then(halve).into_iter().collect(),
@@ -132,7 +148,7 @@ impl Outline {
             window_bytes: limits.binding_bytes,
             pass_rows: self.pass_rows,
             pace: Pace::OnePass,
-            work_quads: self.partials() + partial_quads,
+            work_quads: self.work_quads(),
             half_quads: if mixed { layout.kept + layout.weight_quads() } else { 0 },
             tallies: layout.rows * layout.sharers,
             layout: self.layout,
@@ -155,9 +171,10 @@ impl Task {
     }
 }
 
-/// The most rows that a pass has room for, given the layout of four rows.
+/// The most rows that a pass has room and time for, given the layout of four rows.
 fn most_rows(four_rows: &Layout, other_quads: usize, limits: Limits) -> Result<usize> {
-    fits("the weights", four_rows.weight_quads(), limits)?;
     fits("the values and gradients of four rows", four_rows.kept + other_quads, limits)?;
-    Ok((4 * ((limits.binding_bytes / QUAD_BYTES - other_quads) / four_rows.kept)).min(PASS_ROWS))
+    let largest = four_rows.layers.iter().map(|layer| 16 * layer.in_quads * layer.out_quads).max().unwrap_or(1);
+    let by_time = (limits.dispatch_products / (4 * four_rows.members * largest)).max(1);
+    Ok((4 * ((limits.binding_bytes / QUAD_BYTES - other_quads) / four_rows.kept).min(by_time)).min(PASS_ROWS))
 }

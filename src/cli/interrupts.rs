@@ -1,0 +1,55 @@
+//! Ctrl-C and SIGTERM. A job is asked to stop, and is stopped if it does not.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::thread::sleep;
+use std::time::Duration;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+
+pub const INTERRUPTED: u8 = 130;
+/// A program such as `timeout` sends one interrupt twice within this time.
+const ECHO: Duration = Duration::from_millis(40);
+/// How long a job then has to stop by itself.
+const GRACE: Duration = Duration::from_millis(600);
+
+static CANCELLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static FAREWELL: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
+
+/// Without these handlers a signal still ends the program, only less tidily.
+pub fn watch() {
+    let is_repeated = Arc::new(AtomicBool::new(false));
+    _ = flag::register_conditional_shutdown(SIGINT, INTERRUPTED.into(), is_repeated.clone());
+    for signal in [SIGINT, SIGTERM] {
+        _ = flag::register(signal, CANCELLED.clone());
+    }
+    // A limit on the size of files is then an error, as a full disk is.
+    #[cfg(unix)]
+    drop(flag::register(signal_hook::consts::SIGXFSZ, Arc::default()));
+    std::thread::spawn(move || {
+        while !cancelled() {
+            sleep(ECHO);
+        }
+        sleep(ECHO);
+        is_repeated.store(true, Ordering::Relaxed);
+        sleep(GRACE);
+        say_farewell();
+        std::process::exit(INTERRUPTED.into());
+    });
+}
+
+pub fn cancelled() -> bool {
+    CANCELLED.load(Ordering::Relaxed)
+}
+
+/// Sets what is done, on any thread, if the command fails or is stopped.
+pub fn set_farewell(farewell: impl FnOnce() + Send + 'static) {
+    *FAREWELL.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(farewell));
+}
+
+/// A second thread waits here until the first has finished.
+pub fn say_farewell() {
+    let mut farewell = FAREWELL.lock().unwrap_or_else(PoisonError::into_inner);
+    farewell.take().into_iter().for_each(|farewell| farewell());
+}

@@ -1,0 +1,158 @@
+//! What makes two runs the same run, and the words for how they differ.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Options;
+use super::menu::Menu;
+use super::prepared::Prepared;
+use crate::encode::Answers;
+use crate::network::noise;
+use crate::rows::Inputs;
+use crate::wording::{count, listed, printable, quoted};
+
+/// What was asked for.
+#[derive(Serialize, Deserialize)]
+pub struct Identity {
+    command: String,
+    flags: Map<String, Value>,
+    /// The settings of each recipe, which another version of perc may work out otherwise.
+    recipes: Vec<Value>,
+}
+
+impl Identity {
+    /// `limit` is the flag that ends a search.
+    pub fn new(options: &Options, menu: &Menu, limit: Option<(&str, Value)>) -> Self {
+        let (command, mut flags) = (if limit.is_some() { "tune" } else { "train" }.into(), options.flags());
+        flags.extend(limit.map(|(flag, value)| (flag.into(), value)));
+        if let Some(model) = &options.from {
+            let weights = digest(model.members.iter().flatten().map(|weight| weight.to_bits()));
+            flags.insert("from".into(), format!("a model whose weights hash to {weights:08x}").into());
+        }
+        Self { command, flags, recipes: menu.entries.iter().map(|entry| entry.settings.record()).collect() }
+    }
+
+    pub fn changed_flags(&self, earlier: &Self) -> Option<String> {
+        if self.command != earlier.command {
+            return Some(format!("it is of `perc {}`", printable(&earlier.command)));
+        }
+        let added = self.flags.keys().filter(|flag| !earlier.flags.contains_key(*flag));
+        let changed = earlier.flags.keys().chain(added).filter(|&flag| self.flags.get(flag) != earlier.flags.get(flag));
+        let describe = |flag: &String| {
+            let [before, now] = [earlier, self].map(|own| own.flags.get(flag).map_or("left out".into(), shown));
+            format!("--{} was {before} and is now {now}", printable(flag))
+        };
+        changed.map(describe).reduce(|list, next| format!("{list}; {next}"))
+    }
+
+    pub fn changed_defaults(&self, earlier: &Self) -> Option<String> {
+        let changed = |(now, before): (&Value, &Value)| {
+            let (name, value) = before.as_object()?.iter().find(|(name, value)| now[name] != **value)?;
+            Some(format!("its {} was {} and is now {}", printable(name), shown(value), shown(&now[name])))
+        };
+        let recipes = (self.recipes.len() != earlier.recipes.len()).then(|| "it had other recipes".into());
+        let change = recipes.or_else(|| self.recipes.iter().zip(&earlier.recipes).find_map(changed))?;
+        Some(format!("{change}, as another version of perc began it"))
+    }
+}
+
+/// About as it is typed.
+fn shown(value: &Value) -> String {
+    let list = |values: &mut dyn Iterator<Item = &Value>| {
+        values.map(shown).reduce(|list, next| format!("{list},{next}")).unwrap_or("none".into())
+    };
+    match value {
+        Value::Bool(answer) => if *answer { "on" } else { "off" }.into(),
+        Value::String(text) => printable(text),
+        Value::Array(values) => list(&mut values.iter()),
+        Value::Object(fields) => list(&mut fields.values()),
+        other => other.to_string(),
+    }
+}
+
+/// Hashes of the rows as training sees them, so the file's name and spelling do not count. Nor do the test rows.
+#[derive(Serialize, Deserialize)]
+pub struct Fingerprint {
+    rows: usize,
+    classes: Vec<String>,
+    answers: u32,
+    /// Each column of a table, by name, or the one hash of all pictures.
+    columns: Vec<(Option<String>, u32)>,
+    validation: u32,
+}
+
+impl Fingerprint {
+    pub fn of(data: &Prepared) -> Self {
+        let (encoder, hashes) = (&data.encoder, hash_each_input(&data.examples.inputs));
+        let column = |(feature, own): (&crate::encode::Feature, std::ops::Range<usize>)| {
+            (Some(encoder.header.names[feature.column].clone()), digest(hashes[own].iter().copied()))
+        };
+        let pictures = encoder.pixels().map(|_| (None, digest(hashes.iter().copied())));
+        let part =
+            data.validation.iter().flat_map(|part| [hash_each_input(&part.inputs), vec![hash_answers(&part.answers)]]);
+        Self {
+            rows: data.schema.rows,
+            classes: encoder.outputs.classes().unwrap_or_default().into(),
+            answers: hash_answers(&data.answers),
+            columns: encoder.features().map(column).chain(pictures).collect(),
+            validation: digest(data.folds.iter().flatten().copied().chain(part.flatten())),
+        }
+    }
+
+    /// The likeliest cause, since one change of the split moves the scale of every column.
+    pub fn change(&self, earlier: &Self) -> Option<String> {
+        let names = |own: &Self| {
+            Vec::from_iter(own.columns.iter().map(|(name, _)| name.as_deref().map_or("pixels".into(), quoted)))
+        };
+        let (now, before) = (names(self), names(earlier));
+        let lacking = |own: &[String], other: &[String]| {
+            let other: foldhash::HashSet<_> = other.iter().collect();
+            Vec::from_iter(own.iter().filter(|name| !other.contains(name)).cloned())
+        };
+        let changed = (0..now.len()).filter(|&place| self.columns.get(place) != earlier.columns.get(place));
+        let inputs = [
+            ("its inputs no longer include", lacking(&before, &now)),
+            ("its inputs now include", lacking(&now, &before)),
+            ("the values or the order have changed in", changed.map(|place| now[place].clone()).collect()),
+        ];
+        let inputs = inputs.into_iter().find(|(_, names)| !names.is_empty());
+        let change = match inputs {
+            _ if self.rows != earlier.rows => {
+                format!("it had {}, and now has {}", count(earlier.rows, "row"), count(self.rows, "row"))
+            }
+            _ if self.classes != earlier.classes => "its classes are others".into(),
+            _ if self.answers != earlier.answers => "its targets are others, or are in another order".into(),
+            Some((what, names)) => format!("{what} {}", listed(names.into_iter(), 5)),
+            None if self.validation != earlier.validation => "its validation rows are others".into(),
+            None => return None,
+        };
+        Some(format!("the data has changed: {change}"))
+    }
+}
+
+fn digest(words: impl Iterator<Item = u32>) -> u32 {
+    words.fold(1, noise::bits)
+}
+
+fn hash_answers(answers: &Answers) -> u32 {
+    match answers {
+        Answers::Classes(classes) => digest(classes.iter().map(|class| class.unwrap_or(u32::MAX))),
+        Answers::Numbers(targets) => digest(targets.iter().flatten().map(|&value| (value as f32).to_bits())),
+    }
+}
+
+/// Each is a sum over the rows, so threads may take them in any order.
+fn hash_each_input(inputs: &Inputs) -> Vec<u32> {
+    let zeros = || vec![0_u32; inputs.width];
+    let add_row = |(mut sums, mut cells): (Vec<u32>, Vec<f32>), row: u32| {
+        inputs.read(row, 0, &mut cells);
+        let key = noise::bits(1, row);
+        sums.iter_mut().zip(&cells).for_each(|(sum, cell)| *sum = sum.wrapping_add(noise::bits(key, cell.to_bits())));
+        (sums, cells)
+    };
+    let shares = (0..inputs.rows() as u32).into_par_iter().fold(|| (zeros(), vec![0.0; inputs.width]), add_row);
+    let add =
+        |one: Vec<u32>, other: Vec<u32>| one.iter().zip(other).map(|(one, other)| one.wrapping_add(other)).collect();
+    shares.map(|(sums, _)| sums).reduce(zeros, add)
+}
