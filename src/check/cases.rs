@@ -201,7 +201,7 @@ impl Case {
             false => self.loudness * random.random_range(-1.0..1.0),
         };
         let values = match self.bytes {
-            true => Values::Bytes { bytes: cells.map(|_| random.random()).collect(), scale: 1.0 / 255.0 },
+            true => Values::Bytes { bytes: cells.map(|_| random.random::<u8>()).collect(), scale: 1.0 / 255.0 },
             false => Values::Floats(cells.map(|_| float()).collect()),
         };
         let targets = match self.classes {

@@ -61,7 +61,7 @@ pub fn decode(bytes: &[u8]) -> std::result::Result<Picture, (String, &'static st
 
 /// The pixels of a 16-bit picture that uses only the levels of a byte, as one saved from an array of integers does.
 fn widened_bytes(image: &DynamicImage) -> Option<Vec<u8>> {
-    image.as_luma16()?.iter().map(|&level| level.try_into().ok()).collect()
+    image.as_luma16()?.iter().map(|&level| u8::try_from(level).ok()).collect()
 }
 
 /// Lays a picture on white, or on black if all that shows of it is nearly white.

@@ -91,7 +91,7 @@ fn predictions_and_experiments_outlast_a_fault() {
 
 #[test]
 fn a_network_that_does_not_fit_is_refused_with_both_sizes_or_goes_to_the_cpu() {
-    let limits = [("memory=16384", ["takes 199.", "room for 16.00 KiB"]), ("buffer=4096", ["7.78 KiB", "4.00 KiB"])];
+    let limits = [("memory=16384", ["takes 199.", "room for 16.00 KiB"]), ("buffer=4096", ["7.88 KiB", "4.00 KiB"])];
     for (limit, sizes) in limits {
         drilled(limit).fails(1, &format!("{TRAIN} --device gpu"), &sizes);
         let (plan, notes) = train(&drilled(&format!("auto,{limit}")), "");

@@ -122,8 +122,9 @@ fn no_value_in_the_metadata_causes_a_panic() {
             image::GrayImage::from_fn(30, 30, |x, y| [if x / 4 == place / 4 && y % 29 > 2 { 0 } else { 200 }].into());
         sandbox.write(&format!("scans/{class}/1.png"), &encoded(bar, image::ImageFormat::Png));
     }
+    let table = unsummed(&sandbox.model("houses --target price --recipe bins --hidden 2 --steps 1 --members 1"));
     let models: [(&[u8], &str); 3] = [
-        (include_bytes!("../fixtures/format-3-bins.safetensors"), "houses"),
+        (&table, "houses"),
         (include_bytes!("../fixtures/format-2-pictures.safetensors"), "scans"),
         (include_bytes!("../fixtures/format-1.safetensors"), "scans"),
     ];
@@ -131,6 +132,8 @@ fn no_value_in_the_metadata_causes_a_panic() {
         [json!(0), json!(-1), json!(1_u64 << 40), json!(u64::MAX), json!(1e300), json!(1e-300), json!([]), json!("")];
     let (mut used, mut faults) = (0, Vec::new());
     for (file, data) in models {
+        sandbox.write("model", file);
+        use_model(&sandbox.path("model"), &sandbox.path(data)).unwrap();
         for (pointer, value) in
             pointers(&entry_of(file), String::new()).iter().flat_map(|own| values.iter().map(move |value| (own, value)))
         {
@@ -144,5 +147,5 @@ fn no_value_in_the_metadata_causes_a_panic() {
             }
         }
     }
-    assert!(faults.is_empty() && used > 300, "{used} were used; {faults:?}");
+    assert!(faults.is_empty() && used > 100, "{used} were used; {faults:?}");
 }

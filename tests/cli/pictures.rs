@@ -297,7 +297,7 @@ fn transposed_pictures_can_be_seen_and_undone_and_the_model_remembers() {
     assert_eq!(accuracy(&sandbox.json("eval shapes.safetensors shapes")), 1.0);
     assert!(third_on_sheet("shapes.safetensors shapes", [2, 0]) == example(2).into_raw());
     assert!(third_on_sheet("shapes.safetensors shapes --transpose=no", [2, 0]) == transposed(2));
-    sandbox.fails(1, "inspect shapes.safetensors tee.png --contact-sheet tee.png", &["a file of the data"]);
+    sandbox.fails(1, "inspect shapes.safetensors tee.png --contact-sheet tee.png", &["is an input"]);
 }
 
 #[test]

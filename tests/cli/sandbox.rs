@@ -172,7 +172,8 @@ impl Sandbox {
     #[track_caller]
     pub fn fails(&self, code: i32, arguments: &str, words: &[&str]) {
         let Output { code: got, stdout, stderr } = self.run(arguments);
-        let errors: Vec<&str> = stderr.split("error: ").skip(1).collect();
+        let lines = format!("\n{stderr}");
+        let errors: Vec<&str> = lines.split("\nerror: ").skip(1).collect();
         assert_eq!((got, stdout.as_str(), errors.len()), (code, "", 1), "perc {arguments}\n{stderr}");
         assert!(words.iter().all(|word| errors[0].contains(word)), "perc {arguments}: wanted {words:?} in\n{stderr}");
     }
