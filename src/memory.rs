@@ -14,11 +14,11 @@ const MAX_VALUES: u64 = 1 << 34;
 const SURE_BYTES: usize = 256 << 20;
 
 /// Refuses a network whose training takes more `bytes` than this program may have, were it alone.
-pub fn check_network(bytes: usize) -> Result<()> {
+pub fn check_network(bytes: usize, remedy: String) -> Result<()> {
     let Some(room) = (bytes > SURE_BYTES).then(room).flatten().filter(|&room| room < bytes) else { return Ok(()) };
     Err(Error::Memory {
         problem: format!("training this network takes {}, and this computer has room for {}", size(bytes), size(room)),
-        remedy: "Use narrower layers or fewer members.".into(),
+        remedy,
     })
 }
 

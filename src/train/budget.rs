@@ -5,7 +5,7 @@
 use super::{Options, Outcome, Problem, Settings, Shape};
 use crate::Result;
 use crate::engine::Device;
-use crate::network::MAX_WIDTH;
+use crate::network::{MAX_PARAMETERS, MAX_WIDTH};
 
 /// For all recipes together. Two older cores take twice the estimates.
 pub const TOTAL_SECONDS: f64 = 22.0;
@@ -44,15 +44,16 @@ fn most_ramps(bins: usize, problem: Problem) -> usize {
 pub fn members(options: &Options, problem: Problem) -> Result<usize> {
     let ramps = most_ramps(Settings::new(options, problem)?.bins, problem);
     let one = Settings::new(options, Problem { inputs: MAX_WIDTH.min(problem.inputs + ramps), ..problem })?;
+    let most = MEMBERS.min(MAX_PARAMETERS / one.network.parameters());
     Ok(match options.fixed_members() {
         Some(members) => members,
         None if options.plain => 1,
         None if problem.shape.is_table() => {
             let steps = if is_open(options) { fewest_steps(&one) } else { one.steps };
             ((MEMBERS as f64 * RECIPE_SECONDS / seconds(&Settings { steps, members: MEMBERS, ..one })) as usize)
-                .clamp(1, MEMBERS)
+                .clamp(1, most)
         }
-        None if seconds(&Settings { members: MEMBERS, ..one }) <= PICTURES_SECONDS => MEMBERS,
+        None if seconds(&Settings { members: MEMBERS, ..one }) <= PICTURES_SECONDS => most,
         None => 1,
     })
 }
@@ -87,6 +88,13 @@ fn fewest_steps(settings: &Settings) -> u64 {
 mod tests {
     use super::*;
     use crate::encode::Task;
+
+    #[test]
+    fn the_default_ensemble_is_never_past_the_limit() {
+        let options = Options { hidden: Some(vec![7000; 2]), steps: Some(1), ..Options::default() };
+        let problem = Problem { task: Task::Regression, shape: Shape::Pictures(None), inputs: 64, outputs: 1, rows: 8 };
+        assert_eq!(members(&options, problem).unwrap(), 5);
+    }
 
     #[test]
     fn a_larger_table_gets_fewer_bins_and_members() {

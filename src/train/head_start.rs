@@ -20,6 +20,6 @@ pub fn prepare(preview: &Preview, share: Option<f64>, options: &Options, devices
     // Pictures of bytes nearly always use their whole range.
     let storage = Storage { byte_scale: preview.bytes.then_some(1.0 / 255.0), classes: true };
     let (setup, scored_rows) = (settings.setup(), if held_out > 0 { held_out } else { rows });
-    settings.check_memory(1)?;
+    settings.check_memory(1, false)?;
     devices.choose(settings.work(), &mut ())?.audit(&setup, storage, options.plan, scored_rows)
 }

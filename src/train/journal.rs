@@ -80,6 +80,11 @@ impl Journal {
         Ok(Self { record, keeping: Some(keeping), next_copy: None })
     }
 
+    /// Its checkpoints, if it writes any.
+    pub fn checkpoints(&self) -> Option<Arc<Checkpoints>> {
+        self.keeping.as_ref().map(|own| own.checkpoints.clone()).filter(|own| own.are_on())
+    }
+
     /// Copies a population and writes a checkpoint, as far as either is due. The last chance always counts.
     pub fn keep_up(
         &mut self,
@@ -88,11 +93,11 @@ impl Journal {
         [may_fail, is_last]: [bool; 2],
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        let (start, checkpoints) = (Instant::now(), self.keeping.as_ref().map(|own| own.checkpoints.clone()));
-        let checkpoints = checkpoints.filter(|own| own.are_on());
+        let (start, checkpoints) = (Instant::now(), self.checkpoints());
         let is_time = start >= *self.next_copy.get_or_insert(start + INTERVAL);
         let is_due = checkpoints.as_ref().is_some_and(|own| own.is_due());
-        if is_due || if checkpoints.is_some() { is_time || is_last } else { is_time && may_fail } {
+        let is_wanted = if checkpoints.is_some() { is_due || is_time || is_last } else { is_time && may_fail };
+        if is_wanted {
             // Waiting for the device is no cost of copying.
             population.observe()?;
             let start = Instant::now();

@@ -49,7 +49,7 @@ pub use self::trained::{Attempt, Baselines, Outcome, Scored, Trained};
 pub use self::tuner::{Limit, MAX_TRIALS, Standing, Tuned, Tuner};
 use crate::encode::DataSet;
 use crate::engine::{Device, Devices};
-use crate::{Error, Event, Observer, Result};
+use crate::{Event, Observer, Result};
 
 /// A run whose data, settings and device are checked and ready.
 pub struct Training {
@@ -152,9 +152,12 @@ impl Training {
         observer: &mut dyn Observer,
     ) -> Result<Result<Fitted>> {
         let lineup = entry.lineup();
-        let population = match self.first.take().map_or_else(|| self.steward.start(&self.data, &lineup, observer), Ok) {
-            Err(error @ (Error::Gpu { .. } | Error::Memory { .. })) => return Ok(Err(error)),
-            population => population?,
+        let population = match self.first.take() {
+            Some(first) => first,
+            None => match self.steward.try_start(&self.data, &lineup, observer)? {
+                Ok(population) => population,
+                Err(error) => return Ok(Err(error)),
+            },
         };
         let before: f64 = entrants[..done].iter().map(Entry::seconds).sum();
         let (own, all) = (entry.seconds(), entrants.iter().chain(self.menu.extra()).map(Entry::seconds).sum::<f64>());

@@ -17,6 +17,8 @@ pub(super) const MANY_ROWS: usize = 2000;
 const DECAY_STEPS: f64 = 25_000.0;
 /// The share of a recipe's rate at which a finished model is trained further.
 const FURTHER_RATE: f64 = 0.3;
+/// A linear model has nothing left to learn after so many rows.
+const LINEAR_PICKS: usize = 3_000_000;
 pub(super) const LINEAR: &str = "linear";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,7 +77,8 @@ impl Recipe {
     }
 
     pub(super) fn linear(problem: Problem) -> Self {
-        let epochs = if problem.shape.is_table() { 15 } else { 1 };
+        let epochs =
+            if problem.shape.is_table() { (LINEAR_PICKS / problem.rows.max(1)).clamp(1, 15) as u64 } else { 1 };
         let (name, tuning) = (LINEAR.into(), Tuning { rate: 6.0, decay: 1.0, dropout: 0.0 });
         Self { name, hidden: Vec::new(), init: Init::Small, smoothing: 0.0, epochs, tuning, ..Self::pictures() }
     }

@@ -196,10 +196,13 @@ impl Settings {
         self.training_rows.div_ceil(self.batch).max(1) as u64
     }
 
-    /// Refuses `variants` of it if the host has no room for their state, its copies, and the best weights.
-    pub(super) fn check_memory(&self, variants: usize) -> Result<()> {
-        let copies = 8 + 4 * self.optimizer.moments();
-        crate::memory::check_network(copies * variants * self.members * self.network.parameters() * size_of::<f32>())
+    /// Refuses `variants` of it if the host has no room for their state and its copies. The counts are measured.
+    pub(super) fn check_memory(&self, variants: usize, has_checkpoints: bool) -> Result<()> {
+        let copies = if has_checkpoints { 11 + 5 * self.optimizer.moments() } else { 5 + 2 * self.optimizer.moments() };
+        let advice =
+            if has_checkpoints { ", or pass --checkpoint-every never, which needs under half as much" } else { "" };
+        let bytes = copies * variants * self.members * self.network.parameters() * size_of::<f32>();
+        crate::memory::check_network(bytes, format!("Use narrower layers or fewer members{advice}."))
     }
 
     pub(super) fn work(&self) -> Work {

@@ -38,9 +38,26 @@ impl Steward {
         Ok(())
     }
 
-    /// The population, from where the journal has it. An [`Error::Gpu`] means that the device has no room for it.
+    /// As [`Self::start`], where the inner error says that there is no room for a population which has not begun.
+    pub fn try_start(
+        &mut self,
+        data: &Prepared,
+        lineup: &Lineup,
+        observer: &mut dyn Observer,
+    ) -> Result<Result<Population>> {
+        match self.start(data, lineup, observer) {
+            Err(error @ (Error::Gpu { .. } | Error::Memory { .. } | Error::Settings(_)))
+                if self.journal.record.current.is_none() =>
+            {
+                Ok(Err(error))
+            }
+            population => population.map(Ok),
+        }
+    }
+
+    /// The population, from where the journal has it.
     pub fn start(&mut self, data: &Prepared, lineup: &Lineup, observer: &mut dyn Observer) -> Result<Population> {
-        lineup.variants[0].check_memory(lineup.variants.len())?;
+        lineup.variants[0].check_memory(lineup.variants.len(), self.journal.checkpoints().is_some())?;
         loop {
             let on = |device: &Device| Population::new(data, lineup, self.progress(data, lineup)?, (device, self.plan));
             match on(&self.device) {

@@ -191,14 +191,11 @@ impl Tuner {
         observer: &mut dyn Observer,
         tell: Teller<'_>,
     ) -> Result<JobResult> {
-        let outcomes = match self.steward.start(&self.data, lineup, observer) {
-            Err(error @ (Error::Gpu { .. } | Error::Memory { .. } | Error::Settings(_))) => {
-                self.steward.journal.record.current = None;
-                vec![Outcome::of(&Err(error)); job.trials.len()]
+        let outcomes = match self.steward.try_start(&self.data, lineup, observer)? {
+            Ok(population) => {
+                self.steward.train((&self.data, lineup), population, observer, tell)?.iter().map(Outcome::of).collect()
             }
-            population => {
-                self.steward.train((&self.data, lineup), population?, observer, tell)?.iter().map(Outcome::of).collect()
-            }
+            Err(error) => vec![Outcome::of(&Err(error)); job.trials.len()],
         };
         Ok(JobResult { round: job.round, trials: job.trials.iter().map(|trial| trial.0).zip(outcomes).collect() })
     }

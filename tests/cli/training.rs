@@ -204,6 +204,10 @@ fn both_devices_agree_at_any_batch_and_on_one_saved_model() {
 fn a_network_past_the_computers_memory_is_refused_with_both_sizes() {
     let sandbox = Sandbox::with_set().setting("RAYON_NUM_THREADS", "2").with_memory(1 << 30);
     if cfg!(target_os = "linux") {
-        sandbox.fails(1, "train set --hidden 8000,8000 --device cpu", &["takes 3.8", "room for 1.00 GiB", "narrower"]);
+        sandbox.fails(
+            1,
+            "train set --hidden 8000,8000 --device cpu",
+            &["takes 5.02 GiB", "room for 1.00 GiB", "narrower"],
+        );
     }
 }

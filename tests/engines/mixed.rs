@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use perc::check::{Case, cases};
 use perc::data::{ReadOptions, Source, Store};
-use perc::engine::gpu::{GpuEngine, PlanChoice};
-use perc::engine::{Device, DeviceChoice, Engine, Job, Pick, Precision, Steps};
+use perc::engine::gpu::{GpuEngine, PlanChoice, Storage};
+use perc::engine::{Device, DeviceChoice, Engine, Job, Pick, Precision, Setup, Steps};
 use perc::gpu::{Gpu, Limits};
 use perc::network::Control;
 use perc::train::{Options, Training};
@@ -43,6 +43,18 @@ fn a_device_without_matrices_says_so_and_uses_f32() {
         assert_passed(
             &exact.check(&mut *device.engine(exact.mixed().unwrap().job(), PlanChoice::Auto).unwrap()).unwrap(),
         );
+    }
+}
+
+/// Rounding to f16 moves some sums across a ReLU's kink, which must not count as a fault.
+#[test]
+#[ignore = "needs cooperative matrices"]
+fn the_audit_raises_no_false_alarm() {
+    let device = Device::open(&adapter(), Precision::Mixed).unwrap();
+    for case in cases().unwrap().into_iter().filter(|case| case.mixed().is_none()) {
+        let (setup, storage) =
+            (Setup { precision: Precision::Mixed, ..case.setup.clone() }, Storage::of(&case.job().examples));
+        device.audit(&setup, storage, PlanChoice::Auto, 61).unwrap_or_else(|error| panic!("{case}: {error}"));
     }
 }
 
