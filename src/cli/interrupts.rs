@@ -12,7 +12,7 @@ pub const INTERRUPTED: u8 = 130;
 /// A program such as `timeout` sends one interrupt twice within this time.
 const ECHO: Duration = Duration::from_millis(40);
 /// How long a job then has to stop by itself.
-const GRACE: Duration = Duration::from_millis(600);
+const GRACE: Duration = Duration::from_millis(420);
 
 static CANCELLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static FAREWELL: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);

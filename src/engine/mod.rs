@@ -8,6 +8,7 @@ pub mod cpu;
 mod device;
 mod devices;
 pub mod gpu;
+pub(crate) mod packed;
 pub mod reference;
 mod work;
 
@@ -121,8 +122,11 @@ impl Job {
 /// One network's weights and optimizer moments, each in the network's flat layout.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Member {
+    #[serde(with = "packed")]
     pub weights: Vec<f32>,
+    #[serde(with = "packed")]
     pub first_moments: Vec<f32>,
+    #[serde(with = "packed")]
     pub second_moments: Vec<f32>,
 }
 

@@ -77,7 +77,7 @@ impl Journal {
                 keeping.checkpoints.path().display()
             )));
         }
-        Ok(Self { record, keeping: Some(keeping), next_copy: None })
+        Ok(Self { record, keeping: Some(keeping), next_copy: Some(Instant::now() + INTERVAL) })
     }
 
     /// Its checkpoints, if it writes any.

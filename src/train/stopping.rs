@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::prepared::Prepared;
 use super::{Settings, temperature};
 use crate::encode::Answers;
+use crate::engine::packed;
 use crate::model::{Check, OUTPUT_PRODUCTS, Predictions};
 
 /// Checks take about this share of the work, within these bounds on their number.
@@ -20,13 +21,17 @@ const MARGIN: f64 = 1.02;
 const PATIENCE: f64 = 0.2;
 /// A loss below this share of a guess's is nearly all error of fit, which a falling rate will still bring down.
 pub const CLEAN: f64 = 0.05;
+/// The fewest validation rows on which a finished model's scores are scaled anew.
+const SCALING_ROWS: usize = 1000;
 
 /// An ensemble at one step.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Snapshot {
     pub step: u64,
+    #[serde(with = "packed::each")]
     pub weights: Vec<Vec<f32>>,
     /// Each member's scores on its validation rows.
+    #[serde(with = "packed::each")]
     pub scores: Vec<Vec<f32>>,
 }
 
@@ -70,7 +75,10 @@ impl Keeper {
             (self.members, self.least) = (members.into(), f64::INFINITY);
         }
         if !data.folds.is_empty() {
-            if settings.early_stopping && temperature::applies(settings) {
+            // A finished model's chances are already true, and a few rows would only spoil them.
+            let is_settled = settings.continued
+                && (check.step == 0 || data.folds.iter().map(Vec::len).sum::<usize>() < SCALING_ROWS);
+            if settings.early_stopping && temperature::applies(settings) && !is_settled {
                 self.factor = temperature::fit(&labelled(data, members, &scores), self.factor);
                 scores.iter_mut().flatten().for_each(|score| *score *= self.factor as f32);
             }
