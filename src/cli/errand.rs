@@ -66,7 +66,8 @@ impl Errand {
         if let Some(page) = &self.page {
             page.write(&trained.model, trained.best_exam(), console, |importance| {
                 report::training_page(trained, search, importance)
-            })?;
+            })
+            .inspect_err(|_| console.tell(&format!("note: the model is saved in {}", self.output.display())))?;
         }
         let seconds = self.start.elapsed().as_secs_f64();
         Ok((
@@ -79,7 +80,8 @@ impl Errand {
 /// Saves a run that cannot go on, and tells how to resume it.
 fn leave_checkpoint(checkpoints: &Checkpoints, command: &str) {
     let mut words = checkpoints.save().map_or_else(|error| format!("note: {error}\n"), |()| String::new());
-    if checkpoints.hold_the_run() {
+    // A command that failed before it got anywhere would only fail again.
+    if checkpoints.hold_the_run() && (checkpoints.were_written() || interrupts::cancelled()) {
         let resume = repeat::command([command; 2], &["--resume", "--restart"], &["--resume".into()]);
         words += &format!("The run is saved in {}. This resumes it:\n  {resume}\n", checkpoints.path().display());
     }

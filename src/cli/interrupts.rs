@@ -1,5 +1,6 @@
 //! Ctrl-C and SIGTERM. A job is asked to stop, and is stopped if it does not.
 
+use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::thread::sleep;
@@ -15,6 +16,7 @@ const ECHO: Duration = Duration::from_millis(40);
 const GRACE: Duration = Duration::from_millis(420);
 
 static CANCELLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
 static FAREWELL: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 
 /// Without these handlers a signal still ends the program, only less tidily.
@@ -34,6 +36,9 @@ pub fn watch() {
         sleep(ECHO);
         is_repeated.store(true, Ordering::Relaxed);
         sleep(GRACE);
+        if !IS_ENDING.load(Ordering::Relaxed) {
+            _ = writeln!(std::io::stderr(), "\nerror: {}", perc::Error::Cancelled);
+        }
         say_farewell();
         std::process::exit(INTERRUPTED.into());
     });
@@ -50,6 +55,7 @@ pub fn set_farewell(farewell: impl FnOnce() + Send + 'static) {
 
 /// A second thread waits here until the first has finished.
 pub fn say_farewell() {
+    IS_ENDING.store(true, Ordering::Relaxed);
     let mut farewell = FAREWELL.lock().unwrap_or_else(PoisonError::into_inner);
     farewell.take().into_iter().for_each(|farewell| farewell());
 }

@@ -43,6 +43,7 @@ struct Shelf {
     unsaved: Option<(Arc<Model>, Checkpoint)>,
     /// Whether the file is of this run.
     is_own: bool,
+    is_written: bool,
     last_attempt: Instant,
     has_failed: bool,
 }
@@ -70,8 +71,14 @@ impl Checkpoints {
             Earlier::Resume if path.exists() => found = Some(read(path)?),
             _ => {}
         }
-        let shelf =
-            Shelf { is_own: found.is_some(), found, unsaved: None, last_attempt: Instant::now(), has_failed: false };
+        let shelf = Shelf {
+            is_own: found.is_some(),
+            found,
+            unsaved: None,
+            is_written: false,
+            last_attempt: Instant::now(),
+            has_failed: false,
+        };
         Ok(Self { file, model: model.clone(), every, earlier, shelf: Mutex::new(shelf) })
     }
 
@@ -88,13 +95,18 @@ impl Checkpoints {
         }
         let run = rmp_serde::to_vec_named(checkpoint).expect("writing to memory does not fail");
         self.file.replace_guarded_like(&model.to_bytes_with(Some(&run)), &self.model)?;
-        (shelf.unsaved, shelf.is_own) = (None, true);
+        (shelf.unsaved, shelf.is_own, shelf.is_written) = (None, true, true);
         Ok(())
     }
 
-    /// Whether the file holds this run, so that it can be resumed.
+    /// Whether the file holds this run as far as it has come.
     pub fn hold_the_run(&self) -> bool {
-        self.shelf().is_own
+        self.are_on() && self.shelf().is_own
+    }
+
+    /// Whether the run has written any, beyond the one that it may have resumed.
+    pub fn were_written(&self) -> bool {
+        self.shelf().is_written
     }
 
     /// Forgets the run, once its model is safe.
@@ -157,8 +169,11 @@ impl std::fmt::Debug for Checkpoints {
 }
 
 fn read(path: &Path) -> Result<(Arc<Model>, Checkpoint)> {
-    let (model, checkpoint) =
-        Model::load_with(path, |run| rmp_serde::from_slice(run).map_err(|cause| cause.to_string()))?;
+    let loaded = Model::load_with(path, |run| rmp_serde::from_slice(run).map_err(|cause| cause.to_string()));
+    let (model, checkpoint) = loaded.map_err(|error| match error {
+        Error::File { problem, .. } => Error::file(path, problem, "Pass --restart in place of --resume to give it up."),
+        other => other,
+    })?;
     let finished = || Error::file(path, "is a finished model, not a checkpoint", "--from trains a model further.");
     Ok((Arc::new(model), checkpoint.ok_or_else(finished)?))
 }

@@ -30,6 +30,8 @@ pub struct Record {
     pub current: Option<Arc<Progress>>,
     /// The validation loss of the best model so far.
     least: Option<f64>,
+    /// What [`Journal::seconds`] was.
+    seconds: f64,
 }
 
 #[derive(Default)]
@@ -37,6 +39,7 @@ pub struct Journal {
     pub record: Record,
     keeping: Option<Keeping>,
     next_copy: Option<Instant>,
+    clock: Option<Instant>,
 }
 
 /// What only a run with checkpoints needs.
@@ -77,7 +80,12 @@ impl Journal {
                 keeping.checkpoints.path().display()
             )));
         }
-        Ok(Self { record, keeping: Some(keeping), next_copy: Some(Instant::now() + INTERVAL) })
+        Ok(Self { record, keeping: Some(keeping), next_copy: Some(Instant::now() + INTERVAL), clock: None })
+    }
+
+    /// The time that the run has spent since this was first called, and before it was resumed.
+    pub fn seconds(&mut self) -> f64 {
+        self.record.seconds + self.clock.get_or_insert_with(Instant::now).elapsed().as_secs_f64()
     }
 
     /// Its checkpoints, if it writes any.
@@ -113,12 +121,10 @@ impl Journal {
     pub fn note(&mut self, task: (&Prepared, &Lineup), progress: Progress) {
         self.consider(task, progress.candidate(task.1));
         self.record.current = Some(Arc::new(progress));
+        let record = Record { seconds: self.seconds(), ..self.record.clone() };
         if let Some(Keeping { checkpoints, identity, fingerprint, best: Some(model) }) = &mut self.keeping {
             let fingerprint = fingerprint.get_or_insert_with(|| Arc::new(Fingerprint::of(task.0))).clone();
-            checkpoints.hold(
-                model.clone(),
-                Checkpoint { identity: identity.clone(), fingerprint, record: self.record.clone() },
-            );
+            checkpoints.hold(model.clone(), Checkpoint { identity: identity.clone(), fingerprint, record });
         }
     }
 

@@ -11,6 +11,7 @@ mod identity;
 mod journal;
 mod menu;
 mod options;
+mod pinning;
 mod population;
 mod prepared;
 mod progress;

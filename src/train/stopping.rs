@@ -75,9 +75,9 @@ impl Keeper {
             (self.members, self.least) = (members.into(), f64::INFINITY);
         }
         if !data.folds.is_empty() {
-            // A finished model's chances are already true, and a few rows would only spoil them.
-            let is_settled = settings.continued
-                && (check.step == 0 || data.folds.iter().map(Vec::len).sum::<usize>() < SCALING_ROWS);
+            // A finished model's chances are already true, and a few rows would only spoil them, as smoothing does.
+            let are_few = data.folds.iter().map(Vec::len).sum::<usize>() < SCALING_ROWS;
+            let is_settled = settings.continued && (check.step == 0 || (are_few && settings.smoothing == 0.0));
             if settings.early_stopping && temperature::applies(settings) && !is_settled {
                 self.factor = temperature::fit(&labelled(data, members, &scores), self.factor);
                 scores.iter_mut().flatten().for_each(|score| *score *= self.factor as f32);

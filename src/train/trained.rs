@@ -136,6 +136,8 @@ impl Trained {
         let test = test.map(examine).transpose()?;
         warnings.extend(own.exam.unpredicted().or_else(|| test.as_ref()?.exam.unpredicted()));
         warnings.extend(warnings::no_better_than_a_guess(&own, &settings));
+        let kept = "nothing that the new rows taught beat the earlier model, so its weights are kept. --early-stopping no takes the last.";
+        warnings.extend((fitted.history.kept_step == 0).then(|| kept.into()));
         let was_chosen = attempts.iter().filter(|attempt| attempt.outcome.loss().is_finite()).count() > 1;
         Ok(Self {
             was_chosen,

@@ -8,11 +8,12 @@ use super::holdout::Holdout;
 use super::identity::Identity;
 use super::journal::Journal;
 use super::menu::{self, Entry, Menu};
+use super::pinning::pinned;
 use super::prepared::Prepared;
 use super::progress::Lineup;
 use super::search::{Job, JobResult, Search};
 use super::steward::{Steward, Teller};
-use super::{Batch, Distort, Options, Outcome, Recipe, Settings, Training, budget, space};
+use super::{Options, Outcome, Recipe, Settings, Training, budget, space};
 use crate::encode::DataSet;
 use crate::engine::Work;
 use crate::error::require;
@@ -57,8 +58,7 @@ pub(super) struct Searching {
     steps: Option<u64>,
     /// Whether the clock may still add trials.
     is_open: bool,
-    /// The time that the finished jobs took, and its estimate.
-    seconds: f64,
+    /// The estimated time of the finished jobs.
     done: f64,
 }
 
@@ -121,7 +121,7 @@ impl Tuner {
     /// Searches on this machine.
     pub fn run(mut self, limit: Limit, observer: &mut dyn Observer) -> Result<(Tuned, Training)> {
         let (start, mut state) = (Instant::now(), self.begin(limit, observer)?);
-        let (first_job, earlier) = (Instant::now(), state.seconds);
+        let earlier = self.steward.journal.seconds();
         let elapsed = || earlier + start.elapsed().as_secs_f64();
         while let Some(job) = state.search.jobs().into_iter().next() {
             self.steward.journal.record.searching = Some(state.clone());
@@ -135,12 +135,12 @@ impl Tuner {
             };
             let result = self.train(&job, &self.lineup(&job)?, observer, &tell)?;
             state.search.take(result)?;
-            (state.seconds, state.done) = (earlier + first_job.elapsed().as_secs_f64(), state.done + own);
+            state.done += own;
             if let (Limit::Time(time), true) = (limit, state.is_open) {
                 // Would another population, with its part in the later rounds, still end in time?
                 let mut wider = state.search.clone();
                 self.enter(&mut wider, self.family)?;
-                let needed = self.seconds(self.work_left(&wider)) * state.seconds / state.done;
+                let needed = self.seconds(self.work_left(&wider)) * self.steward.journal.seconds() / state.done;
                 state.is_open = elapsed() + needed < time.as_secs_f64() && wider.trials().len() <= MAX_TRIALS;
                 if state.is_open { state.search = wider } else { state.search.close() }
             }
@@ -172,7 +172,7 @@ impl Tuner {
         while found.as_ref().is_some_and(|found| search.trials().len() < found.search.trials().len()) {
             self.enter(&mut search, self.family)?;
         }
-        Ok(found.unwrap_or(Searching { search, steps, is_open: trials.is_none(), seconds: 0.0, done: 0.0 }))
+        Ok(found.unwrap_or(Searching { search, steps, is_open: trials.is_none(), done: 0.0 }))
     }
 
     fn lineup(&self, job: &Job) -> Result<Lineup> {
@@ -291,41 +291,4 @@ impl Tuner {
         let leader = longer.as_ref().unwrap_or(settings).work();
         search.forecast().iter().map(|job| self.work_of(job)).chain([leader]).sum()
     }
-}
-
-/// Settles all that a recipe could, as `settings` have it, and lists the flags that this adds to the user's.
-fn pinned(options: &Options, settings: &Settings, recipe: &Recipe) -> (Options, Vec<String>) {
-    fn pin<T: Clone>(option: &mut Option<T>, flags: &mut Vec<String>, (flag, value, text): (&str, T, String)) {
-        if option.is_none() {
-            *option = Some(value);
-            flags.extend([format!("--{flag}"), text]);
-        }
-    }
-    fn shown<T: ToString>(flag: &str, value: T) -> (&str, T, String) {
-        let text = value.to_string();
-        (flag, value, text)
-    }
-    let (mut own, mut flags) = (options.clone(), Vec::new());
-    let widths = recipe.hidden.iter().map(usize::to_string).reduce(|list, width| format!("{list},{width}"));
-    pin(&mut own.hidden, &mut flags, ("hidden", recipe.hidden.clone(), widths.unwrap_or("none".into())));
-    if own.activations.is_empty() && settings.network.hidden_units() > 0 {
-        own.activations = vec![recipe.activation];
-        flags.extend(["--activation".into(), recipe.activation.to_string()]);
-    }
-    if own.distortion.strength.is_none() && recipe.distort > 0.0 {
-        own.distortion = Distort { strength: Some(recipe.distort), ..own.distortion };
-        flags.push(format!("--distort={}", recipe.distort));
-    }
-    pin(&mut own.bins, &mut flags, shown("bins", settings.bins));
-    pin(&mut own.init, &mut flags, shown("init", settings.init));
-    pin(&mut own.smoothing, &mut flags, shown("smoothing", settings.smoothing));
-    pin(&mut own.rate, &mut flags, shown("rate", settings.schedule.rate));
-    pin(&mut own.decay, &mut flags, shown("decay", settings.decay));
-    pin(&mut own.dropout, &mut flags, shown("dropout", settings.dropout));
-    pin(&mut own.batch, &mut flags, ("batch", Batch::Rows(settings.batch), settings.batch.to_string()));
-    if own.epochs.is_none() {
-        pin(&mut own.steps, &mut flags, shown("steps", settings.steps));
-    }
-    pin(&mut own.members, &mut flags, shown("members", settings.members));
-    (own, flags)
 }

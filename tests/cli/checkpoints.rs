@@ -118,6 +118,53 @@ fn a_search_with_a_limit_of_time_resumes_as_one_that_can_be_repeated() {
     assert!(again["leaderboard"] == result["leaderboard"] && sandbox.read("m") == model);
 }
 
+/// The time of a job that was cut off counts too, or the machine would seem fast and the search would grow.
+#[test]
+fn a_checkpoint_counts_the_time_of_an_unfinished_trial() {
+    #[derive(serde::Deserialize)]
+    struct Run {
+        record: Record,
+    }
+    #[derive(serde::Deserialize)]
+    struct Record {
+        seconds: f64,
+    }
+    let (sandbox, mut seconds) = (Sandbox::with_set(), vec![0.0]);
+    for _ in 0..2 {
+        let earlier = std::fs::read(sandbox.path(CHECKPOINT)).ok();
+        let mut child = start(&sandbox, &format!("tune {} --time 9h --resume --checkpoint-every 0.2", &ENDLESS[6..]));
+        await_checkpoint(&sandbox, &mut child, earlier.as_deref());
+        child.kill().unwrap();
+        ending(child);
+        let file = sandbox.read(CHECKPOINT);
+        let run = safetensors::SafeTensors::deserialize(&file).unwrap().tensor("checkpoint").unwrap();
+        seconds.push(rmp_serde::from_slice::<Run>(run.data()).unwrap().record.seconds);
+    }
+    assert!(seconds.is_sorted_by(|earlier, later| earlier < later), "{seconds:?}");
+}
+
+/// Never remake these files: they stand for the runs that users have left.
+#[test]
+fn stored_checkpoints_of_format_4_still_predict_and_resume() {
+    let files: [(&[u8], _, _); 2] = [
+        (include_bytes!("../fixtures/format-4-train.checkpoint"), "train", [0.190754, 0.114061]),
+        (include_bytes!("../fixtures/format-4-tune.checkpoint"), "tune --trials 3", [0.182576, 0.091304]),
+    ];
+    for (file, command, [best_so_far, last]) in files {
+        let sandbox = Sandbox::with(CHECKPOINT, file);
+        sandbox.write(
+            "t.csv",
+            table("x,y,z", 60, |row| format!("{}.5,{},{}", row % 11, row % 7, (row % 11) * (row % 7))).as_bytes(),
+        );
+        let loss = |model: &str| sandbox.json(&format!("eval {model} t.csv"))["loss"].as_f64().unwrap();
+        assert!((loss(CHECKPOINT) / best_so_far - 1.0).abs() < 1e-4, "{command}");
+        let flags =
+            "t.csv --target z --task regression --hidden 3 --activation tanh --members 2 --steps 400 --output m";
+        assert_has(&sandbox.ok(&format!("{command} {flags} --resume")).stderr, &["note: resuming"]);
+        assert!((loss("m") / last - 1.0).abs() < 1e-3, "{command}");
+    }
+}
+
 #[test]
 fn a_run_goes_on_on_another_device() {
     let (sandbox, command) =
@@ -138,10 +185,13 @@ fn a_checkpoint_is_given_up_only_on_request() {
     sandbox.fails(1, &quick, &[CHECKPOINT, "--resume", "--restart"]);
     sandbox.ok(&format!("{quick} --checkpoint-every never"));
     sandbox.fails(2, &format!("{quick} --restart --hidden 0,1"), &["hidden"]);
+    for mistake in ["--target nothing", "--device abacus", "--seed 1"] {
+        assert!(!sandbox.run(&format!("{ENDLESS} --resume {mistake}")).stderr.contains("This resumes it"), "{mistake}");
+    }
     assert!(sandbox.read(CHECKPOINT) == whole);
 
     sandbox.write(CHECKPOINT, &whole[..whole.len() - 9]);
-    sandbox.fails(1, &format!("{ENDLESS} --resume"), &[CHECKPOINT, "cut short"]);
+    sandbox.fails(1, &format!("{ENDLESS} --resume"), &[CHECKPOINT, "cut short", "--restart"]);
     sandbox.write(CHECKPOINT, &sandbox.read("m"));
     sandbox.fails(1, &format!("{ENDLESS} --resume"), &["finished model"]);
     sandbox.ok(&format!("{quick} --restart"));

@@ -37,6 +37,7 @@ fn it_starts_from_the_models_weights_and_keeps_them_if_nothing_beats_them() {
     let result =
         sandbox.json("train new.csv --from model.safetensors --decay 100 --steps 40 --warmup 0 --schedule cosine");
     assert!(result["history"]["kept_step"] == 0 && accuracy(&result["validation"]) > 0.93, "{}", result["history"]);
+    assert_has(&result["warnings"].to_string(), &["its weights are kept"]);
     sandbox.ok("train new.csv --from model.safetensors --plain --rate 1e-30 --steps 1");
     let [old, new] = ["model", "new"].map(|name| sandbox.ok(&format!("predict {name}.safetensors old.csv")).stdout);
     assert_eq!(old, new);
@@ -51,6 +52,23 @@ fn pictures_and_numbers_can_be_trained_further() {
         let second = sandbox.json(&format!("train {data} --from first --steps 500"));
         assert!(second["validation"]["loss"].as_f64() < first["validation"]["loss"].as_f64(), "{first}\n{second}");
     }
+}
+
+/// Smoothing makes the chances less sure, which must not pass for a worse model.
+#[test]
+fn smoothing_does_not_hide_what_few_new_rows_teach() {
+    let sandbox = Sandbox::with("old.csv", rows(0..60, 0.6));
+    sandbox.write("new.csv", rows(400..1200, 0.6).as_bytes());
+    sandbox.model("old.csv --recipe gentle --members 2 --smoothing 0.5");
+    let result = sandbox.json("train new.csv --from model.safetensors");
+    assert!(result["settings"]["smoothing"] == 0.5 && result["history"]["kept_step"] != 0, "{}", result["history"]);
+}
+
+#[test]
+fn a_models_input_cannot_be_its_target() {
+    let sandbox = Sandbox::with("houses.csv", crate::spellings::clean());
+    sandbox.model("houses.csv --target price --hidden 2 --steps 1");
+    sandbox.fails(2, "train houses.csv --from model.safetensors --target change", &["\"change\"", "model's inputs"]);
 }
 
 #[test]

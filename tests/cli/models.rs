@@ -109,8 +109,14 @@ fn the_file_has_pytorchs_layout() {
 
 /// Never remake these files: they stand for the models that users have saved.
 #[test]
-fn a_file_of_format_1_still_gives_its_predictions() {
-    let sandbox = Sandbox::with_set();
-    sandbox.write("old.safetensors", include_bytes!("../fixtures/format-1.safetensors"));
-    assert_close(&sandbox.ok("predict old.safetensors set").stdout, include_str!("../fixtures/format-1.csv"));
+fn files_of_formats_1_and_4_still_give_their_predictions() {
+    let files: [(&[u8], _); 2] = [
+        (include_bytes!("../fixtures/format-1.safetensors"), include_str!("../fixtures/format-1.csv")),
+        (include_bytes!("../fixtures/format-4.safetensors"), include_str!("../fixtures/format-4.csv")),
+    ];
+    for (model, want) in files {
+        let sandbox = Sandbox::with_set();
+        sandbox.write("old.safetensors", model);
+        assert_close(&sandbox.ok("predict old.safetensors set").stdout, want);
+    }
 }

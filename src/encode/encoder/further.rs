@@ -29,6 +29,14 @@ impl Encoder {
         let mut columns: Vec<Profile> = table.columns.iter().map(|column| Profile::bare(column, unused)).collect();
         let places = self.header.places(&table).unwrap_or_default();
         let place = |column: usize| places.get(column).copied().flatten();
+        let pixels = self.pixels().into_iter().flat_map(|pixels| pixels.columns.iter().copied());
+        let mut taken = self.features().map(|(feature, _)| feature.column).chain(pixels).filter_map(place);
+        if let Some(both) = taken.find(|place| targets.contains(place)) {
+            return Err(Error::Settings(format!(
+                "--target names {}, which is one of the model's inputs",
+                quoted(&columns[both].name)
+            )));
+        }
         for (place, feature) in self.features().filter_map(|(feature, _)| Some((place(feature.column)?, feature))) {
             (columns[place].role, columns[place].reading) = (Role::Input, feature.reading.clone());
         }

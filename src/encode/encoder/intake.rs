@@ -125,7 +125,8 @@ impl<'a> Intake<'a> {
         }
         let wanted = listed(header.targets.iter().map(|&target| quoted(&header.names[target])), 10);
         let columns = table.describe_columns();
-        let remedy = format!("Scoring needs the answers. If a column has them, `perc eval` takes --target. {columns}");
+        let remedy =
+            format!("If another column has the answers, `perc eval` and `perc train --from` take --target. {columns}");
         Err(Error::file(&table.source, format!("has no target {wanted}"), remedy))
     }
 }
