@@ -52,7 +52,8 @@ fn assert_survives_kills(sandbox: &Sandbox, command: &str) {
     let (clock, want) = (Instant::now(), sandbox.json(&format!("{command} --output whole")));
     let (stretch, mut start_up, mut resumed) = (clock.elapsed() / kills() as u32, Duration::ZERO, 0);
     let command = format!("{command} --output m --resume --checkpoint-every {:.6}", stretch.as_secs_f64() / 4.0);
-    for kill in 0..kills() {
+    let mut killed = 0;
+    for kill in 0.. {
         let (earlier, clock, mut child) =
             (std::fs::read(sandbox.path(CHECKPOINT)).ok(), Instant::now(), start(sandbox, &command));
         if kill % 2 == 0 {
@@ -66,6 +67,10 @@ fn assert_survives_kills(sandbox: &Sandbox, command: &str) {
         assert!(code != Some(0) || sandbox.read("m") == sandbox.read("whole"), "after {kill} kills");
         resumed += usize::from(stderr.contains("note: resuming"));
         println!("{code:?} {}", stderr.lines().next().unwrap_or_default());
+        killed += usize::from(code != Some(0));
+        if killed == kills() {
+            break;
+        }
     }
     let got = sandbox.json(&command);
     assert!(resumed > 0 && sandbox.read("m") == sandbox.read("whole"), "{resumed} were resumed");
