@@ -74,12 +74,12 @@ fn each_way_to_cut_a_step_on_the_cpu_is_right() {
 
 /// A false alarm would send a sound GPU's work to the CPU.
 #[test]
-fn the_audit_passes_every_case_of_the_check() {
-    for case in check::cases().unwrap() {
-        for &plan in case.plans {
-            let audit = Device::Gpu(gpu()).audit(&case.setup, Storage::of(&case.job().examples), plan, 61);
-            audit.unwrap_or_else(|error| panic!("{case}: {error}"));
-        }
+fn every_plan_passes_the_check_and_so_the_audit() {
+    let (cases, device) = (check::cases().unwrap(), Device::Gpu(gpu()));
+    for (case, &plan) in cases.iter().flat_map(|case| case.plans.iter().map(move |plan| (case, plan))) {
+        assert_passed(&case.check(&mut *device.engine(case.job(), plan).unwrap()).unwrap());
+        let audit = device.audit(&case.setup, Storage::of(&case.job().examples), plan, 61);
+        audit.unwrap_or_else(|error| panic!("{case}: {error}"));
     }
 }
 
