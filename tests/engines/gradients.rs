@@ -74,6 +74,7 @@ fn each_way_to_cut_a_step_on_the_cpu_is_right() {
 
 /// A false alarm would send a sound GPU's work to the CPU.
 #[test]
+#[ignore = "the suite covers the best adapter; scripts/test runs this on OpenGL"]
 fn every_plan_passes_the_check_and_so_the_audit() {
     let (cases, device) = (check::cases().unwrap(), Device::Gpu(gpu()));
     for (case, &plan) in cases.iter().flat_map(|case| case.plans.iter().map(move |plan| (case, plan))) {
