@@ -22,6 +22,7 @@ mod error;
 pub mod files;
 pub mod gpu;
 pub mod lab;
+mod locks;
 mod memory;
 pub mod model;
 pub mod network;

@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use flate2::bufread::MultiGzDecoder;
 
 use super::format::{FETCH_AGAIN, Format, START_BYTES};
 use super::{ReadOptions, limits};
+use crate::locks::locked;
 use crate::{Error, Result};
 
 /// The name that stands for standard input.
@@ -147,7 +148,7 @@ impl SharedFile {
 
 impl Read for SharedFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = locked(&self.file);
         file.seek(SeekFrom::Start(self.position))?;
         file.read(buffer).inspect(|&count| self.position += count as u64)
     }

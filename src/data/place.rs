@@ -2,7 +2,7 @@
 
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::album::Album;
 use super::format::Format;
@@ -11,6 +11,7 @@ use super::options::Request;
 use super::pairs::{self, Pair};
 use super::{Batches, ReadOptions, arrays, digits, guarded, limits, parquet, pictures, text, xlsx};
 use crate::encode::{Data, Part};
+use crate::locks::locked;
 use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
@@ -152,7 +153,7 @@ impl Place {
             Self::Workbook(file) => guarded(&file.path, || xlsx::read(file, request)),
             Self::Pictures(album) => Ok(album.read()),
             Self::File(path, opened) => {
-                let opened = opened.lock().unwrap_or_else(PoisonError::into_inner).take();
+                let opened = locked(opened).take();
                 return read(opened.map_or_else(|| open(path), |input| Ok(*input))?, request);
             }
             Self::Shards(files) => {

@@ -4,7 +4,7 @@
 //! takes the first and the last member, and as many rows as it can in a few milliseconds.
 
 use std::ops::Range;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -13,14 +13,13 @@ use super::gpu::{self, GpuEngine, PlanChoice, Storage};
 use super::{Engine, Job, Losses, Member, Pick, Precision, Setup, State, Steps};
 use crate::Result;
 use crate::gpu::{Gpu, Origin};
+use crate::locks::locked;
 use crate::network::{Control, Network, noise};
 use crate::rows::{Examples, Inputs, Targets, Values};
 
 const EXAMPLES: usize = 13;
 /// The multiply-adds that the CPU is given for each member.
 const PRODUCTS: usize = 1 << 28;
-/// The most rows that a GPU predicts in a pass.
-const PREDICTED_ROWS: usize = 8192;
 /// A sum that rounds across a ReLU's kink changes a whole term, so only a mismatch in every draw counts.
 const DRAWS: u32 = 3;
 /// For f32 and for mixed precision.
@@ -30,7 +29,7 @@ const TOLERANCES: [f64; 2] = [5e-3, 0.15];
 pub fn pass(gpu: &Arc<Gpu>, setup: &Setup, storage: Storage, choice: PlanChoice, rows: usize) -> Result<()> {
     let kernels = gpu::kernels(gpu, setup, storage, choice, rows)?;
     let sources: Vec<String> = kernels.iter().map(|kernel| kernel.source.clone()).collect();
-    let audited = || gpu.audited.lock().unwrap_or_else(PoisonError::into_inner);
+    let audited = || locked(&gpu.audited);
     if audited().contains(&sources) {
         return gpu.healthy();
     }
@@ -83,7 +82,7 @@ impl Draw<'_> {
         let job = self.job(&few, rows);
         let (start, inputs, mut cpu) = (job.state.clone(), &job.examples.clone().inputs, CpuEngine::new(job.clone())?);
 
-        let predicted: Vec<u32> = (0..EXAMPLES as u32).cycle().take(predicted_rows.clamp(1, PREDICTED_ROWS)).collect();
+        let predicted: Vec<u32> = (0..EXAMPLES as u32).cycle().take(predicted_rows.clamp(1, gpu::PASS_ROWS)).collect();
         let scores = [engine.predict(inputs, &predicted)?, cpu.predict(inputs, &inputs.every_row())?];
         let losses =
             [engine.train(&self.step(self.setup, &all, rows))?, cpu.train(&self.step(&job.setup, &few, rows))?];

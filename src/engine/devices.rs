@@ -2,12 +2,13 @@
 
 use std::convert::Infallible;
 use std::str::FromStr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use super::gpu::PlanChoice;
 use super::{Device, Precision, Work};
 use crate::error::require;
 use crate::gpu::{Adapter, DRILL};
+use crate::locks::locked;
 use crate::{Error, Event, Observer, Result};
 
 const NO_GPU: &str = "no GPU was found";
@@ -140,8 +141,4 @@ impl Devices {
         let gpu = locked(&self.gpu).get_or_insert_with(|| open().map_err(kept)).clone();
         gpu.map_err(|[problem, remedy]| Error::gpu(problem, remedy))
     }
-}
-
-fn locked<T>(value: &Mutex<T>) -> MutexGuard<'_, T> {
-    value.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
@@ -14,6 +14,7 @@ use super::drill::DRILL;
 use super::health::Health;
 use super::queue::{self, Queue, SUM_BYTES, Submit};
 use super::{AdapterInfo, Kernel, Matrices};
+use crate::locks::locked;
 use crate::{Error, Result};
 
 pub(super) const BUFFERS: u32 = 8;
@@ -194,7 +195,7 @@ impl Gpu {
 
     /// Compiles kernels side by side, each source once.
     pub(crate) fn compile(&self, kernels: &[Kernel], origin: Origin) -> Result<Vec<Pipeline>> {
-        let cache = || self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || locked(&self.compiled);
         let pipeline = |kernel: &Kernel| {
             let key = (kernel.source.clone(), origin);
             let cached = cache().get(&key).cloned();

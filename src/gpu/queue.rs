@@ -5,11 +5,12 @@
 //! read fetches that sum too, and it must equal the host's.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 
 use super::drill::{DRILL, Mishap};
 use super::health::Health;
 use crate::Result;
+use crate::locks::locked;
 
 /// What a read adds to the bytes that it fetches.
 pub const SUM_BYTES: u64 = 4;
@@ -158,7 +159,7 @@ impl Queue {
     }
 
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.ledger)
     }
 }
 

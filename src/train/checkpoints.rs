@@ -1,7 +1,7 @@
 //! The file that a run is kept in while it lasts. `docs/model-file.md` describes it.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::identity::{Fingerprint, Identity};
 use super::journal::Record;
 use crate::files::{Destination, Draft};
+use crate::locks::locked;
 use crate::model::Model;
 use crate::{Error, Event, Observer, Result};
 
@@ -158,7 +159,7 @@ impl Checkpoints {
     }
 
     fn shelf(&self) -> MutexGuard<'_, Shelf> {
-        self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.shelf)
     }
 }
 

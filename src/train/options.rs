@@ -192,8 +192,8 @@ impl Options {
         require!(self.epochs.is_none() || self.steps.is_none(), "give --epochs or --steps, not both");
         require!(self.epochs.or(self.steps) != Some(0), "--epochs and --steps must be at least 1");
         require!(self.batch != Some(Batch::Rows(0)), "--batch must be at least 1");
-        if let Some(flag) =
-            self.flags().keys().find(|flag| self.from.is_some() && SETTLED.split(' ').any(|own| own == *flag))
+        if self.from.is_some()
+            && let Some(flag) = self.flags().keys().find(|flag| SETTLED.split(' ').any(|own| own == *flag))
         {
             return Err(Error::Settings(format!("--{flag} cannot change with --from, which keeps the model's own")));
         }

@@ -196,7 +196,7 @@ impl Settings {
         self.training_rows.div_ceil(self.batch).max(1) as u64
     }
 
-    /// Refuses `variants` of it if the host has no room for their state and its copies. The counts are measured.
+    /// Refuses `variants` of it if the host has no room for their state and its copies. The counts bound measured peaks.
     pub(super) fn check_memory(&self, variants: usize, has_checkpoints: bool) -> Result<()> {
         let copies = if has_checkpoints { 11 + 5 * self.optimizer.moments() } else { 5 + 2 * self.optimizer.moments() };
         let advice =

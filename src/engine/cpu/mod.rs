@@ -23,7 +23,7 @@ mod stopwatch;
 mod team;
 mod workspace;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use fearless_simd::Level;
@@ -40,6 +40,7 @@ use self::team::{Desk, Team};
 use self::workspace::Workspace;
 use super::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps};
 use crate::Result;
+use crate::locks::locked;
 use crate::network::{Control, Network};
 use crate::rows::{Examples, Inputs};
 
@@ -77,7 +78,7 @@ impl CpuEngine {
     /// Returns each member's loss, and the times of its phases if it is `timed`.
     fn take(&mut self, examples: &Examples, steps: &Steps, timed: bool) -> Vec<(f64, Option<Stopwatch>)> {
         let Self { setup, level, sparse, members, .. } = self;
-        let idle = || self.idle_workspaces.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = || locked(&self.idle_workspaces);
         let train = |threads: usize, member: (usize, &mut Layers)| {
             let spare = idle().pop();
             let mut workspace = spare.unwrap_or_else(|| Workspace::new(*level, setup, member.1, *sparse));

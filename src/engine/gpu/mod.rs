@@ -19,6 +19,7 @@ use rayon::prelude::*;
 
 use self::feed::{HEADER_PICKS, Table, upload_parameters, write_entry};
 pub use self::fused::Tiling;
+pub(super) use self::layered::PASS_ROWS;
 pub use self::layered::{Outline, Product, Task, Tile};
 pub use self::plan::{Plan, PlanChoice, Storage};
 pub(super) use self::predict::predict;

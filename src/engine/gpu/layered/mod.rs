@@ -15,7 +15,7 @@ use crate::gpu::{Kernel, Limits, MOST_GROUPS};
 use crate::network::Network;
 
 /// The most rows of a pass. It bounds a dispatch's grid.
-const PASS_ROWS: usize = 8192;
+pub(crate) const PASS_ROWS: usize = 8192;
 /// The threads of a workgroup that is not a product's.
 const THREADS: usize = 256;
 
