@@ -10,11 +10,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use perc::bench::Workload;
-use perc::engine::gpu::{GpuEngine, Outline, Plan, Storage, Task, Tiling};
-use perc::engine::{DeviceChoice, Engine, Job, Member, Pick, Precision, State, Steps};
-use perc::gpu::Gpu;
-use perc::network::{Control, Init};
+use perc::internals::bench::Workload;
+use perc::internals::engine::gpu::{GpuEngine, Outline, Plan, Storage, Task, Tiling};
+use perc::internals::engine::{DeviceChoice, Engine, Job, Member, Pick, Precision, State, Steps};
+use perc::internals::gpu::Gpu;
+use perc::internals::network::{Control, Init};
 
 const CALLS: usize = 4;
 const STEPS: usize = 400;

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 /// A failure, worded for the person who ran the job.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the message shows what each field is")]
 pub enum Error {
     /// The operating system refused to read or write a file.
     #[error("{}: cannot {action}: {cause}", path.display())]

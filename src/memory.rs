@@ -15,11 +15,20 @@ const SURE_BYTES: usize = 256 << 20;
 
 /// Refuses a network whose training takes more `bytes` than this program may have, were it alone.
 pub fn check_network(bytes: usize, remedy: String) -> Result<()> {
-    let Some(room) = (bytes > SURE_BYTES).then(room).flatten().filter(|&room| room < bytes) else { return Ok(()) };
-    Err(Error::Memory {
-        problem: format!("training this network takes {}, and this computer has room for {}", size(bytes), size(room)),
-        remedy,
-    })
+    let Some(lack) = lack(bytes) else { return Ok(()) };
+    Err(Error::Memory { problem: format!("training this network {lack}"), remedy })
+}
+
+/// The same for a table that takes so many bytes a cell.
+pub fn check_table(source: &Path, rows: usize, width: usize, cell_bytes: usize) -> Result<()> {
+    let Some(lack) = lack(rows.saturating_mul(width).saturating_mul(cell_bytes)) else { return Ok(()) };
+    let problem = format!("{}: a table of {} by {} {lack}", source.display(), thousands(rows), thousands(width));
+    Err(Error::Memory { problem, remedy: "Use fewer rows or columns.".into() })
+}
+
+fn lack(bytes: usize) -> Option<String> {
+    let room = (bytes > SURE_BYTES).then(room).flatten().filter(|&room| room < bytes)?;
+    Some(format!("takes {}, and this computer has room for {}", size(bytes), size(room)))
 }
 
 fn room() -> Option<usize> {

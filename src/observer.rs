@@ -7,18 +7,40 @@ const MOST_NOTES: usize = 40;
 
 /// Something that a job has to tell.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Event<'a> {
     /// A fact that the user should know, though the job goes on.
     Note(&'a str),
-    /// `received` bytes of a file have arrived, of about `total`.
-    Download { file: &'a str, received: u64, total: u64 },
-    /// About this share of the training is finished. `loss` is the mean over the steps since the last such event.
-    Training { share: f64, loss: f64 },
-    /// About this share of a search is finished. Rounds count from 1.
-    Searching { share: f64, round: usize },
+    /// Why `auto` has chosen its device.
+    Device(&'a str),
+    /// A part of a built-in data set has arrived.
+    Download {
+        /// Its file's name.
+        file: &'a str,
+        /// The bytes so far.
+        received: u64,
+        /// About how many there are.
+        total: u64,
+    },
+    /// Training has taken some more steps.
+    Training {
+        /// About how much is finished, from 0 to 1.
+        share: f64,
+        /// The mean over those steps.
+        loss: f64,
+    },
+    /// A search has.
+    Searching {
+        /// About how much is finished, from 0 to 1.
+        share: f64,
+        /// They count from 1.
+        round: usize,
+    },
     /// `done` of the `total` cases of a check are finished.
+    #[doc(hidden)]
     Cases { done: u64, total: u64 },
     /// About this share of an experiment's runs is finished.
+    #[doc(hidden)]
     Runs { share: f64 },
 }
 

@@ -2,26 +2,29 @@
 
 use std::ops::Range;
 
-use crate::Result;
+use serde::{Deserialize, Serialize};
+
 use crate::error::require;
 use crate::network::{Network, one_hot};
+use crate::{Result, packed};
 
 /// Encoded rows of one width.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Inputs {
     pub width: usize,
     pub values: Values,
 }
 
 /// The cells of [`Inputs`], row after row.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Values {
     /// Each stands for `byte * scale`. Pictures stay this small on the device too.
     Bytes {
+        #[serde(with = "packed::long")]
         bytes: Vec<u8>,
         scale: f32,
     },
-    Floats(Vec<f32>),
+    Floats(#[serde(with = "packed::long")] Vec<f32>),
 }
 
 impl Inputs {
@@ -100,7 +103,7 @@ impl Inputs {
 }
 
 /// What the network should answer for each row.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Targets {
     /// The index of the right output.
     Classes(Vec<u32>),
@@ -132,7 +135,7 @@ impl Targets {
 }
 
 /// Rows with their targets.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Examples {
     pub inputs: Inputs,
     pub targets: Targets,

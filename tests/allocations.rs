@@ -4,12 +4,12 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use perc::bench::Workload;
-use perc::check::Case;
-use perc::data::{ReadOptions, Source, Store};
-use perc::engine::gpu::PlanChoice;
-use perc::engine::{Device, DeviceChoice};
-use perc::train::{Batch, Options, Training};
+use perc::internals::bench::Workload;
+use perc::internals::check::Case;
+use perc::internals::data::{ReadOptions, Source, Store};
+use perc::internals::engine::gpu::PlanChoice;
+use perc::internals::engine::{Device, DeviceChoice};
+use perc::internals::train::{Batch, Options, Training};
 use perc::{Event, Observer};
 
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);

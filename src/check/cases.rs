@@ -5,11 +5,9 @@ use std::sync::Arc;
 
 use rand::RngExt;
 
-use super::Outcome;
-use super::engines::Record;
 use crate::Result;
 use crate::engine::gpu::PlanChoice::{self, Fused, Layered, Resident};
-use crate::engine::{Engine, Job, Member, Pick, Precision, Setup, State, Steps};
+use crate::engine::{Job, Member, Pick, Precision, Setup, State, Steps};
 use crate::network::Activation::{self, Gelu, Identity, LeakyRelu, Relu, Sigmoid, Tanh};
 use crate::network::Loss::{self, Absolute, CrossEntropy, HalfSquare, Logistic, Square};
 use crate::network::Method::{self, Adam, Momentum, Nesterov, Sgd};
@@ -122,11 +120,6 @@ impl Case {
             regularized: false,
             loudness: 1.0,
         }
-    }
-
-    /// Compares `engine`, which is fresh from [`Self::job`], with the reference.
-    pub fn check(&self, engine: &mut dyn Engine) -> Result<[Outcome; 4]> {
-        Ok(Record::of(engine, self)?.compare(&Record::of_reference(self)?, engine.plan(), self))
     }
 
     /// The same case in mixed precision, unless rounding to f16 would hide a fault or look like one: it can move a sum

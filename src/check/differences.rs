@@ -1,7 +1,8 @@
 //! Checks the reference's gradients against central differences of its own loss.
 
 use super::{Case, Outcome, relative_error};
-use crate::engine::reference::{Trace, difference};
+use crate::engine::reference::difference;
+use crate::network::Trace;
 
 const NUDGE: f64 = 1e-6;
 const TOLERANCE: f64 = 1e-6;

@@ -76,3 +76,11 @@ impl Record {
         errors.map(|(quantity, error, tolerance)| Outcome::new(subject, &case.to_string(), quantity, error, tolerance))
     }
 }
+
+#[cfg(feature = "internals")]
+impl Case {
+    /// Compares `engine`, which is fresh from [`Self::job`], with the reference.
+    pub fn check(&self, engine: &mut dyn Engine) -> Result<[Outcome; 4]> {
+        Ok(Record::of(engine, self)?.compare(&Record::of_reference(self)?, engine.plan(), self))
+    }
+}

@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use super::{Outcome, relative_error, worst};
 use crate::Result;
-use crate::engine::reference::{Gradients, ReferenceEngine, Trace};
+use crate::engine::reference::ReferenceEngine;
 use crate::engine::{Engine, Job, Member, Pick, Precision, Setup, State, Steps};
 use crate::network::{Activation, Control, Layer, Loss, Method, Network, Optimizer};
+use crate::network::{Gradients, Trace};
 use crate::rows::{Examples, Inputs, Targets, Values};
 
 const SUBJECT: &str = "reference: worked example";

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use perc::bench::{self, Request, Workload};
-use perc::engine::gpu::PlanChoice;
-use perc::engine::{Device, DeviceChoice, Precision, Work};
-use perc::network::{Activation, Method};
-use perc::report;
+use crate::bench::{self, Request, Workload};
+use crate::engine::gpu::PlanChoice;
+use crate::engine::{Device, DeviceChoice, Precision, Work};
+use crate::network::{Activation, Method};
+use crate::report;
 
 use super::{Console, named};
 
@@ -60,7 +60,7 @@ pub struct Bench {
 
 impl Bench {
     /// The workloads as the flags change them, each checked before any is timed.
-    fn workloads(&self) -> perc::Result<Vec<Workload>> {
+    fn workloads(&self) -> crate::Result<Vec<Workload>> {
         let named = if self.workloads.is_empty() { Workload::standard().into() } else { self.workloads.clone() };
         let changed = named.into_iter().map(|workload| Workload {
             batch: self.batch.unwrap_or(workload.batch),
@@ -95,7 +95,7 @@ impl Bench {
                 console.tell(&format!("timing {} on {device}", workload.name));
                 match bench::time(workload, examples.clone(), device, request, console) {
                     // The other workloads' times are still worth having.
-                    Err(error @ perc::Error::Gpu { .. }) => failure = failure.or(Some(error)),
+                    Err(error @ crate::Error::Gpu { .. }) => failure = failure.or(Some(error)),
                     timing => timings.push(timing?),
                 }
             }

@@ -1,7 +1,7 @@
 //! `perc check`
 
-use perc::engine::DeviceChoice;
-use perc::report;
+use crate::engine::DeviceChoice;
+use crate::report;
 
 use super::Console;
 
@@ -14,7 +14,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Check {
-    /// auto, gpu, cpu, or part of a name that `perc devices` lists
+    /// auto, cpu, gpu, gpu:N, or part of a name that `perc devices` lists
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
 }
@@ -24,7 +24,7 @@ impl Check {
         let adapter = super::adapter_beside_cpu(&self.device, console)?;
         let device = adapter.as_ref().map_or("cpu", |adapter| &adapter.info().name);
         console.tell(&format!("checking {device}"));
-        let outcomes = perc::check::run(adapter.as_ref(), console)?;
+        let outcomes = crate::check::run(adapter.as_ref(), console)?;
         let failed = outcomes.iter().filter(|outcome| !outcome.passed).count();
         let json = serde_json::json!({ "device": device, "passed": failed == 0, "comparisons": outcomes });
         console.result(&json, &report::check(&outcomes))?;

@@ -1,11 +1,12 @@
 //! The terminal: results on stdout, and progress and notes on stderr.
 
+use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 use std::time::{Duration, Instant};
 
+use crate::{Event, Observer};
 use anyhow::Context;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use perc::{Event, Observer};
 use serde::Serialize;
 
 /// Off a terminal, progress is a line at each tenth of the way, and at least this often.
@@ -15,6 +16,8 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Console {
     pub json: bool,
+    /// The command as it was given.
+    pub words: Vec<OsString>,
     start: Instant,
     task: Option<Task>,
 }
@@ -28,8 +31,8 @@ struct Task {
 }
 
 impl Console {
-    pub fn new(json: bool) -> Self {
-        Self { json, start: Instant::now(), task: None }
+    pub fn new(json: bool, words: Vec<OsString>) -> Self {
+        Self { json, words, start: Instant::now(), task: None }
     }
 
     /// Writes a line to stderr. That stream being closed is no reason to stop.
@@ -85,7 +88,7 @@ impl Console {
 impl Observer for Console {
     fn notify(&mut self, event: Event<'_>) {
         match event {
-            Event::Note(note) => self.tell(&format!("note: {note}")),
+            Event::Note(note) | Event::Device(note) => self.tell(&format!("note: {note}")),
             Event::Download { file, received, total } => {
                 self.progress(&format!("downloading {file}"), received, total, String::new());
             }

@@ -1,7 +1,7 @@
 //! `perc devices`
 
-use perc::gpu::Adapter;
-use perc::report;
+use crate::gpu::Adapter;
+use crate::report;
 use serde_json::json;
 
 use super::Console;

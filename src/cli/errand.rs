@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use perc::data::{Source, Store};
-use perc::files::Destination;
-use perc::report;
-use perc::train::{Checkpoints, Options, Trained, Tuned};
+use crate::data::{Source, Store};
+use crate::files::Destination;
+use crate::report;
+use crate::train::{Checkpoints, Options, Trained, Tuned};
 
 use super::page::Page;
 use super::train_flags::TrainFlags;
@@ -32,12 +32,12 @@ impl Errand {
         flags: &TrainFlags,
         from: Option<&Path>,
         console: &mut Console,
-    ) -> perc::Result<Self> {
+    ) -> crate::Result<Self> {
         let (start, store) = (Instant::now(), Store::from_env());
         let model = from.map(|path| super::load_model(path, console).map(Arc::new)).transpose()?;
-        let mut options = Options { from: model, ..flags.options() };
+        let mut options = Options { from: model, ..flags.own.options() };
         options.validate()?;
-        let mut locate = |data: &PathBuf| Source::locate(data, &store, &flags.files.read_options(), console);
+        let mut locate = |data: &PathBuf| Source::locate(data, &store, &flags.own.files.read_options(), console);
         let mut source = locate(&flags.data)?;
         if let Some(test) = &flags.test {
             source = source.with_test(locate(test)?);
@@ -48,7 +48,8 @@ impl Errand {
         let page = flags.report.as_ref().map(|path| Page::new(path, &output, inputs())).transpose()?;
         let checkpoints = Arc::new(Checkpoints::new(&model, flags.checkpoint_every.0, flags.earlier(), inputs())?);
         let own = options.checkpoints.insert(checkpoints.clone()).clone();
-        interrupts::set_farewell(move || leave_checkpoint(&own, command));
+        let words = console.words.clone();
+        interrupts::set_farewell(move || leave_checkpoint(&own, command, &words));
         Ok(Self { start, page, source, options, checkpoints, output, model })
     }
 
@@ -58,7 +59,7 @@ impl Errand {
         trained: &Trained,
         search: Option<(&Tuned, &str)>,
         console: &mut Console,
-    ) -> perc::Result<(serde_json::Value, String)> {
+    ) -> crate::Result<(serde_json::Value, String)> {
         let previous = self.model.save(&trained.model.to_bytes())?;
         if let Err(error) = self.checkpoints.remove() {
             console.tell(&format!("note: {error}"));
@@ -78,11 +79,11 @@ impl Errand {
 }
 
 /// Saves a run that cannot go on, and tells how to resume it.
-fn leave_checkpoint(checkpoints: &Checkpoints, command: &str) {
+fn leave_checkpoint(checkpoints: &Checkpoints, command: &str, given: &[std::ffi::OsString]) {
     let mut words = checkpoints.save().map_or_else(|error| format!("note: {error}\n"), |()| String::new());
     // A command that failed before it got anywhere would only fail again.
     if checkpoints.hold_the_run() && (checkpoints.were_written() || interrupts::cancelled()) {
-        let resume = repeat::command([command; 2], &["--resume", "--restart"], &["--resume".into()]);
+        let resume = repeat::command(given, [command; 2], &["--resume", "--restart"], &["--resume".into()]);
         words += &format!("The run is saved in {}. This resumes it:\n  {resume}\n", checkpoints.path().display());
     }
     _ = std::io::stderr().write_all(words.as_bytes());

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use perc::data::{Source, Store};
-use perc::encode::Choices;
-use perc::engine::{DeviceChoice, Devices, Precision};
-use perc::model::Threshold;
-use perc::report;
+use crate::data::{Source, Store};
+use crate::encode::Choices;
+use crate::engine::{DeviceChoice, Devices, Precision};
+use crate::model::Threshold;
+use crate::report;
 
 use super::Console;
 use super::flags::{FileFlags, IntakeFlags};
@@ -32,7 +32,7 @@ pub struct Eval {
     /// With two classes, answer the rarer one wherever it has at least this chance [default: the likelier class]
     #[arg(long, value_name = "P")]
     threshold: Option<f64>,
-    /// auto, gpu, cpu, or part of a name that `perc devices` lists
+    /// auto, cpu, gpu, gpu:N, or part of a name that `perc devices` lists
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
     /// Also write a page with the mistakes, the calibration and the inputs that matter

@@ -1,8 +1,8 @@
 //! The flags about data, which several commands share.
 
+use crate::data::{Encoding, ReadOptions, Separator};
+use crate::encode::{Choices, Colour, DateOrder, Form, Mark, MissingValues, Size, Task};
 use clap::builder::BoolishValueParser;
-use perc::data::{Encoding, ReadOptions, Separator};
-use perc::encode::{Choices, Colour, DateOrder, Form, Mark, MissingValues, Size, Task};
 
 use super::named;
 

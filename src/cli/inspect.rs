@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::data::{Source, Store};
+use crate::encode::{Choices, DataSet, Intake, Part, Picture, Study};
+use crate::files::Destination;
+use crate::model::Model;
+use crate::report;
 use anyhow::Context;
-use perc::data::{Source, Store};
-use perc::encode::{Choices, DataSet, Intake, Part, Picture, Study};
-use perc::files::Destination;
-use perc::model::Model;
-use perc::report;
 
 use super::Console;
 use super::flags::{FileFlags, IntakeFlags, StudyFlags};
@@ -63,7 +63,7 @@ impl Inspect {
             others.extend(source.read(part, &hints)?.map(|data| (part.to_string(), data.table.rows())));
         }
         if let Some(path) = &self.contact_sheet {
-            let array = study.pictures.as_ref().ok_or_else(|| perc::Error::Settings(NO_PICTURES.into()))?;
+            let array = study.pictures.as_ref().ok_or_else(|| crate::Error::Settings(NO_PICTURES.into()))?;
             let lines = array.pictures(&report::contact_rows(&study.classes))?;
             draw(&lines, path, source.files(), console)?;
         }
@@ -71,7 +71,7 @@ impl Inspect {
     }
 
     fn new_pictures(&self, model: &Model, path: &Path, choices: &Choices, console: &mut Console) -> anyhow::Result<()> {
-        let misuse = |problem: &str| perc::Error::Settings(problem.into());
+        let misuse = |problem: &str| crate::Error::Settings(problem.into());
         let pixels = model.encoder().pixels().ok_or_else(|| misuse(NO_PICTURES))?;
         anyhow::ensure!(!self.data.is_empty(), misuse("give the pictures for --contact-sheet after the model"));
         let (mut pictures, mut files) = (Vec::new(), vec![self.subject.clone()]);

@@ -37,7 +37,7 @@ pub fn watch() {
         is_repeated.store(true, Ordering::Relaxed);
         sleep(GRACE);
         if !IS_ENDING.load(Ordering::Relaxed) {
-            _ = writeln!(std::io::stderr(), "\nerror: {}", perc::Error::Cancelled);
+            _ = writeln!(std::io::stderr(), "\nerror: {}", crate::Error::Cancelled);
         }
         say_farewell();
         std::process::exit(INTERRUPTED.into());

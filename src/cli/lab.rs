@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
+use crate::engine::DeviceChoice;
+use crate::files::Folder;
+use crate::lab::{Experiment, Options, Rule};
+use crate::network::{Activation, Loss};
+use crate::{report, wording};
 use clap::builder::BoolishValueParser;
-use perc::engine::DeviceChoice;
-use perc::files::Folder;
-use perc::lab::{Experiment, Options, Rule};
-use perc::network::{Activation, Loss};
-use perc::{report, wording};
 use serde_json::json;
 use strum::VariantArray;
 
@@ -58,7 +58,7 @@ pub struct Lab {
     /// Your own pieces for subgradient, table for lms and sign, or network for backprop
     #[arg(long, value_name = "FILE", visible_alias = "data")]
     problem: Option<PathBuf>,
-    /// auto, gpu, cpu, or part of a name that `perc devices` lists
+    /// auto, cpu, gpu, gpu:N, or part of a name that `perc devices` lists
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
 

@@ -2,10 +2,12 @@
 
 mod bench;
 mod check;
+mod completions;
 mod console;
 mod devices;
 mod errand;
 mod eval;
+mod export;
 mod flags;
 mod inspect;
 mod interrupts;
@@ -18,21 +20,24 @@ mod train_flags;
 mod tune;
 
 use std::backtrace::Backtrace;
+use std::ffi::OsString;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
-use std::process::ExitCode;
 use std::str::FromStr;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use crate::engine::DeviceChoice;
+use crate::gpu::Adapter;
+use crate::model::Model;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
-use perc::engine::DeviceChoice;
-use perc::gpu::Adapter;
-use perc::model::Model;
 
 use self::console::Console;
+use self::train_flags::OptionFlags;
+use crate::data::ReadOptions;
+use crate::train::Options;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,13 +48,14 @@ Examples:
   perc inspect houses.csv                 how each column is read
   perc eval houses.safetensors sold.csv
   perc predict houses.safetensors new.csv > answers.csv
+  perc export houses.safetensors          writes houses.onnx
   perc lab                                the classic experiments of stochastic gradient descent
 
 `perc COMMAND --help` has more.";
 
 /// Train multilayer perceptrons on any GPU, or on the CPU
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES, max_term_width = 110)]
+#[command(name = "perc", bin_name = "perc", version, after_help = EXAMPLES, max_term_width = 110)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -66,10 +72,12 @@ enum Command {
     Eval(eval::Eval),
     Predict(predict::Predict),
     Inspect(Box<inspect::Inspect>),
+    Export(export::Export),
     Check(check::Check),
     Devices(devices::Devices),
     Bench(bench::Bench),
     Lab(Box<lab::Lab>),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -80,6 +88,8 @@ impl Command {
             Self::Eval(command) => command.run(console),
             Self::Predict(command) => command.run(console),
             Self::Inspect(command) => command.run(console),
+            Self::Export(command) => command.run(console),
+            Self::Completions(command) => command.run(console),
             Self::Check(command) => command.run(console),
             Self::Devices(command) => command.run(console),
             Self::Bench(command) => command.run(console),
@@ -88,9 +98,29 @@ impl Command {
     }
 }
 
-pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let mut console = Console::new(cli.json);
+/// Reads flags of `perc train`, without DATA, as other languages' bindings may want to.
+pub fn options(flags: &[String]) -> crate::Result<(Options, ReadOptions)> {
+    #[derive(Parser)]
+    #[command(no_binary_name = true, disable_help_flag = true, allow_negative_numbers = true)]
+    struct Flags {
+        #[command(flatten)]
+        own: OptionFlags,
+    }
+    let problem = |error: clap::Error| {
+        let text = error.to_string();
+        let lines = text.trim_start_matches("error: ").lines().take_while(|line| !line.starts_with(['U', 'F']));
+        crate::Error::Settings(lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"))
+    };
+    let Flags { own } = Flags::try_parse_from(flags).map_err(problem)?;
+    Ok((own.options(), own.files.read_options()))
+}
+
+/// Runs a command, given with the program's name first, and returns its exit code.
+///
+/// It takes over the process's signals and panics, so the process should then end.
+pub fn main(words: Vec<OsString>) -> u8 {
+    let cli = Cli::parse_from(&words);
+    let mut console = Console::new(cli.json, words);
     interrupts::watch();
     // The readers turn a decoder's panic into an error, so a panic is told only if it comes all the way up.
     static PANIC: Mutex<String> = Mutex::new(String::new());
@@ -100,21 +130,21 @@ pub fn main() -> ExitCode {
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| cli.command.run(&mut console))).unwrap_or_else(|_| {
         Err(anyhow::anyhow!("a fault in perc: {}", PANIC.lock().map(|last| last.clone()).unwrap_or_default()))
     });
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let Err(error) = outcome else { return 0 };
     // Whoever closed the pipe, such as `head`, has all that they wanted.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
+        return 0;
     }
     console.tell(&format!("error: {error:#}"));
     // A run that diverged would do so again.
-    if !matches!(error.downcast_ref(), Some(perc::Error::Diverged { .. })) {
+    if !matches!(error.downcast_ref(), Some(crate::Error::Diverged { .. })) {
         interrupts::say_farewell();
     }
-    ExitCode::from(match error.downcast_ref() {
-        Some(perc::Error::Settings(_)) => 2,
-        Some(perc::Error::Cancelled) => interrupts::INTERRUPTED,
+    match error.downcast_ref() {
+        Some(crate::Error::Settings(_)) => 2,
+        Some(crate::Error::Cancelled) => interrupts::INTERRUPTED,
         _ => 1,
-    })
+    }
 }
 
 /// Parses one of an enum's names, and lists them in the help.
@@ -134,7 +164,7 @@ fn time(text: &str) -> Result<Duration, &'static str> {
         .ok_or("expected a time such as 60s, 5m or 1.5h")
 }
 
-fn load_model(path: &Path, console: &mut Console) -> perc::Result<Model> {
+fn load_model(path: &Path, console: &mut Console) -> crate::Result<Model> {
     let model = Model::load(path)?;
     if model.is_unfinished() {
         let step = model.history().kept_step;
@@ -145,7 +175,7 @@ fn load_model(path: &Path, console: &mut Console) -> perc::Result<Model> {
 }
 
 /// The adapter of a command that examines devices. For those, `auto` takes any adapter, and does without if none.
-fn adapter_beside_cpu(choice: &DeviceChoice, console: &mut Console) -> perc::Result<Option<Adapter>> {
+fn adapter_beside_cpu(choice: &DeviceChoice, console: &mut Console) -> crate::Result<Option<Adapter>> {
     match choice {
         DeviceChoice::Cpu => Ok(None),
         DeviceChoice::Auto => {
@@ -153,6 +183,6 @@ fn adapter_beside_cpu(choice: &DeviceChoice, console: &mut Console) -> perc::Res
                 choice.adapter().inspect_err(|_| console.tell("note: no GPU was found, so this is the CPU alone"));
             Ok(adapter.ok())
         }
-        DeviceChoice::Gpu | DeviceChoice::Named(_) => choice.adapter().map(Some),
+        DeviceChoice::Gpu | DeviceChoice::Numbered(_) | DeviceChoice::Named(_) => choice.adapter().map(Some),
     }
 }

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use perc::engine::{DeviceChoice, Devices, Precision};
-use perc::files::Destination;
-use perc::model::{Exam, Importance, Model};
+use crate::engine::{DeviceChoice, Devices, Precision};
+use crate::files::Destination;
+use crate::model::{Exam, Importance, Model};
 
 use super::Console;
 
@@ -15,13 +15,13 @@ pub struct Page {
 
 impl Page {
     /// Checks that `path` can be written, and is neither an input nor the model.
-    pub fn new<'a>(path: &Path, model: &'a Path, inputs: impl Iterator<Item = &'a Path>) -> perc::Result<Self> {
+    pub fn new<'a>(path: &Path, model: &'a Path, inputs: impl Iterator<Item = &'a Path>) -> crate::Result<Self> {
         // The file is replaced with no copy kept, so a slip must not hit another kind of file.
         let is_page =
             path.extension().is_some_and(|end| ["html", "htm"].iter().any(|own| end.eq_ignore_ascii_case(own)));
         if !is_page || path.file_name() == model.file_name() {
             let problem = format!("--report needs a name of its own that ends in .html, not {}", path.display());
-            return Err(perc::Error::Settings(problem));
+            return Err(crate::Error::Settings(problem));
         }
         Ok(Self { path: path.into(), destination: Destination::new(path, "--report", inputs.chain([model]))? })
     }
@@ -32,7 +32,7 @@ impl Page {
         exam: &Exam,
         console: &mut Console,
         html: impl FnOnce(&[Importance]) -> String,
-    ) -> perc::Result<()> {
+    ) -> crate::Result<()> {
         // Its many small predictions would gain nothing from a GPU.
         let importance = model.importance(exam, &Devices::new(DeviceChoice::Cpu, Precision::F32), console)?;
         self.destination.replace(html(&importance).as_bytes())?;

@@ -2,20 +2,18 @@
 
 use std::path::PathBuf;
 
-use perc::Observer;
-use perc::data::{Source, Store};
-use perc::encode::{Choices, Hints, Intake};
-use perc::engine::{DeviceChoice, Devices, Precision};
-use perc::model::Threshold;
-use perc::report::{self, AnswerColumns, AnswerWriter};
+use crate::Observer;
+use crate::data::{Source, Store};
+use crate::encode::{Choices, Hints, Intake};
+use crate::engine::{DeviceChoice, Devices, Precision};
+use crate::model::Threshold;
+use crate::report::{self, AnswerColumns, AnswerWriter};
 
 use super::Console;
 use super::flags::{FileFlags, IntakeFlags};
 
 /// Output is held back up to this size, so that a failure in any but a large job leaves no half of an answer.
 const HELD_BYTES: usize = 4 << 20;
-/// About how many outputs are worked out at a time.
-const OUTPUTS_AT_ONCE: usize = 1 << 19;
 
 const EXAMPLES: &str = "\
 The output is CSV with a row for each input row, in order: `prediction`, then `p_<label>` for each class.
@@ -41,7 +39,7 @@ pub struct Predict {
     /// With two classes, answer the rarer one wherever it has at least this chance [default: the likelier class]
     #[arg(long, value_name = "P")]
     threshold: Option<f64>,
-    /// auto, gpu, cpu, or part of a name that `perc devices` lists
+    /// auto, cpu, gpu, gpu:N, or part of a name that `perc devices` lists
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
 
@@ -64,7 +62,7 @@ impl Predict {
     pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
         let mut output = Output { held: Vec::new(), started: false };
         let outcome = self.answer(&mut output, console);
-        if outcome.as_ref().is_err_and(|error| output.started && error.is::<perc::Error>()) {
+        if outcome.as_ref().is_err_and(|error| output.started && error.is::<crate::Error>()) {
             console.tell("note: the output so far is incomplete, or not to be trusted");
         }
         outcome
@@ -82,15 +80,14 @@ impl Predict {
         if let Some((own, names)) = threshold.zip(encoder.outputs.classes()) {
             console.tell(&format!("note: {}.", report::threshold(&names[own.class], own.chance)));
         }
-        let step = (OUTPUTS_AT_ONCE / encoder.outputs.width()).max(256);
         for group in Source::groups(&self.data) {
             let (source, mut intake) =
                 (Source::locate_group(group, &store, &options, console)?, Intake::new(encoder, &choices));
             for data in source.batches(&hints)? {
-                anyhow::ensure!(!console.cancelled(), perc::Error::Cancelled);
+                anyhow::ensure!(!console.cancelled(), crate::Error::Cancelled);
                 let mut data = data?;
                 let (path, inputs) = (data.source().to_path_buf(), intake.inputs(&mut data, console)?);
-                for rows in inputs.every_row().chunks(step) {
+                for rows in model.in_steps(&inputs.every_row()) {
                     let predictions = model.predict(&path, &inputs, rows, &devices)?.with_threshold(threshold);
                     output.write(writer.write(&data.table, rows[0] as usize, &predictions)?, console)?;
                 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use perc::train::{Trained, Training};
-use perc::wording;
+use crate::train::{Trained, Training};
+use crate::wording;
 
 use super::Console;
 use super::errand::Errand;
@@ -47,7 +47,7 @@ impl Train {
 }
 
 /// Says what it is about to train, and trains it.
-pub fn train(training: Training, console: &mut Console) -> perc::Result<Trained> {
+pub fn train(training: Training, console: &mut Console) -> crate::Result<Trained> {
     let what = match &training.recipes().collect::<Vec<_>>()[..] {
         [(_, one)] => {
             let steps = wording::count(one.steps as usize, "step");

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::encode::Choices;
+use crate::engine::gpu::PlanChoice;
+use crate::engine::{DeviceChoice, Precision};
+use crate::network::{Activation, Init, Loss, Method, StepRule};
+use crate::train::{Batch, ClassWeights, Distort, Earlier, Options, Sampling};
 use clap::builder::BoolishValueParser;
-use perc::encode::Choices;
-use perc::engine::gpu::PlanChoice;
-use perc::engine::{DeviceChoice, Precision};
-use perc::network::{Activation, Init, Loss, Method, StepRule};
-use perc::train::{Batch, ClassWeights, Distort, Earlier, Options, Sampling};
 
 use super::flags::{FileFlags, IntakeFlags, StudyFlags};
 use super::named;
@@ -23,6 +23,30 @@ pub struct TrainFlags {
     /// Rows to score at the end [default: DATA's own test part]
     #[arg(long, value_name = "DATA", help_heading = "Data")]
     pub test: Option<PathBuf>,
+    #[command(flatten)]
+    pub own: OptionFlags,
+
+    /// Where to save the model [default: DATA's name, with .safetensors]
+    #[arg(short, long, value_name = "MODEL", help_heading = "Output")]
+    pub output: Option<PathBuf>,
+    /// Also write a page with learning curves, mistakes and the inputs that matter
+    #[arg(long, value_name = "FILE.html", help_heading = "Output")]
+    pub report: Option<PathBuf>,
+
+    /// How often to save the run as MODEL.checkpoint, or `never`. Ctrl-C saves it too
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = interval, help_heading = "Checkpoints")]
+    pub checkpoint_every: Interval,
+    /// Go on from the checkpoint, or start afresh if there is none
+    #[arg(long, help_heading = "Checkpoints")]
+    resume: bool,
+    /// Start afresh, and give up the checkpoint that is there
+    #[arg(long, conflicts_with = "resume", help_heading = "Checkpoints")]
+    restart: bool,
+}
+
+// Those that name no file.
+#[derive(clap::Args)]
+pub struct OptionFlags {
     /// The share of the rows to hold out, or `none` [default: DATA's own validation part, or a fold for each member]
     #[arg(long, value_name = "SHARE", value_parser = share, help_heading = "Data")]
     validation: Option<f64>,
@@ -43,6 +67,9 @@ pub struct TrainFlags {
     /// Train this recipe alone [default: for a table, the best of several]
     #[arg(long, value_name = "NAME", help_heading = "Network")]
     recipe: Option<String>,
+    /// One network with the first recipe's settings: no ensemble, no bins and no comparison
+    #[arg(long, help_heading = "Network")]
+    single: bool,
     /// The widths of the hidden layers, or `none` [default: by recipe]
     #[arg(long, value_name = "WIDTHS", value_parser = widths, help_heading = "Network")]
     hidden: Option<Widths>,
@@ -141,7 +168,7 @@ pub struct TrainFlags {
     #[arg(long, value_name = "PIXELS", help_heading = DISTORTION)]
     elastic: Option<f64>,
 
-    /// auto, gpu, cpu, or part of a name that `perc devices` lists
+    /// auto, cpu, gpu, gpu:N, or part of a name that `perc devices` lists
     #[arg(long, default_value = "auto", help_heading = "Device")]
     device: DeviceChoice,
     /// How a GPU takes a step
@@ -150,23 +177,6 @@ pub struct TrainFlags {
     /// mixed multiplies in f16, on the matrix units of a GPU that has them. It is for wide layers
     #[arg(long, default_value = "f32", value_parser = named::<Precision>(), ignore_case = true, help_heading = "Device")]
     precision: Precision,
-
-    /// Where to save the model [default: DATA's name, with .safetensors]
-    #[arg(short, long, value_name = "MODEL", help_heading = "Output")]
-    pub output: Option<PathBuf>,
-    /// Also write a page with learning curves, mistakes and the inputs that matter
-    #[arg(long, value_name = "FILE.html", help_heading = "Output")]
-    pub report: Option<PathBuf>,
-
-    /// How often to save the run as MODEL.checkpoint, or `never`. Ctrl-C saves it too
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = interval, help_heading = "Checkpoints")]
-    pub checkpoint_every: Interval,
-    /// Go on from the checkpoint, or start afresh if there is none
-    #[arg(long, help_heading = "Checkpoints")]
-    resume: bool,
-    /// Start afresh, and give up the checkpoint that is there
-    #[arg(long, conflicts_with = "resume", help_heading = "Checkpoints")]
-    restart: bool,
 }
 
 #[derive(Clone)]
@@ -205,7 +215,9 @@ impl TrainFlags {
             _ => Earlier::Refuse,
         }
     }
+}
 
+impl OptionFlags {
     pub fn options(&self) -> Options {
         let Self { distort: strength, shift, turn, stretch, elastic, .. } = *self;
         let data = self.study.choices(self.intake.choices(self.files.choices()));
@@ -217,6 +229,7 @@ impl TrainFlags {
             class_weights: self.class_weights.clone(),
             early_stopping: self.early_stopping,
             plain: self.plain,
+            single: self.single,
             hidden: self.hidden.clone().map(|widths| widths.0),
             activations: self.activation.clone(),
             output_activation: self.output_activation,

@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use perc::report;
-use perc::train::{Limit, Tuner};
+use crate::report;
+use crate::train::{Limit, Tuner};
 
 use super::Console;
 use super::errand::Errand;
 use super::train::train;
 use super::train_flags::TrainFlags;
 
-const TRIALS: usize = 64;
 /// The flags that a printed command leaves out. It must not replace the search's page.
 const OWN_FLAGS: [&str; 6] = ["--trials", "--time", "--report", "--json", "--resume", "--restart"];
 
@@ -39,12 +38,12 @@ pub struct Tune {
 impl Tune {
     pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
         let errand = Errand::new("tune", &self.flags, None, console)?;
-        let limit = self.time.map_or(Limit::Trials(self.trials.unwrap_or(TRIALS)), Limit::Time);
+        let limit = self.time.map(Limit::Time).or(self.trials.map(Limit::Trials)).unwrap_or_default();
         let (tuned, training) = Tuner::new(&errand.source, &errand.options, console)?.run(limit, console)?;
         let trained = train(training, console)?;
 
         let [winner, repeat] = [("train", &tuned.flags), ("tune", &tuned.repeat)]
-            .map(|(name, added)| super::repeat::command(["tune", name], &OWN_FLAGS, added));
+            .map(|(name, added)| super::repeat::command(&console.words, ["tune", name], &OWN_FLAGS, added));
         let (mut json, summary) = errand.finish(&trained, Some((&tuned, &winner)), console)?;
         json["trials"] = tuned.leaderboard.len().into();
         json["leaderboard"] = serde_json::json!(tuned.leaderboard);

@@ -13,6 +13,7 @@ mod pairs;
 mod parquet;
 mod pictures;
 mod place;
+pub mod slices;
 mod text;
 mod xlsx;
 

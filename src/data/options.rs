@@ -8,11 +8,15 @@ use crate::encode::{Hints, Mark};
 /// The flags for reading files, which `docs/data.md` explains.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReadOptions {
+    /// What stands between the cells of a line.
     pub separator: Option<Separator>,
+    /// The decimal mark.
     pub decimal: Option<Mark>,
+    /// Whether the first row names the columns.
     pub header: Option<bool>,
     /// How many lines stand above the table.
     pub skip: Option<u64>,
+    /// The text's encoding.
     pub encoding: Option<Encoding>,
     /// A workbook's sheet, by name or by position from 1.
     pub sheet: Option<String>,
@@ -32,6 +36,7 @@ pub(super) struct Request<'a> {
 /// What stands between the cells of a line.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Separator {
+    /// This character.
     Byte(u8),
     /// A run of spaces and tabs.
     Spaces,

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
+use super::Matrix;
+
 /// A run of numbers.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cells {
@@ -14,13 +16,20 @@ pub enum Cells {
 impl Cells {
     /// Keeps numbers as bytes where they fit, so the same pixels give the same model whatever type they were saved as.
     pub fn compact(numbers: Vec<f64>) -> Self {
-        // The low bits of this sum are the number's nearest integer, which unlike a cast runs in SIMD.
-        let byte = |number: f64| (number + (1_u64 << 52) as f64).to_bits() as u8;
-        let are_bytes = |run: &[f64]| run.iter().fold(true, |all, &number| all & (f64::from(byte(number)) == number));
+        let are_bytes =
+            |run: &[f64]| run.iter().fold(true, |all, &number| all & (f64::from(nearest_byte(number)) == number));
         let bytes = dispatch!(Level::new(), _ => {
-            numbers.chunks(64).all(are_bytes).then(|| numbers.iter().map(|&number| byte(number)).collect())
+            numbers.chunks(64).all(are_bytes).then(|| numbers.iter().map(|&number| nearest_byte(number)).collect())
         });
         bytes.map_or(Self::Numbers(numbers), Self::Bytes)
+    }
+
+    /// As rows of this width.
+    pub(crate) fn matrix(&self, width: usize) -> Matrix<'_> {
+        match self {
+            Self::Bytes(bytes) => Matrix::new(bytes, width, false),
+            Self::Numbers(numbers) => Matrix::new(numbers, width, false),
+        }
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -83,7 +92,8 @@ pub(crate) fn sample<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
     items.iter().step_by(items.len().div_ceil(count).max(1))
 }
 
-/// Faster than `fract`, which is a library call on x86-64's baseline.
-pub(crate) fn is_whole(number: f64) -> bool {
-    number as i64 as f64 == number
+/// The low bits of this sum are the number's nearest integer, which unlike a cast runs in SIMD.
+#[inline(always)]
+pub(crate) fn nearest_byte(number: f64) -> u8 {
+    (number + (1_u64 << 52) as f64).to_bits() as u8
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use super::{DateOrder, Hints};
+use super::DateOrder;
 
 /// The data flags, which `docs/tables.md` and `docs/pictures.md` explain.
 ///
@@ -13,28 +13,38 @@ use super::{DateOrder, Hints};
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Choices {
+    /// The columns to predict.
     #[serde(rename = "target")]
     pub targets: Vec<String>,
+    /// Whether to predict a class or a number.
     pub task: Option<Task>,
+    /// Columns to leave out.
     #[serde(rename = "ignore")]
     pub ignored: Vec<String>,
     /// Columns that are inputs even if they look like identifiers.
     #[serde(rename = "use")]
     pub used: Vec<String>,
+    /// Columns whose values are names.
     pub categorical: Vec<String>,
+    /// Columns of numbers, in which all else is missing.
     pub numeric: Vec<String>,
     /// A column whose equal values mark related rows, which validation keeps together.
     pub group: Option<String>,
     /// A column that orders the rows in time. Validation takes the latest.
     pub time_order: Option<String>,
+    /// What stands for a missing value.
     pub missing: Option<MissingValues>,
+    /// The order of a date such as `01/02/03`.
     pub date_order: Option<DateOrder>,
     /// How many of a column's categories get an input of their own.
     pub max_categories: Option<usize>,
     /// Whether spellings that differ in letter case are different categories.
     pub match_case: bool,
+    /// Whether a row is a picture.
     pub form: Option<Form>,
+    /// The size that pictures are brought to.
     pub size: Option<Size>,
+    /// The channels that they are brought to.
     pub colour: Option<Colour>,
     /// Whether pictures are stored with rows and columns swapped.
     pub transpose: Option<bool>,
@@ -45,23 +55,14 @@ pub struct Choices {
     pub no_matching: bool,
 }
 
-impl Choices {
-    /// What they tell a reader of the training part.
-    pub fn hints(&self) -> Hints {
-        let names = [&self.targets, &self.ignored, &self.used, &self.categorical, &self.numeric];
-        Hints {
-            names: names.into_iter().flatten().chain(&self.group).chain(&self.time_order).cloned().collect(),
-            ..Hints::default()
-        }
-    }
-}
-
 /// What kind of answer a model gives.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display, strum::EnumString, strum::VariantNames)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Task {
+    /// One of some classes.
     Classification,
+    /// A number for each target.
     Regression,
 }
 
@@ -70,7 +71,9 @@ pub enum Task {
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Form {
+    /// Each column has its own scale.
     Table,
+    /// All pixels share one.
     Pictures,
 }
 
@@ -79,15 +82,19 @@ pub enum Form {
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Colour {
+    /// One.
     #[strum(to_string = "grey", serialize = "gray")]
     Grey,
+    /// Red, green and blue.
     Rgb,
 }
 
 /// A picture's size, written as `32` or as `WIDTHxHEIGHT`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Size {
+    /// In pixels.
     pub width: usize,
+    /// In pixels.
     pub height: usize,
 }
 

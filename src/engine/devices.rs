@@ -19,9 +19,12 @@ pub enum DeviceChoice {
     /// A real GPU if there is one and the job is large enough to gain from it, and otherwise the CPU.
     #[default]
     Auto,
+    /// The CPU.
     Cpu,
     /// The best adapter, even a software one.
     Gpu,
+    /// One of several GPUs like the best, counted from 0, and round again past the last.
+    Numbered(usize),
     /// The best adapter with this text in its name, in any letter case.
     Named(String),
 }
@@ -34,26 +37,34 @@ impl FromStr for DeviceChoice {
             "auto" | "" => Self::Auto,
             "cpu" => Self::Cpu,
             "gpu" => Self::Gpu,
-            _ => Self::Named(text.into()),
+            other => other
+                .strip_prefix("gpu:")
+                .and_then(|number| number.parse().ok())
+                .map_or_else(|| Self::Named(text.into()), Self::Numbered),
         })
     }
 }
 
 impl DeviceChoice {
     /// Plans are the GPU's, so asking for one asks for a GPU.
-    pub fn for_plan(&self, plan: PlanChoice) -> Result<Self> {
+    pub(crate) fn for_plan(&self, plan: PlanChoice) -> Result<Self> {
         require!(plan == PlanChoice::Auto || *self != Self::Cpu, "--plan {plan} is for a GPU, not for --device cpu");
         Ok(if plan != PlanChoice::Auto && *self == Self::Auto { Self::Gpu } else { self.clone() })
     }
 
     /// The best adapter that the choice allows.
+    #[doc(hidden)]
     pub fn adapter(&self) -> Result<Adapter> {
         let (wanted, problem) = match self {
             Self::Named(name) => (name.to_lowercase(), format!("no GPU has \"{name}\" in its name")),
             _ => (String::new(), NO_GPU.into()),
         };
         let remedy = "`perc devices` lists those that have a working driver. Or pass --device cpu.";
-        Adapter::best(|info| info.name.to_lowercase().contains(&wanted)).ok_or_else(|| Error::gpu(problem, remedy))
+        let adapter = match *self {
+            Self::Numbered(number) => Adapter::numbered(number),
+            _ => Adapter::best(|info| info.name.to_lowercase().contains(&wanted)),
+        };
+        adapter.ok_or_else(|| Error::gpu(problem, remedy))
     }
 }
 
@@ -80,7 +91,7 @@ impl Devices {
     pub fn choose(&self, work: Work, observer: &mut dyn Observer) -> Result<Device> {
         let reason = match self.choice {
             DeviceChoice::Cpu => return Ok(Device::Cpu),
-            DeviceChoice::Gpu | DeviceChoice::Named(_) => return self.gpu(),
+            DeviceChoice::Gpu | DeviceChoice::Numbered(_) | DeviceChoice::Named(_) => return self.gpu(),
             DeviceChoice::Auto if locked(&self.fault).is_some() => return Ok(Device::Cpu),
             DeviceChoice::Auto if !work.gains_from_a_gpu() && !DRILL.is_eager() => {
                 "the job would end no sooner on a GPU".into()
@@ -90,7 +101,7 @@ impl Devices {
                 gpu => return gpu,
             },
         };
-        observer.notify(Event::Note(&format!("using the CPU: {reason}")));
+        observer.notify(Event::Device(&format!("using the CPU: {reason}")));
         Ok(Device::Cpu)
     }
 

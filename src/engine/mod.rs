@@ -8,7 +8,6 @@ pub mod cpu;
 mod device;
 mod devices;
 pub mod gpu;
-pub(crate) mod packed;
 pub mod reference;
 mod work;
 
@@ -21,10 +20,10 @@ pub use device::Device;
 pub use devices::{DeviceChoice, Devices};
 pub use work::Work;
 
-use crate::Result;
 use crate::error::require;
 use crate::network::{Control, Distortion, Loss, MAX_LAYERS, MAX_PARAMETERS, Network, Optimizer};
 use crate::rows::{Examples, Inputs};
+use crate::{Result, packed};
 
 /// The most members of a population.
 pub const MAX_MEMBERS: usize = 4096;
@@ -49,6 +48,7 @@ const THREAD_PICKS: usize = 1 << 16;
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Precision {
+    /// All are f32.
     #[default]
     F32,
     /// The factors are f16. Sums, weights and moments are still f32.

@@ -76,7 +76,7 @@ impl Work {
             + self.values * speed.seconds_a_value
     }
 
-    pub(super) fn gains_from_a_gpu(self) -> bool {
+    pub(crate) fn gains_from_a_gpu(self) -> bool {
         GPU_START_SECONDS + self.seconds(&GPU) < self.seconds(&CPU)
     }
 }

@@ -155,6 +155,14 @@ impl Adapter {
         }
     }
 
+    /// One of those that have the kind and the backend of the best.
+    pub fn numbered(number: usize) -> Option<Self> {
+        let mut all = Self::all();
+        let best = all.first().map(|best| (best.info.kind, best.info.backend))?;
+        all.retain(|adapter| (adapter.info.kind, adapter.info.backend) == best);
+        Some(all.swap_remove(number % all.len()))
+    }
+
     fn on(backends: wgpu::Backends) -> Vec<Self> {
         let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
         descriptor.backends &= backends;

@@ -30,7 +30,7 @@ use std::time::Instant;
 
 pub(crate) use self::figure::Path;
 pub use self::figure::{Axis, Figure, Scale, Series, Style};
-pub use self::findings::{Fact, Findings, Table};
+pub use self::findings::{Findings, Table};
 pub use self::options::Options;
 use self::request::Request;
 pub use self::rule::Rule;

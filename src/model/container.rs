@@ -2,7 +2,6 @@
 //!
 //! A file is untrusted. No more of it is read than its header has earned, and nothing is allocated that it does not back.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -32,20 +31,19 @@ pub fn write(fields: Value, tensors: Vec<(String, TensorView<'_>)>) -> Vec<u8> {
     safetensors::serialize(tensors, Some([entry].into())).expect("a network's limits keep the header small")
 }
 
-/// Gives a file's entry and tensors to `assemble`, whose error says how they are damaged.
+/// Gives a `file`'s entry and tensors to `assemble`, whose error says how they are damaged.
 pub fn read<T>(
     path: &Path,
+    mut file: impl Read,
     assemble: impl FnOnce(Value, &SafeTensors<'_>) -> std::result::Result<T, String>,
 ) -> Result<T> {
-    if path.is_dir() {
-        return Err(Error::file(path, "is a folder, not a model", "Give the model first, and then the data."));
-    }
     let foreign =
         |why: &str| Error::file(path, format!("is not a perc model: {why}"), "Give a file that `perc train` wrote.");
     let damaged = |why: String| Error::file(path, format!("is damaged: {why}"), "Copy it again, or train it again.");
-    let (file, mut bytes) = (File::open(path).map_err(Error::io("read it", path))?, Vec::new());
-    let read =
-        |count: u64, bytes: &mut Vec<u8>| (&file).take(count).read_to_end(bytes).map_err(Error::io("read it", path));
+    let mut bytes = Vec::new();
+    let mut read = |count: u64, bytes: &mut Vec<u8>| {
+        file.by_ref().take(count).read_to_end(bytes).map_err(Error::io("read it", path))
+    };
 
     read(8, &mut bytes)?;
     let length = bytes.first_chunk().map(|&length| u64::from_le_bytes(length));
@@ -79,9 +77,9 @@ pub fn read<T>(
 
 /// The CRC-32 of the entry, and then of each tensor's name and bytes in order of name.
 fn checksum(entry: &str, tensors: &[(String, TensorView<'_>)]) -> String {
-    let (mut sum, mut tensors) = (flate2::Crc::new(), Vec::from_iter(tensors));
+    let (mut sum, mut tensors) = (crc32fast::Hasher::new(), Vec::from_iter(tensors));
     tensors.sort_unstable_by_key(|(name, _)| name);
     sum.update(entry.as_bytes());
     tensors.iter().flat_map(|(name, view)| [name.as_bytes(), view.data()]).for_each(|bytes| sum.update(bytes));
-    format!("{:08x}", sum.sum())
+    format!("{:08x}", sum.finalize())
 }

@@ -18,6 +18,9 @@ const MAX_ENCODER_BYTES: usize = 90_000_000;
 /// The tensor of bytes that makes a model's file a checkpoint.
 const RUN: &str = "checkpoint";
 
+/// What messages call a model that comes from no file.
+pub const IN_MEMORY: &str = "model";
+
 #[derive(Serialize, Deserialize)]
 struct Metadata {
     network: Network,
@@ -59,8 +62,15 @@ impl Tensor {
     }
 }
 
+pub fn open(path: &Path) -> Result<File> {
+    if path.is_dir() {
+        return Err(Error::file(path, "is a folder, not a model", "Give the model first, and then the data."));
+    }
+    File::open(path).map_err(Error::io("read it", path))
+}
+
 /// Checks, before any training, that an encoder will fit into a file's header.
-pub(crate) fn check_size(encoder: &Encoder, source: &Path) -> Result<()> {
+pub fn check_size(encoder: &Encoder, source: &Path) -> Result<()> {
     // It is stored as JSON inside a JSON string.
     let bytes =
         serde_json::to_string(encoder).and_then(|text| serde_json::to_string(&text)).map_or(0, |text| text.len());
@@ -116,15 +126,19 @@ impl Model {
 
     /// Opens a model, or the best model so far of a checkpoint.
     pub fn load(path: &Path) -> Result<Self> {
-        container::read(path, Self::assemble)
+        container::read(path, open(path)?, Self::assemble)
     }
 
-    /// The same, and what `parse` makes of the state of its run, if it is a checkpoint.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        container::read(IN_MEMORY.as_ref(), bytes, Self::assemble)
+    }
+
+    /// A model, and what `parse` makes of the state of its run, if it is a checkpoint.
     pub(crate) fn load_with<T>(
-        path: &Path,
+        (path, file): (&Path, impl Read),
         parse: impl FnOnce(&[u8]) -> std::result::Result<T, String>,
     ) -> Result<(Self, Option<T>)> {
-        container::read(path, |entry, file| {
+        container::read(path, file, |entry, file| {
             Ok((Self::assemble(entry, file)?, file.tensor(RUN).ok().map(|run| parse(run.data())).transpose()?))
         })
     }

@@ -13,7 +13,7 @@ use crate::{Observer, Result};
 const PRODUCTS: usize = 100_000_000_000;
 const ROWS: [usize; 2] = [64, 2000];
 /// Turning an output into a loss takes as long as this many multiply-adds.
-pub(crate) const OUTPUT_PRODUCTS: usize = 2000;
+pub const OUTPUT_PRODUCTS: usize = 2000;
 /// Of a wider table, the columns with the largest first weights are tried.
 const MOST_COLUMNS: usize = 256;
 /// Along each side of a picture.

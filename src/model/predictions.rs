@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
+use crate::encode::encoder::{chances, likeliest};
 use crate::encode::{Answers, Outputs};
 use crate::error::require;
 use crate::network::Loss;
@@ -48,13 +49,21 @@ impl Predictions {
                 for (means, scores) in
                     estimates.chunks_mut(outputs).zip(scores[share * SHARE_ROWS * outputs..].chunks(outputs))
                 {
-                    row.iter_mut().zip(scores).for_each(|(to, &score)| *to = score.into());
-                    loss.estimate(&mut row);
-                    means.iter_mut().zip(&row).for_each(|(mean, estimate)| *mean += estimate / members.len() as f64);
+                    loss.add_estimates(scores, members.len(), &mut row, means);
                 }
             }
         });
+        Self::of_estimates(loss, outputs, estimates)
+    }
+
+    pub(super) fn of_estimates(loss: Loss, outputs: usize, estimates: Vec<f64>) -> Self {
         Self { loss, outputs, estimates, threshold: None }
+    }
+
+    /// For each row, each class's chance or each target's value.
+    pub fn settled(mut self, outputs: &Outputs) -> Vec<f64> {
+        self.estimates.chunks_mut(self.outputs).for_each(|row| outputs.settle(row));
+        self.estimates
     }
 
     /// The rows of each member in turn, as that member alone scores them.
@@ -78,7 +87,7 @@ impl Predictions {
     pub(crate) fn loss_of_guess(loss: Loss, smoothing: f64, shares: &[f64]) -> f64 {
         let classes = shares.len();
         let estimates = shares.iter().map(|share| (1.0 - smoothing) * share + smoothing / classes as f64).collect();
-        let guess = Self { loss, outputs: classes, estimates, threshold: None };
+        let guess = Self::of_estimates(loss, classes, estimates);
         let present = (0..).zip(shares.iter().copied()).filter(|&(_, share)| share > 0.0);
         // Classes of equal share have equal losses. Working out every one would cost the square of their number.
         let mut by_share = HashMap::new();
@@ -114,16 +123,9 @@ impl Predictions {
     }
 
     /// The chance of every class.
-    ///
-    /// Only cross-entropy estimates chances that add up to 1. Other estimates are cut off at zero and then scaled so.
     pub fn chances(&self, row: usize) -> impl Iterator<Item = f64> {
-        let estimates = self.row(row);
-        let total: f64 = estimates.iter().map(|estimate| estimate.max(0.0)).sum();
-        let certain = (total <= 0.0).then(|| likeliest(estimates));
-        let chance = move |(class, estimate): (usize, &f64)| {
-            certain.map_or(estimate.max(0.0) / total, |certain| f64::from(class == certain))
-        };
-        estimates.iter().enumerate().map(chance)
+        let chance = chances(self.row(row));
+        self.row(row).iter().enumerate().map(move |(class, &estimate)| chance(class, estimate))
     }
 
     /// Each row's loss, if it has an answer.
@@ -145,19 +147,14 @@ impl Predictions {
         self.weighted_loss(answers, smoothing, &[])
     }
 
-    /// The same with a weight for each class, unless there are none.
-    pub(crate) fn weighted_loss(&self, answers: &Answers, smoothing: f64, class_weights: &[f64]) -> f64 {
-        let weight = |row: usize| class_weights.get((*answers.classes().get(row)?)? as usize).copied();
+    /// The same with a weight for each row, unless there are none.
+    pub(crate) fn weighted_loss(&self, answers: &Answers, smoothing: f64, weights: &[f64]) -> f64 {
         let losses = self.losses(answers, smoothing).into_iter().enumerate();
-        let weighted = losses.filter_map(|(row, loss)| Some((weight(row).unwrap_or(1.0), loss?)));
+        let weighted = losses.filter_map(|(row, loss)| Some((weights.get(row).copied().unwrap_or(1.0), loss?)));
         let (sum, total) =
             weighted.fold((0.0, 0.0), |(sum, total), (weight, loss)| (sum + weight * loss, total + weight));
         sum / total
     }
-}
-
-fn likeliest(estimates: &[f64]) -> usize {
-    (1..estimates.len()).fold(0, |best, class| if estimates[class] > estimates[best] { class } else { best })
 }
 
 #[cfg(test)]

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::Real;
 
 /// The slope of the leaky ReLU below zero.
-pub(crate) const LEAK: f64 = 0.01;
+pub const LEAK: f64 = 0.01;
 /// The square root of 2 / pi.
-pub(crate) const GELU_SCALE: f64 = 0.797_884_560_802_865_4;
-pub(crate) const GELU_CUBIC: f64 = 0.044_715;
+pub const GELU_SCALE: f64 = 0.797_884_560_802_865_4;
+pub const GELU_CUBIC: f64 = 0.044_715;
 
 /// What a layer applies to each of its sums.
 #[derive(
@@ -26,19 +26,24 @@ pub(crate) const GELU_CUBIC: f64 = 0.044_715;
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Activation {
+    /// `1 / (1 + exp(-z))`
     Sigmoid,
+    /// `max(z, 0)`
     Relu,
+    /// `max(z, z / 100)`
     LeakyRelu,
+    /// `tanh(z)`
     Tanh,
     /// In its tanh form, since WGSL has no error function.
     Gelu,
+    /// `z`
     Identity,
 }
 
 impl Activation {
     /// The value and the slope at `z`. At a kink the slope is the one on the left.
     #[inline(always)]
-    pub fn apply<T: Real>(self, z: T) -> (T, T) {
+    pub(crate) fn apply<T: Real>(self, z: T) -> (T, T) {
         let (zero, one) = (z.like(0.0), z.like(1.0));
         match self {
             Self::Sigmoid => {

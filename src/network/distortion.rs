@@ -10,7 +10,7 @@ use super::noise;
 /// The arrows along each side.
 const KNOTS: usize = 4;
 /// The deviation of an arrow's bell, as a share of the side.
-pub(crate) const KNOT_REACH: f32 = 0.18;
+pub const KNOT_REACH: f32 = 0.18;
 
 /// How far pictures are distorted. Pictures are at least 2 x 2.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

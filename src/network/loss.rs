@@ -39,7 +39,7 @@ pub enum Loss {
 
 impl Loss {
     /// The network whose outputs are this loss's scores.
-    pub fn scorer(self, network: &Network) -> Result<Network> {
+    pub(crate) fn scorer(self, network: &Network) -> Result<Network> {
         if self != Self::Logistic {
             return Ok(network.clone());
         }
@@ -49,7 +49,7 @@ impl Loss {
     }
 
     /// Returns the loss, and writes its gradient with respect to the scores.
-    pub fn evaluate(self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64 {
+    pub(crate) fn evaluate(self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64 {
         let log_mass = self.log_mass(scores[0], scores.iter().copied());
         let mut total = 0.0;
         for ((&score, &target), slope) in scores.iter().zip(targets).zip(gradient) {
@@ -96,12 +96,21 @@ impl Loss {
     pub(crate) fn estimate(self, scores: &mut [f64]) {
         match self {
             Self::CrossEntropy => {
-                let log_mass = self.log_mass(scores[0], scores.iter().copied());
-                scores.iter_mut().for_each(|score| *score = (*score - log_mass).exp());
+                let peak = scores.iter().fold(scores[0], |peak, &score| peak.at_least(score));
+                scores.iter_mut().for_each(|score| *score = (*score - peak).exp());
+                let share = scores.iter().sum::<f64>().recip();
+                scores.iter_mut().for_each(|score| *score *= share);
             }
             Self::Logistic => scores.iter_mut().for_each(|score| *score = Activation::Sigmoid.apply(*score).0),
             Self::Square | Self::HalfSquare | Self::Absolute => {}
         }
+    }
+
+    /// Adds the share of one of so many `members` to the `means` of a row's estimates. `scratch` is as long as those.
+    pub(crate) fn add_estimates(self, scores: &[f32], members: usize, scratch: &mut [f64], means: &mut [f64]) {
+        scratch.iter_mut().zip(scores).for_each(|(to, &score)| *to = score.into());
+        self.estimate(scratch);
+        means.iter_mut().zip(scratch).for_each(|(mean, estimate)| *mean += *estimate / members as f64);
     }
 
     /// The inverse of [`Self::estimate`], kept finite where an estimate has rounded to 0 or 1.
@@ -116,13 +125,13 @@ impl Loss {
 }
 
 /// The target of a wrong class and of the right one, with a share `smoothing` spread evenly over all classes.
-pub(crate) fn class_targets(classes: usize, smoothing: f64) -> [f64; 2] {
+pub fn class_targets(classes: usize, smoothing: f64) -> [f64; 2] {
     let share = smoothing / classes as f64;
     [share, 1.0 - smoothing + share]
 }
 
 /// The targets of an example of `class`.
-pub(crate) fn one_hot(class: u32, smoothing: f64, targets: &mut [f64]) {
+pub fn one_hot(class: u32, smoothing: f64, targets: &mut [f64]) {
     let [wrong, right] = class_targets(targets.len(), smoothing);
     targets.fill(wrong);
     targets[class as usize] = right;

@@ -5,31 +5,36 @@
 //! layout, which makes an update one loop.
 
 mod activation;
+#[cfg(feature = "train")]
 mod distortion;
+#[cfg(feature = "train")]
 mod init;
 mod loss;
+#[cfg(feature = "train")]
 pub mod noise;
+#[cfg(feature = "train")]
 mod optimizer;
 mod real;
+#[cfg(feature = "train")]
 mod schedule;
+mod trace;
 
 use std::fmt;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-pub use activation::Activation;
-pub(crate) use activation::{GELU_CUBIC, GELU_SCALE, LEAK};
-pub(crate) use distortion::KNOT_REACH;
-pub use distortion::{Distortion, Warper};
-pub use init::Init;
-pub use loss::Loss;
-pub(crate) use loss::{class_targets, one_hot};
-pub(crate) use optimizer::{ADAM_BETA2, ADAM_EPSILON};
-pub use optimizer::{Control, Method, Optimizer};
-pub use real::Real;
-pub use schedule::{Schedule, StepRule};
-
+pub use self::activation::{Activation, GELU_CUBIC, GELU_SCALE, LEAK};
+pub use self::loss::{Loss, class_targets, one_hot};
+pub use self::real::Real;
+pub use self::trace::{Gradients, Trace};
+#[cfg(feature = "train")]
+pub use self::{
+    distortion::{Distortion, KNOT_REACH, Warper},
+    init::Init,
+    optimizer::{ADAM_BETA2, ADAM_EPSILON, Control, Method, Optimizer},
+    schedule::{Schedule, StepRule},
+};
 use crate::error::require;
 use crate::{Error, Result};
 
@@ -45,8 +50,11 @@ pub const MAX_PARAMETERS: usize = 1 << 28;
 /// A fully connected layer: `y = activation(W x + b)`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Layer {
+    /// How many units it has.
     pub outputs: usize,
+    /// What each applies to its sum.
     pub activation: Activation,
+    /// Whether each has a `b`.
     pub bias: bool,
 }
 
@@ -172,6 +180,12 @@ impl Network {
             (0..layer.rows()).for_each(|input| flat.extend(matrix.iter().map(|neuron| neuron[input])));
         }
         Ok(flat)
+    }
+
+    /// The inverse of [`Self::flatten`].
+    pub fn matrices(&self, flat: &[f64]) -> Vec<Vec<Vec<f64>>> {
+        let neuron = |layer: &Placed, output| (0..layer.rows()).map(|input| flat[layer.index(input, output)]).collect();
+        self.layers.iter().map(|layer| (0..layer.outputs).map(|output| neuron(layer, output)).collect()).collect()
     }
 
     /// The same network with another activation on its output layer.

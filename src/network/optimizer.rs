@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Real, noise};
 
-pub(crate) const ADAM_BETA2: f64 = 0.999;
-pub(crate) const ADAM_EPSILON: f64 = 1e-8;
+pub const ADAM_BETA2: f64 = 0.999;
+pub const ADAM_EPSILON: f64 = 1e-8;
 
 /// The direction `d` that a step takes for the gradient `g`. Moments start at zero.
 #[derive(

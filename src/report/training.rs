@@ -12,13 +12,24 @@ use crate::wording::{count, figure, listed, printable, thousands};
 
 /// What was trained, how, where and how well. `previous` is where the model that `output` replaced went.
 pub fn summary(trained: &Trained, seconds: f64, output: &Path, previous: Option<&Path>) -> String {
-    let mut lines = method(trained);
-    lines.push(("time", format!("{seconds:.2} s")));
-    lines.extend(results(trained));
-    lines.extend(trained.warnings.iter().map(|warning| ("warning", warning.clone())));
     let kept = previous.map(|previous| format!(" (the one before is now {})", previous.display()));
-    lines.push(("model", format!("{}{}", output.display(), kept.unwrap_or_default())));
-    table(&lines.into_iter().map(|(name, text)| [name.into(), text]).collect::<Vec<_>>(), 2)
+    describe(
+        trained,
+        Some(format!("{seconds:.2} s")),
+        Some(format!("{}{}", output.display(), kept.unwrap_or_default())),
+    )
+}
+
+/// The same for a model that has no file.
+pub fn account(trained: &Trained) -> String {
+    describe(trained, None, None)
+}
+
+fn describe(trained: &Trained, time: Option<String>, file: Option<String>) -> String {
+    let lines = method(trained).into_iter().chain(titled("time", time)).chain(results(trained));
+    let lines =
+        lines.chain(trained.warnings.iter().map(|warning| ("warning", warning.clone()))).chain(titled("model", file));
+    table(&lines.map(|(name, text)| [name.into(), text]).collect::<Vec<_>>(), 2)
 }
 
 /// The same for a program.

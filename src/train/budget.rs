@@ -47,7 +47,7 @@ pub fn members(options: &Options, problem: Problem) -> Result<usize> {
     let most = MEMBERS.min(MAX_PARAMETERS / one.network.parameters());
     Ok(match options.fixed_members() {
         Some(members) => members,
-        None if options.plain => 1,
+        None if options.is_one_network() => 1,
         None if problem.shape.is_table() => {
             let steps = if is_open(options) { fewest_steps(&one) } else { one.steps };
             ((MEMBERS as f64 * RECIPE_SECONDS / seconds(&Settings { steps, members: MEMBERS, ..one })) as usize)

@@ -10,7 +10,7 @@ use super::identity::{Fingerprint, Identity};
 use super::journal::Record;
 use crate::files::{Destination, Draft};
 use crate::locks::locked;
-use crate::model::Model;
+use crate::model::{Model, file};
 use crate::{Error, Event, Observer, Result};
 
 /// What to do with a checkpoint that is already there.
@@ -169,8 +169,13 @@ impl std::fmt::Debug for Checkpoints {
     }
 }
 
+/// The state of a run, as a model's file holds it.
+pub(super) fn parse<T: serde::de::DeserializeOwned>(run: &[u8]) -> std::result::Result<T, String> {
+    rmp_serde::from_slice(run).map_err(|cause| cause.to_string())
+}
+
 fn read(path: &Path) -> Result<(Arc<Model>, Checkpoint)> {
-    let loaded = Model::load_with(path, |run| rmp_serde::from_slice(run).map_err(|cause| cause.to_string()));
+    let loaded = file::open(path).and_then(|file| Model::load_with((path, file), parse));
     let (model, checkpoint) = loaded.map_err(|error| match error {
         Error::File { problem, .. } => Error::file(path, problem, "Pass --restart in place of --resume to give it up."),
         other => other,

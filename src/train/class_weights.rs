@@ -2,11 +2,12 @@
 
 use std::str::FromStr;
 
-use crate::encode::{Outputs, Schema};
+use crate::encode::{Answers, Outputs, Schema};
 use crate::error::require;
 use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
+/// How much the rows of each class count.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ClassWeights {
@@ -57,4 +58,15 @@ impl ClassWeights {
         let (scale, differ) = (rows.iter().sum::<usize>() as f64 / total, weights.iter().any(|&own| own != weights[0]));
         Ok(weights.into_iter().filter(|_| differ).map(|weight| scale * weight).collect())
     }
+}
+
+/// The rows' `own` weights, scaled so that with those of their classes the mean row has 1. Empty if all are equal.
+pub(super) fn of_rows(own: Vec<f64>, class_weights: &[f64], answers: &Answers) -> Vec<f64> {
+    if own.iter().all(|&weight| weight == own[0]) {
+        return Vec::new();
+    }
+    let of_class = |row: usize| class_weights.get((*answers.classes().get(row)?)? as usize).copied();
+    let largest = own.iter().copied().fold(0.0, f64::max);
+    let total: f64 = own.iter().enumerate().map(|(row, weight)| weight / largest * of_class(row).unwrap_or(1.0)).sum();
+    own.iter().map(|weight| weight / largest * own.len() as f64 / total).collect()
 }

@@ -25,6 +25,7 @@ const PROGRESS: f64 = 0.2;
 const HIGH_RATE: f64 = 10.0;
 /// A model that has come less than this share of the way from a guess to perfection is no better than the guess.
 const USEFUL: f64 = 0.1;
+pub const NOT_FINITE: &str = "the loss is no longer a finite number";
 
 /// The losses that a member's is measured against.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -38,25 +39,26 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// `class_weights` is empty if all classes count the same.
-    pub fn new(loss: Loss, smoothing: f64, outputs: usize, answers: &Answers, class_weights: &[f64]) -> Self {
+    /// `weights` is empty if all rows count the same.
+    pub fn new(loss: Loss, smoothing: f64, outputs: usize, answers: &Answers, weights: &[f64]) -> Self {
+        let weight = |row: usize| weights.get(row).copied().unwrap_or(1.0);
         if let Answers::Classes(classes) = answers {
             let (mut masses, mut certain) = (vec![0.0; outputs], vec![0.0; outputs]);
-            for &class in classes.iter().flatten() {
-                masses[class as usize] += class_weights.get(class as usize).unwrap_or(&1.0);
+            for (row, &class) in classes.iter().flatten().enumerate() {
+                masses[class as usize] += weight(row);
             }
             certain[0] = 1.0;
             let total: f64 = masses.iter().sum();
             let shares: Vec<f64> = masses.iter().map(|mass| mass / total).collect();
             let [guess, perfect] = [shares, certain].map(|shares| Predictions::loss_of_guess(loss, smoothing, &shares));
-            let heaviest = class_weights.iter().copied().fold(0.0, f64::max);
+            let heaviest = weights.iter().copied().fold(0.0, f64::max);
             return Self { guess, perfect, swing: EXTREME_ROWS * heaviest * guess / STRETCH_ROWS };
         }
         let [means, mut targets, mut gradient] = [(); 3].map(|()| vec![0.0; outputs]);
         let (mut sum, mut worst) = (0.0, 0.0_f64);
         for row in 0..answers.rows() {
             answers.read(row, 0.0, &mut targets);
-            let own = loss.evaluate(&means, &targets, &mut gradient);
+            let own = weight(row) * loss.evaluate(&means, &targets, &mut gradient);
             (sum, worst) = (sum + own, worst.max(own));
         }
         Self { guess: sum / answers.rows() as f64, perfect: 0.0, swing: EXTREME_ROWS * worst / STRETCH_ROWS }
@@ -86,7 +88,7 @@ impl Watch {
     pub fn observe(&mut self, step: u64, loss: f64, rows: f64) {
         self.first.get_or_insert(loss);
         if !loss.is_finite() {
-            self.failure.get_or_insert((step, "the loss is no longer a finite number".into()));
+            self.failure.get_or_insert((step, NOT_FINITE.into()));
         }
         self.stretch = (self.stretch.0 + loss * rows, self.stretch.1 + rows);
         if self.stretch.1 >= STRETCH_ROWS {

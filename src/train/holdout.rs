@@ -1,6 +1,6 @@
 //! Decides how a study is validated, from the flags and from how its rows are related.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Options;
 use super::split::{self, Split};
@@ -8,7 +8,7 @@ use crate::encode::{DataSet, Part, Study};
 use crate::{Event, Observer, Result};
 
 /// Where the validation score comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Holdout {
     /// There is none.

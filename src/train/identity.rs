@@ -90,9 +90,9 @@ impl Fingerprint {
         };
         let pictures = encoder.pixels().map(|_| (None, digest(hashes.iter().copied())));
         let part =
-            data.validation.iter().flat_map(|part| [hash_each_input(&part.inputs), vec![hash_answers(&part.answers)]]);
+            data.validation.iter().flat_map(|(inputs, answers)| [hash_each_input(inputs), vec![hash_answers(answers)]]);
         Self {
-            rows: data.schema.rows,
+            rows: data.answers.rows(),
             classes: encoder.outputs.classes().unwrap_or_default().into(),
             answers: hash_answers(&data.answers),
             columns: encoder.features().map(column).chain(pictures).collect(),

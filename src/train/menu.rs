@@ -94,7 +94,9 @@ impl Menu {
             }
         }
         let defaults = Options { seed: options.seed, ..Options::default() };
-        if let (false, Ok(mut linear)) = (options.plain, Entry::new(data, &defaults, &Recipe::linear(data.problem()))) {
+        if !options.is_one_network()
+            && let Ok(mut linear) = Entry::new(data, &defaults, &Recipe::linear(data.problem()))
+        {
             budget::shorten(&mut linear.settings, &defaults, budget::RECIPE_SECONDS);
             let allowed = (budget::TOTAL_SECONDS - menu.seconds_left).max(budget::BASELINE_SECONDS);
             menu.baseline = (linear.seconds() <= allowed).then_some(linear);
@@ -118,7 +120,7 @@ impl Menu {
 
 /// Those that the flags and the validation rows allow a choice between.
 pub fn recipes(data: &Prepared, options: &Options) -> Result<Vec<Recipe>> {
-    let mut recipes = if options.plain { vec![Recipe::plain()] } else { Recipe::usual(data.problem()) };
+    let mut recipes = Recipe::all(options, data.problem());
     if let Some(model) = options.from.as_ref().filter(|_| !options.plain) {
         return Ok(vec![recipes.remove(0).continuing(model)]);
     }

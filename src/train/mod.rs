@@ -8,6 +8,7 @@ mod divergence;
 mod head_start;
 mod holdout;
 mod identity;
+mod jobs;
 mod journal;
 mod menu;
 mod options;
@@ -24,6 +25,7 @@ mod space;
 mod split;
 mod steward;
 mod stopping;
+mod stream;
 mod temperature;
 mod trained;
 mod tuner;
@@ -35,26 +37,29 @@ pub use self::checkpoints::{Checkpoints, Earlier};
 pub use self::class_weights::ClassWeights;
 pub use self::holdout::Holdout;
 use self::identity::Identity;
+pub use self::jobs::{pack, unpack, work};
 use self::journal::Journal;
 use self::menu::{Entry, Menu};
 pub use self::options::{Batch, Distort, Options};
 use self::population::{Fitted, Population};
-use self::prepared::Prepared;
+use self::prepared::{Background, Prepared};
 pub use self::recipes::{Recipe, Tuning};
 pub(crate) use self::run::{Pools, Run};
 pub use self::sampler::Sampling;
-pub use self::search::{Job, JobResult, Search, Trial};
+pub use self::search::Search;
 pub use self::settings::{Problem, Settings, Shape};
 use self::steward::Steward;
+pub use self::stream::Stream;
 pub use self::trained::{Attempt, Baselines, Outcome, Scored, Trained};
-pub use self::tuner::{Limit, MAX_TRIALS, Standing, Tuned, Tuner};
+pub use self::tuner::{Limit, Standing, Tuned, Tuner};
 use crate::encode::DataSet;
-use crate::engine::{Device, Devices};
+use crate::engine::Device;
 use crate::{Event, Observer, Result};
 
 /// A run whose data, settings and device are checked and ready.
 pub struct Training {
     data: Prepared,
+    background: Background,
     options: Options,
     menu: Menu,
     steward: Steward,
@@ -65,42 +70,46 @@ pub struct Training {
 }
 
 /// Reads the data, and starts the device meanwhile if it can.
-fn prepare(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<(Prepared, Steward)> {
-    options.validate()?;
-    let devices = Devices::new(options.device.for_plan(options.plan)?, options.precision);
+fn prepare(
+    set: &dyn DataSet,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<(Prepared, Background, Steward)> {
+    let devices = options.devices()?;
     let (preview, share) = (set.preview(), holdout::share(set, options));
-    let data = std::thread::scope(|scope| {
+    let (data, background) = std::thread::scope(|scope| {
         // Whatever fails there will fail again here, in its proper order.
-        let head_start = scope.spawn(|| preview.map(|preview| head_start::prepare(&preview, share, options, &devices)));
+        let start = |preview| head_start::prepare(&preview, share, options, &devices);
+        let head_start = preview.map(|preview| scope.spawn(move || start(preview)));
         let data = Prepared::new(set, options, observer);
         // The scope alone would not wait for a driver to tidy up after the thread, and exiting meanwhile can crash.
-        head_start.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        drop(head_start.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))));
         data
     })?;
-    Ok((data, Steward::new(devices, options)))
+    Ok((data, background, Steward::new(devices, options)))
 }
 
 impl Training {
     /// The test rows are scored, and touch nothing else.
     pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
-        let (data, mut steward) = prepare(set, options, observer)?;
+        let (data, background, mut steward) = prepare(set, options, observer)?;
         let menu = Menu::new(&data, options)?;
         if let Some(checkpoints) = options.checkpoints.clone() {
             steward.journal = Journal::open(checkpoints, Identity::new(options, &menu, None), &data, observer)?;
         }
         steward.choose(menu.work(), options, observer)?;
-        Self::start((data, steward), options.clone(), menu, observer)
+        Self::start((data, background, steward), options.clone(), menu, observer)
     }
 
     fn start(
-        (data, mut steward): (Prepared, Steward),
+        (data, background, mut steward): (Prepared, Background, Steward),
         options: Options,
         menu: Menu,
         observer: &mut dyn Observer,
     ) -> Result<Self> {
         let is_first = steward.journal.record.contest.outcomes.is_empty();
         let first = is_first.then(|| steward.start(&data, &menu.entries[0].lineup(), observer)).transpose()?;
-        Ok(Self { data, options, menu, steward, first, was_searched: false })
+        Ok(Self { data, background, options, menu, steward, first, was_searched: false })
     }
 
     /// The name and the settings of each recipe that it will compare.
@@ -137,7 +146,7 @@ impl Training {
         let winner = (&entrants[contest.leader()], contest.winner.as_deref().expect("the first attempt wins or fails"));
         observer.tell(winner.1.notes.clone());
         let linear = self.menu.baseline.as_ref().zip(contest.linear.as_deref());
-        let mut trained = Trained::new(self.data, winner, linear, attempts, &devices)?;
+        let mut trained = Trained::new((self.data, self.background), winner, linear, attempts, &devices)?;
         devices.tell_fault(observer);
         trained.was_chosen |= self.was_searched;
         trained.warnings.extend(setbacks);

@@ -10,7 +10,7 @@ use super::settings::two_digits;
 use super::{Checkpoints, ClassWeights, Sampling};
 use crate::encode::{Choices, Geometry};
 use crate::engine::gpu::PlanChoice;
-use crate::engine::{DeviceChoice, MAX_MEMBERS, Precision};
+use crate::engine::{DeviceChoice, Devices, MAX_MEMBERS, Precision};
 use crate::error::require;
 use crate::model::Model;
 use crate::network::{Activation, Distortion, Init, Loss, Method, StepRule};
@@ -27,6 +27,7 @@ const SETTLED: &str = "task ignore use categorical numeric missing max-categorie
 pub enum Batch {
     /// All the training rows.
     Full,
+    /// So many.
     #[serde(untagged)]
     Rows(usize),
 }
@@ -48,9 +49,13 @@ pub struct Distort {
     /// 1 is what suits handwriting.
     #[serde(rename = "distort")]
     pub strength: Option<f64>,
+    /// The most pixels that a picture moves along each axis.
     pub shift: Option<f64>,
+    /// The most degrees that it turns.
     pub turn: Option<f64>,
+    /// The most that each axis grows or shrinks, as a share.
     pub stretch: Option<f64>,
+    /// How many pixels a smooth random field typically moves it.
     pub elastic: Option<f64>,
 }
 
@@ -78,58 +83,87 @@ impl Distort {
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Options {
+    /// What the columns or the pictures mean.
     #[serde(flatten)]
     pub data: Choices,
     /// The textbook's defaults: one network, and SGD at a constant rate on all rows, with nothing added.
     pub plain: bool,
+    /// One network with the first recipe's settings: no ensemble, no bins and no comparison.
+    pub single: bool,
     /// The name of the one recipe to train, in place of a comparison.
     pub recipe: Option<String>,
+    /// The widths of the hidden layers.
     pub hidden: Option<Vec<usize>>,
     /// About how many bins each number of a table gets. Zero is none.
     pub bins: Option<usize>,
     /// One for all hidden layers, or one for each.
     #[serde(rename = "activation")]
     pub activations: Vec<Activation>,
+    /// The output layer's activation.
     pub output_activation: Option<Activation>,
     /// One for all layers, or one for each, the output layer included.
     #[serde(rename = "bias")]
     pub biases: Vec<bool>,
+    /// The spread of the first weights.
     pub init: Option<Init>,
+    /// What training makes small.
     pub loss: Option<Loss>,
+    /// The share of each label that is spread over all classes.
     pub smoothing: Option<f64>,
+    /// The optimizer.
     #[serde(rename = "optimizer")]
     pub method: Option<Method>,
+    /// The momentum, or Adam's beta 1.
     pub momentum: Option<f64>,
+    /// The learning rate.
     pub rate: Option<f64>,
+    /// How it changes from step to step.
     #[serde(rename = "schedule")]
     pub rule: Option<StepRule>,
+    /// The `b` of the inverse rules.
     #[serde(rename = "rate-offset")]
     pub offset: Option<f64>,
+    /// The share of the steps in which a linear or cosine rate rises.
     pub warmup: Option<f64>,
+    /// Weight decay, as in AdamW.
     pub decay: Option<f64>,
+    /// The chance that a hidden unit is dropped.
     pub dropout: Option<f64>,
+    /// Random warps of the pictures.
     #[serde(flatten)]
     pub distortion: Distort,
+    /// How much the rows of each class count.
     pub class_weights: Option<ClassWeights>,
+    /// Whether to keep the weights of least validation loss, and stop once it only rises.
     pub early_stopping: Option<bool>,
+    /// The rows of a step.
     pub batch: Option<Batch>,
+    /// How they are drawn.
     pub sampling: Option<Sampling>,
+    /// The most passes over the rows.
     pub epochs: Option<u64>,
     /// The length of the run in steps, in place of `epochs`.
     pub steps: Option<u64>,
     /// The share of the rows to hold out. Zero is none.
     pub validation: Option<f64>,
+    /// How many networks train at once, and are averaged.
     pub members: Option<usize>,
+    /// It decides every random draw.
     pub seed: u64,
+    /// Where the work is done.
     #[serde(skip)]
     pub device: DeviceChoice,
+    /// How a GPU takes a step.
     #[serde(skip)]
     pub plan: PlanChoice,
+    /// What a GPU multiplies in.
     pub precision: Precision,
     /// A model to train further, with its own network and encoder.
+    #[doc(hidden)]
     #[serde(skip)]
     pub from: Option<Arc<Model>>,
     /// Where the run is kept while it lasts.
+    #[doc(hidden)]
     #[serde(skip)]
     pub checkpoints: Option<Arc<Checkpoints>>,
 }
@@ -142,13 +176,55 @@ impl Options {
         flags
     }
 
+    pub(super) fn is_one_network(&self) -> bool {
+        self.plain || self.single
+    }
+
+    /// These for training a model further, without all that [`SETTLED`] names.
+    pub(crate) fn continuing(&self, model: Arc<Model>) -> Self {
+        let Choices { targets, group, time_order, date_order, transpose, allow_drift, no_matching, .. } =
+            self.data.clone();
+        let data = Choices {
+            targets,
+            group,
+            time_order,
+            date_order,
+            transpose,
+            allow_drift,
+            no_matching,
+            ..Choices::default()
+        };
+        let (recipe, hidden, bins, activations, output_activation, biases, init, loss, members) = Default::default();
+        let from = Some(model);
+        Self {
+            data,
+            recipe,
+            hidden,
+            bins,
+            activations,
+            output_activation,
+            biases,
+            init,
+            loss,
+            members,
+            from,
+            ..self.clone()
+        }
+    }
+
     /// The size of the ensemble, unless that is left open.
     pub(super) fn fixed_members(&self) -> Option<usize> {
         self.members.or(self.from.as_ref().map(|model| model.members.len()))
     }
 
+    /// The devices that they allow, once they are checked.
+    pub(crate) fn devices(&self) -> Result<Devices> {
+        self.validate()?;
+        Ok(Devices::new(self.device.for_plan(self.plan)?, self.precision))
+    }
+
     /// Checks that each value is in its range.
-    pub fn validate(&self) -> Result<()> {
+    pub(crate) fn validate(&self) -> Result<()> {
         let shares = [
             ("smoothing", self.smoothing),
             ("momentum", self.momentum),
@@ -185,7 +261,11 @@ impl Options {
             self.data.group.is_none() || self.data.time_order.is_none(),
             "give --group or --time-order, not both: the later rows of a group would have to be both held out and kept"
         );
-        require!(self.recipe.is_none() || !self.plain, "give --plain or --recipe, not both");
+        let manners = [self.recipe.is_some(), self.plain, self.single];
+        require!(
+            manners.iter().filter(|&&given| given).count() <= 1,
+            "give only one of --plain, --single and --recipe"
+        );
         if let Some(rate) = self.rate {
             require!(rate > 0.0 && (rate as f32).is_normal(), "--rate must be from 1e-37 to 1e38, not {rate:e}");
         }

@@ -68,12 +68,8 @@ impl Population {
         (device, plan): (&Device, PlanChoice),
     ) -> Result<Self> {
         let (Lineup { variants, bins }, Progress { mut state, parked, books }) = (lineup, progress);
-        let binned = |inputs: &Inputs| bins.append(&data.schema.source, inputs, &inputs.every_row());
-        let (mut examples, mut binned_part) = (data.examples.clone(), None);
-        if bins.width() > 0 {
-            examples = Arc::new(Examples { inputs: binned(&examples.inputs)?, targets: examples.targets.clone() });
-            binned_part = data.validation.as_ref().map(|part| binned(&part.inputs)).transpose()?;
-        }
+        let (examples, own_part) = (data.binned_examples(bins)?, data.validation.as_ref().filter(|_| bins.width() > 0));
+        let binned_part = own_part.map(|(inputs, _)| data.binned(inputs, bins)).transpose()?;
         let scored_rows = data.folds.iter().take(variants[0].members).map(Vec::len).max();
         device.audit(
             &Run::setup(variants),
@@ -157,7 +153,7 @@ impl Population {
     /// Scores the variants that are still training, and parks those that are over.
     fn check(&mut self, data: &Prepared) -> Result<()> {
         let Self { lineup, run, books, .. } = self;
-        let own_part = self.binned_part.as_ref().or(data.validation.as_ref().map(|part| &part.inputs));
+        let own_part = self.binned_part.as_ref().or(data.validation.as_ref().map(|(inputs, _)| inputs));
         let folds: Vec<&[u32]> = data.folds.iter().take(lineup.variants[0].members).map(Vec::as_slice).collect();
         let mut scores = match folds[..] {
             [] => vec![Vec::new(); run.parked.len()],
@@ -197,7 +193,7 @@ impl Population {
             Predictions::new(*loss, network.outputs(), &[scores]).weighted_loss(
                 &data.answers.of_rows(rows),
                 *smoothing,
-                &data.class_weights,
+                &data.weights(&data.answers, rows.iter().copied()),
             )
         };
         let pools: Vec<&[u32]> = data.pools.rows.iter().take(*each).map(|rows| &rows[..]).collect();

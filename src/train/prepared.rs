@@ -1,27 +1,31 @@
 //! A data set made ready for training: studied, split and encoded.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::holdout::{self, Design, Holdout};
-use super::{Options, Pools, Problem, Settings, Shape, budget, warnings};
+use super::{Options, Pools, Problem, Settings, Shape, budget, class_weights, warnings};
 use crate::encode::{
     Answers, Bins, Choices, DataSet, Encoder, Geometry, Intake, Kind, Part, Role, Schema, Study, Table, Task,
 };
 use crate::error::require;
 use crate::model::{History, Labelled, Model};
-use crate::rows::Examples;
+use crate::rows::{Examples, Inputs};
 use crate::{Event, Observer, Result, model};
 
+/// All that training needs. A search sends it to other machines.
+#[derive(Serialize, Deserialize)]
 pub struct Prepared {
-    pub schema: Schema,
+    #[serde(skip)]
+    pub source: PathBuf,
+    shape: Shape,
     /// It has no bins.
     pub encoder: Encoder,
-    /// The whole training part: its cells, its inputs, and its answers in full precision.
-    pub table: Table,
+    /// The whole training part: its inputs, and its answers in full precision.
     pub examples: Arc<Examples>,
     pub answers: Answers,
-    /// As [`Labelled::units`].
-    pub units: Vec<u32>,
     pub members: usize,
     pub holdout: Holdout,
     /// The validation rows: in the training part, or in `validation` if there is that.
@@ -29,17 +33,29 @@ pub struct Prepared {
     pub pools: Pools,
     /// The rows that any member trains on.
     pub trained_rows: Vec<u32>,
+    /// Each is empty if all count the same. Only data without a validation part has the rows' own.
     pub class_weights: Vec<f64>,
-    /// The data set's own parts.
-    pub validation: Option<Labelled>,
-    pub test: Option<Labelled>,
-    pub warnings: Vec<String>,
+    row_weights: Vec<f64>,
+    /// The data set's own validation part.
+    pub validation: Option<(Inputs, Answers)>,
     /// The model that training goes on from.
+    #[serde(skip)]
     pub from: Option<Arc<Model>>,
 }
 
+/// What only the account of a run needs.
+pub struct Background {
+    pub schema: Schema,
+    /// The file and the cells of the validation part, if there is one, and else of the training part.
+    pub cells: (PathBuf, Table),
+    /// As [`Labelled::units`], for those.
+    pub units: Vec<u32>,
+    pub test: Option<Labelled>,
+    pub warnings: Vec<String>,
+}
+
 impl Prepared {
-    pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
+    pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<(Self, Background)> {
         let (choices, share) = (&options.data, holdout::share(set, options));
         let (mut study, encoded) = match &options.from {
             Some(model) => {
@@ -73,6 +89,7 @@ impl Prepared {
         );
 
         warnings.extend(match options.from {
+            _ if study.table.given.is_part => Vec::new(),
             Some(_) => warnings::absent_classes(&study.schema).into_iter().collect(),
             None => warnings::giveaways(&encoder, &study.table, &inputs, &answers),
         });
@@ -83,29 +100,63 @@ impl Prepared {
             .class_weights
             .as_ref()
             .map_or(Ok(Vec::new()), |given| given.resolve(&encoder.outputs, &study.schema))?;
-        let weights = (!class_weights.is_empty())
-            .then(|| study.classes.iter().map(|&class| class_weights[class as usize] as f32).collect());
-        let pools = Pools { rows: training.into_iter().map(Arc::from).collect(), weights };
-        let (examples, Study { schema, table, .. }) =
+        let (examples, Study { schema, mut table, .. }) =
             (Arc::new(Examples { inputs, targets: answers.targets() }), study);
-        Ok(Self {
-            schema,
+        let row_weights = class_weights::of_rows(std::mem::take(&mut table.given.weights), &class_weights, &answers);
+        let (cells, units, validation) = match validation {
+            Some(Labelled { source, table, inputs, answers, units }) => {
+                ((source, table), units, Some((inputs, answers)))
+            }
+            None => ((schema.source.clone(), table), units, None),
+        };
+        let mut data = Self {
+            source: schema.source.clone(),
+            shape: shape(&schema),
             encoder,
-            table,
             examples,
             answers,
-            units,
             members,
             holdout,
             folds,
-            pools,
+            pools: Pools { rows: training.into_iter().map(Arc::from).collect(), weights: None },
             trained_rows,
             class_weights,
+            row_weights,
             validation,
-            test,
-            warnings,
             from: options.from.clone(),
-        })
+        };
+        let weights = data.weights(&data.answers, 0..schema.rows as u32);
+        data.pools.weights = (!weights.is_empty()).then(|| weights.iter().map(|&weight| weight as f32).collect());
+        Ok((data, Background { schema, cells, units, test, warnings }))
+    }
+
+    /// What a row counts for, given its part's answers.
+    pub fn weight(&self, answers: &Answers, row: u32) -> f64 {
+        let class = answers.classes().get(row as usize).copied().flatten();
+        class.and_then(|class| self.class_weights.get(class as usize)).unwrap_or(&1.0)
+            * self.row_weights.get(row as usize).unwrap_or(&1.0)
+    }
+
+    /// The same for several rows. It is empty if all count the same.
+    pub fn weights(&self, answers: &Answers, rows: impl Iterator<Item = u32>) -> Vec<f64> {
+        let differ = !self.class_weights.is_empty() || !self.row_weights.is_empty();
+        rows.take_while(|_| differ).map(|row| self.weight(answers, row)).collect()
+    }
+
+    /// Some inputs of either part, followed by their ramps.
+    pub fn binned(&self, inputs: &Inputs, bins: &Bins) -> Result<Inputs> {
+        bins.append(&self.source, inputs, &inputs.every_row())
+    }
+
+    /// The training part with its ramps.
+    pub fn binned_examples(&self, bins: &Bins) -> Result<Arc<Examples>> {
+        if bins.width() == 0 {
+            return Ok(self.examples.clone());
+        }
+        Ok(Arc::new(Examples {
+            inputs: self.binned(&self.examples.inputs, bins)?,
+            targets: self.examples.targets.clone(),
+        }))
     }
 
     pub fn model(&self, settings: &Settings, bins: &Bins, members: &[&[f32]], history: History) -> Model {
@@ -124,7 +175,7 @@ impl Prepared {
         let (outputs, rows) = (&self.encoder.outputs, self.pools.rows.iter().map(|rows| rows.len()).max().unwrap_or(0));
         Problem {
             task: outputs.task(),
-            shape: shape(&self.schema),
+            shape: self.shape,
             inputs: self.encoder.width(),
             outputs: outputs.width(),
             rows,
@@ -133,7 +184,7 @@ impl Prepared {
 
     /// The answers that `folds` has the rows of.
     pub fn validation_answers(&self) -> &Answers {
-        self.validation.as_ref().map_or(&self.answers, |part| &part.answers)
+        self.validation.as_ref().map_or(&self.answers, |(_, answers)| answers)
     }
 }
 

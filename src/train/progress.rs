@@ -74,7 +74,8 @@ impl Progress {
             _ => init.weights(network, seed),
         })?;
         let (answers, members) = (data.answers.of_rows(&data.trained_rows), state.members.len());
-        let watch = Watch::new(Bounds::new(*loss, *smoothing, network.outputs(), &answers, &data.class_weights));
+        let weights = data.weights(&data.answers, data.trained_rows.iter().copied());
+        let watch = Watch::new(Bounds::new(*loss, *smoothing, network.outputs(), &answers, &weights));
         let keepers = vec![Keeper::new(); variants.len()];
         let books = Books { marks: 0, sums: vec![0.0; members], watches: vec![watch; members], keepers };
         Ok(Self { state, parked: vec![false; members], books })

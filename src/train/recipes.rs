@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Problem, budget};
+use super::{Options, Problem, budget};
 use crate::encode::Task;
 use crate::model::Model;
 use crate::network::{Activation, Init};
@@ -83,8 +83,25 @@ impl Recipe {
         Self { name, hidden: Vec::new(), init: Init::Small, smoothing: 0.0, epochs, tuning, ..Self::pictures() }
     }
 
+    /// For one pass over each of many parts. Its rate never falls, and so is lower.
+    pub(super) fn streaming(problem: Problem) -> Self {
+        let (hidden, tuning) = (Self::usual(problem).remove(0).hidden, Tuning { rate: 0.5, ..Self::plain().tuning });
+        Self { name: "streaming".into(), hidden, tuning, ..Self::plain() }
+    }
+
+    /// Those that the flags leave to choose from.
+    pub(super) fn all(options: &Options, problem: Problem) -> Vec<Self> {
+        match options {
+            Options { plain: true, .. } => vec![Self::plain()],
+            Options { single: true, .. } => {
+                vec![Self { name: "single".into(), bins: 0, ..Self::usual(problem).remove(0) }]
+            }
+            _ => Self::usual(problem),
+        }
+    }
+
     /// Those that `perc train` compares. The budget serves them in this order, and the first always runs.
-    pub(super) fn usual(problem: Problem) -> Vec<Self> {
+    fn usual(problem: Problem) -> Vec<Self> {
         if !problem.shape.is_table() {
             return vec![Self::pictures()];
         }

@@ -21,7 +21,7 @@ const MEMBER_PICKS: usize = 1 << 16;
 const CALL_PICKS: usize = 1 << 20;
 
 /// The rows that batches are drawn from.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Pools {
     /// Member `m` draws from list number `m % rows.len()`.
     pub rows: Vec<Arc<[u32]>>,

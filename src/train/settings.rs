@@ -1,6 +1,6 @@
 //! Every choice of a training run: the user's flags, and a recipe's defaults for the rest.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::recipes::FEWEST_STEPS;
 use super::{Batch, Options, Recipe, Sampling};
@@ -25,7 +25,7 @@ pub struct Problem {
 }
 
 /// What kind of thing a row is.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Shape {
     /// So many of its columns are numbers, dates or times, and can have bins.
     Table { numbers: usize },
@@ -77,11 +77,7 @@ pub struct Settings {
 impl Settings {
     /// With the defaults of `--plain`, or else of the first recipe.
     pub fn new(options: &Options, problem: Problem) -> Result<Self> {
-        Self::of_recipe(
-            options,
-            &if options.plain { Recipe::plain() } else { Recipe::usual(problem).remove(0) },
-            problem,
-        )
+        Self::of_recipe(options, &Recipe::all(options, problem).remove(0), problem)
     }
 
     /// What depends on the rows themselves, the class weights and early stopping, is left off.
@@ -181,10 +177,6 @@ impl Settings {
             fields.shift_remove("network");
         }
         record
-    }
-
-    pub fn epochs(&self) -> f64 {
-        self.epoch_of(self.steps)
     }
 
     /// The epochs that so many steps make.
@@ -329,6 +321,6 @@ mod tests {
     fn a_small_set_gets_more_epochs_and_a_batch_that_it_can_fill() {
         let [small, large] = [50, 60_000].map(|rows| Settings::new(&Options::default(), classes(4, 2, rows)).unwrap());
         assert_eq!((small.batch, small.steps), (50, 1000));
-        assert_eq!((large.batch, large.epochs()), (128, 30.0));
+        assert_eq!((large.batch, large.epoch_of(large.steps)), (128, 30.0));
     }
 }

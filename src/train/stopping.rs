@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::prepared::Prepared;
 use super::{Settings, temperature};
 use crate::encode::Answers;
-use crate::engine::packed;
 use crate::model::{Check, OUTPUT_PRODUCTS, Predictions};
+use crate::packed;
 
 /// Checks take about this share of the work, within these bounds on their number.
 const CHECK_SHARE: f64 = 0.05;
@@ -111,7 +111,7 @@ pub struct Validated {
     pub folds: Vec<Vec<u32>>,
     pub predictions: Predictions,
     pub answers: Answers,
-    /// Classes count in it as they do in training.
+    /// Rows count in it as they do in training.
     pub loss: f64,
 }
 
@@ -126,8 +126,9 @@ impl Validated {
                 Predictions::in_turn(loss, outputs, &scores),
             ),
         };
-        let answers = data.validation_answers().of_rows(&folds.concat());
-        Self { loss: predictions.weighted_loss(&answers, 0.0, &data.class_weights), answers, folds, predictions }
+        let (all, rows) = (data.validation_answers(), folds.concat());
+        let (answers, weights) = (all.of_rows(&rows), data.weights(all, rows.into_iter()));
+        Self { loss: predictions.weighted_loss(&answers, 0.0, &weights), answers, folds, predictions }
     }
 }
 
@@ -137,8 +138,7 @@ fn labelled<'a>(data: &Prepared, members: &[usize], scores: &'a [Vec<f32>]) -> V
     let rows =
         members.iter().flat_map(|&member| scores[member].chunks(outputs).zip(&data.folds[member % data.folds.len()]));
     rows.filter_map(|(scores, &row)| {
-        classes[row as usize]
-            .map(|class| (scores, class as usize, data.class_weights.get(class as usize).copied().unwrap_or(1.0)))
+        classes[row as usize].map(|class| (scores, class as usize, data.weight(data.validation_answers(), row)))
     })
     .collect()
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::holdout::Holdout;
 use super::menu::Entry;
 use super::population::Fitted;
-use super::prepared::Prepared;
+use super::prepared::{Background, Prepared};
 use super::stopping::Validated;
 use super::{Settings, warnings};
 use crate::Result;
@@ -92,7 +92,7 @@ impl Outcome {
 
 impl Trained {
     pub(super) fn new(
-        data: Prepared,
+        (data, background): (Prepared, Background),
         (entry, fitted): (&Entry, &Fitted),
         linear: Option<(&Entry, &Fitted)>,
         attempts: Vec<Attempt>,
@@ -104,9 +104,8 @@ impl Trained {
             (model, fitted.validated(&settings, &data), settings)
         };
         let ((model, validated, settings), linear) = (finished((entry, fitted)), linear.map(finished));
-        let Prepared {
-            schema, encoder, table, examples, answers, units, holdout, validation, test, mut warnings, ..
-        } = data;
+        let Prepared { encoder, examples, answers, holdout, validation, .. } = data;
+        let Background { schema, cells: (source, table), units, test, mut warnings } = background;
         let outputs = &encoder.outputs;
         model::check_size(&model.encoder, &schema.source)?;
         let beside = |exam: Exam, linear: Option<f64>| Scored {
@@ -122,8 +121,8 @@ impl Trained {
             Ok(beside(exam, linear))
         };
 
-        let (source, inputs) = (schema.source.clone(), Arc::unwrap_or_clone(examples).inputs);
-        let rows = validation.unwrap_or(Labelled { source, table, inputs, answers, units });
+        let (inputs, answers) = validation.unwrap_or_else(|| (Arc::unwrap_or_clone(examples).inputs, answers));
+        let rows = Labelled { source, table, inputs, answers, units };
         let own = match validated {
             Some(own) => {
                 let predictions = model::finite(own.predictions, &rows.source, &own.folds.concat())?;

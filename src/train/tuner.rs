@@ -9,15 +9,14 @@ use super::identity::Identity;
 use super::journal::Journal;
 use super::menu::{self, Entry, Menu};
 use super::pinning::pinned;
-use super::prepared::Prepared;
-use super::progress::Lineup;
-use super::search::{Job, JobResult, Search};
-use super::steward::{Steward, Teller};
-use super::{Options, Outcome, Recipe, Settings, Training, budget, space};
+use super::prepared::{Background, Prepared};
+use super::search::{Job, Search};
+use super::steward::Steward;
+use super::{Options, Outcome, Recipe, Settings, Training, budget, jobs, space};
 use crate::encode::DataSet;
 use crate::engine::Work;
 use crate::error::require;
-use crate::{Error, Event, Observer, Result};
+use crate::{Event, Observer, Result};
 
 /// The trials of one population.
 const FAMILY: usize = 8;
@@ -31,14 +30,21 @@ const SLOWNESS: f64 = 2.5;
 /// How long a search goes on.
 #[derive(Clone, Copy, Debug)]
 pub enum Limit {
+    /// So many settings are tried. The default is 64.
     Trials(usize),
-    /// For the search and the winner's training together. The clock decides only the number of trials, and so
-    /// [`Tuned::repeat`] can give the same search again.
+    /// For the search and the winner's training together. The clock decides only the number of trials.
     Time(Duration),
+}
+
+impl Default for Limit {
+    fn default() -> Self {
+        Self::Trials(64)
+    }
 }
 
 pub struct Tuner {
     data: Prepared,
+    background: Background,
     steward: Steward,
     options: Options,
     usual: Vec<Recipe>,
@@ -87,20 +93,29 @@ impl Tuner {
     /// Whatever `options` settle is not searched.
     pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
         require!(
-            !options.plain,
-            "--plain is the textbook's one network, so there is nothing to tune. Use `perc train`."
+            !options.is_one_network(),
+            "--plain and --single are one network, so there is nothing to tune. Use `perc train`."
         );
         require!(options.from.is_none(), "a search starts from fresh weights, so it cannot go on from a model");
-        let (data, steward) = super::prepare(set, options, observer)?;
+        let (data, background, steward) = super::prepare(set, options, observer)?;
         require!(data.holdout != Holdout::Nothing, "a search needs validation rows to compare on, and there are none");
         let mut usual = menu::recipes(&data, options)?;
         // A short search should spend its few populations on networks.
         usual.sort_by_key(|recipe| recipe.hidden.is_empty());
         let family = if [options.rate, options.decay, options.dropout].contains(&None) { FAMILY } else { 1 };
-        Ok(Self { data, steward, options: options.clone(), usual, family, entries: Vec::new(), added: Vec::new() })
+        Ok(Self {
+            data,
+            background,
+            steward,
+            options: options.clone(),
+            usual,
+            family,
+            entries: Vec::new(),
+            added: Vec::new(),
+        })
     }
 
-    /// A search whose jobs the caller hands to [`Self::work`], here or on other machines with the same data.
+    /// A search whose jobs the caller hands to [`jobs::work`], here or on other machines.
     pub fn search(&mut self, trials: usize) -> Result<Search> {
         require!((1..=MAX_TRIALS).contains(&trials), "--trials must be from 1 to {MAX_TRIALS}, not {trials}");
         let mut search = self.empty_search()?;
@@ -110,12 +125,13 @@ impl Tuner {
         Ok(search)
     }
 
-    /// Runs a job, on the device that suits it.
-    pub fn work(&mut self, job: &Job, observer: &mut dyn Observer) -> Result<JobResult> {
-        let lineup = self.lineup(job)?;
-        let work = lineup.variants.iter().map(Settings::work).sum();
-        self.steward.choose(work, &self.options, &mut ())?;
-        self.train(job, &lineup, observer, &|share, loss| Event::Training { share, loss })
+    /// All that those jobs need of the data.
+    pub fn packed_rows(&self) -> Vec<u8> {
+        jobs::pack(&self.data)
+    }
+
+    pub fn gains_from_a_gpu(&self, search: &Search) -> bool {
+        self.work_left(search).gains_from_a_gpu()
     }
 
     /// Searches on this machine.
@@ -133,7 +149,8 @@ impl Tuner {
                 };
                 Event::Searching { share, round: job.round + 1 }
             };
-            let result = self.train(&job, &self.lineup(&job)?, observer, &tell)?;
+            let lineup = jobs::lineup(&self.data, &self.options, &job, self.entry_of(&job).bins.clone())?;
+            let result = jobs::run((&self.data, &lineup), &mut self.steward, &job, observer, &tell)?;
             state.search.take(result)?;
             state.done += own;
             if let (Limit::Time(time), true) = (limit, state.is_open) {
@@ -175,42 +192,18 @@ impl Tuner {
         Ok(found.unwrap_or(Searching { search, steps, is_open: trials.is_none(), done: 0.0 }))
     }
 
-    fn lineup(&self, job: &Job) -> Result<Lineup> {
-        let Entry { bins, .. } = Entry::new(&self.data, &self.options, &job.recipe)?;
-        let variant = |&(_, tuning): &(usize, _)| {
-            let settings = menu::settings(&self.data, &self.options, &Recipe { tuning, ..job.recipe.clone() }, &bins)?;
-            Ok(Settings { steps: job.steps, members: job.folds, ..settings })
-        };
-        Ok(Lineup { variants: job.trials.iter().map(variant).collect::<Result<_>>()?, bins })
-    }
-
-    fn train(
-        &mut self,
-        job: &Job,
-        lineup: &Lineup,
-        observer: &mut dyn Observer,
-        tell: Teller<'_>,
-    ) -> Result<JobResult> {
-        let outcomes = match self.steward.try_start(&self.data, lineup, observer)? {
-            Ok(population) => {
-                self.steward.train((&self.data, lineup), population, observer, tell)?.iter().map(Outcome::of).collect()
-            }
-            Err(error) => vec![Outcome::of(&Err(error)); job.trials.len()],
-        };
-        Ok(JobResult { round: job.round, trials: job.trials.iter().map(|trial| trial.0).zip(outcomes).collect() })
-    }
-
     fn seconds(&self, work: Work) -> f64 {
         self.steward.device.estimate_seconds(work)
     }
 
     /// The leaderboard of a finished search, and the run that trains its winner on all folds.
     pub fn finish(mut self, search: &Search, observer: &mut dyn Observer) -> Result<(Tuned, Training)> {
+        require!(search.jobs().is_empty(), "the search is not finished");
         let standing = |number: usize| {
             let (trial, bins) = (&search.trials()[number], &self.entries[number / self.family].bins);
             let settings =
                 Settings { steps: trial.steps, ..menu::settings(&self.data, &self.options, &trial.recipe, bins)? };
-            let outcome = trial.outcomes.last().cloned().ok_or(Error::Settings("the search is not finished".into()))?;
+            let outcome = trial.outcomes[trial.outcomes.len() - 1].clone();
             Ok(Standing { trial: number + 1, round: trial.outcomes.len(), outcome, settings })
         };
         let leaderboard: Vec<Standing> = search.ranking().into_iter().map(standing).collect::<Result<_>>()?;
@@ -221,7 +214,7 @@ impl Tuner {
         let repeat = ["--trials".into(), leaderboard.len().to_string()].into_iter().chain(self.added.clone()).collect();
         let menu = Menu::new(&self.data, &options)?;
         self.steward.choose(menu.work(), &options, &mut ())?;
-        let mut training = Training::start((self.data, self.steward), options, menu, observer)?;
+        let mut training = Training::start((self.data, self.background, self.steward), options, menu, observer)?;
         training.was_searched = true;
         Ok((Tuned { leaderboard, flags: [self.added, flags].concat(), repeat }, training))
     }
@@ -276,8 +269,12 @@ impl Tuner {
         Ok(())
     }
 
+    fn entry_of(&self, job: &Job) -> &Entry {
+        &self.entries[job.trials[0].0 / self.family]
+    }
+
     fn work_of(&self, job: &Job) -> Work {
-        let settings = self.entries[job.trials[0].0 / self.family].settings.clone();
+        let settings = self.entry_of(job).settings.clone();
         Settings { steps: job.steps, members: job.folds * job.trials.len(), ..settings }.work()
     }
 

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use image::{GrayImage, ImageFormat};
 use parquet::basic::Compression;
-use perc::data::{ReadOptions, Source, Store};
-use perc::encode::{Choices, Intake};
-use perc::engine::{DeviceChoice, Devices, Precision};
-use perc::report::{self, AnswerColumns, AnswerWriter};
-use perc::train::{Options, Trained, Training};
+use perc::internals::data::{ReadOptions, Source, Store};
+use perc::internals::encode::{Choices, Intake};
+use perc::internals::engine::{DeviceChoice, Devices, Precision};
+use perc::internals::report::{self, AnswerColumns, AnswerWriter};
+use perc::internals::train::{Options, Trained, Training};
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use perc::data::{ReadOptions, Source, Store};
-use perc::encode::Choices;
-use perc::engine::{DeviceChoice, Devices, Precision};
-use perc::model::Model;
+use perc::internals::data::{ReadOptions, Source, Store};
+use perc::internals::encode::Choices;
+use perc::internals::engine::{DeviceChoice, Devices, Precision};
+use perc::internals::model::Model;
 use safetensors::SafeTensors;
 use serde_json::{Value, json};
 
@@ -100,7 +100,7 @@ fn pointers(value: &Value, own: String) -> Vec<String> {
 
 fn use_model(model: &Path, data: &Path) -> perc::Result<()> {
     let (model, devices) = (Model::load(model)?, Devices::new(DeviceChoice::Cpu, Precision::F32));
-    assert!(perc::report::model(&model).contains("network"));
+    assert!(perc::internals::report::model(&model).contains("network"));
     let source = Source::locate(data, &Store::from_env(), &ReadOptions::default(), &mut ())?;
     let exam = model.evaluate(
         source.part_to_score(&model.encoder().hints())?,
@@ -109,7 +109,7 @@ fn use_model(model: &Path, data: &Path) -> perc::Result<()> {
         &devices,
         &mut (),
     )?;
-    assert!(!perc::report::evaluation(&exam).is_empty());
+    assert!(!perc::internals::report::evaluation(&exam).is_empty());
     Ok(())
 }
 

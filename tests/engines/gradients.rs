@@ -1,9 +1,9 @@
-use perc::check::{self, Case};
-use perc::engine::gpu::{GpuEngine, Plan, PlanChoice, Storage};
-use perc::engine::{Device, Engine, Setup};
-use perc::gpu::Limits;
-use perc::network::noise::{self, Purpose};
-use perc::network::{Activation, Layer, Loss, MAX_OUTPUTS, MAX_WIDTH, Network};
+use perc::internals::check::{self, Case};
+use perc::internals::engine::gpu::{GpuEngine, Plan, PlanChoice, Storage};
+use perc::internals::engine::{Device, Engine, Setup};
+use perc::internals::gpu::Limits;
+use perc::internals::network::noise::{self, Purpose};
+use perc::internals::network::{Activation, Layer, Loss, MAX_OUTPUTS, MAX_WIDTH, Network};
 use rand::RngExt;
 
 use crate::{adapter, assert_drawn_tiles_pass, assert_passed, every_engine, gpu, setup};

@@ -8,12 +8,12 @@ mod translation;
 
 use std::sync::{Arc, LazyLock};
 
-use perc::check::{Case, Outcome};
-use perc::engine::gpu::{GpuEngine, Outline, Plan, PlanChoice, Storage};
-use perc::engine::{Device, DeviceChoice, Precision, Setup};
-use perc::gpu::{Adapter, Gpu, Limits};
-use perc::network::noise::{self, Purpose};
-use perc::network::{Activation, Layer, Loss, Method, Network, Optimizer};
+use perc::internals::check::{Case, Outcome};
+use perc::internals::engine::gpu::{GpuEngine, Outline, Plan, PlanChoice, Storage};
+use perc::internals::engine::{Device, DeviceChoice, Precision, Setup};
+use perc::internals::gpu::{Adapter, Gpu, Limits};
+use perc::internals::network::noise::{self, Purpose};
+use perc::internals::network::{Activation, Layer, Loss, Method, Network, Optimizer};
 use rand::seq::IndexedRandom;
 
 fn adapter() -> Adapter {
@@ -33,7 +33,11 @@ fn every_engine(case: &Case) -> impl Iterator<Item = (Device, PlanChoice)> {
 
 #[track_caller]
 fn assert_passed(outcomes: &[Outcome]) {
-    assert!(!outcomes.is_empty() && outcomes.iter().all(|outcome| outcome.passed), "{}", perc::report::check(outcomes));
+    assert!(
+        !outcomes.is_empty() && outcomes.iter().all(|outcome| outcome.passed),
+        "{}",
+        perc::internals::report::check(outcomes)
+    );
 }
 
 /// Checks the layered plan once for each of `count` seeded draws of a tile for every product.

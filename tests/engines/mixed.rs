@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use perc::check::{Case, cases};
-use perc::data::{ReadOptions, Source, Store};
-use perc::engine::gpu::{GpuEngine, PlanChoice, Storage};
-use perc::engine::{Device, DeviceChoice, Engine, Job, Pick, Precision, Setup, Steps};
-use perc::gpu::{Gpu, Limits};
-use perc::network::Control;
-use perc::train::{Options, Training};
+use perc::internals::check::{Case, cases};
+use perc::internals::data::{ReadOptions, Source, Store};
+use perc::internals::engine::gpu::{GpuEngine, PlanChoice, Storage};
+use perc::internals::engine::{Device, DeviceChoice, Engine, Job, Pick, Precision, Setup, Steps};
+use perc::internals::gpu::{Gpu, Limits};
+use perc::internals::network::Control;
+use perc::internals::train::{Options, Training};
 use perc::{Event, Observer};
 
 use crate::repeatable::bits;

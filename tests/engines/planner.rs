@@ -1,8 +1,8 @@
-use perc::bench::Workload;
-use perc::engine::gpu::{Outline, Plan, PlanChoice, Storage};
-use perc::engine::{Precision, Setup};
-use perc::gpu::{Limits, Matrices};
-use perc::network::noise::{self, Purpose};
+use perc::internals::bench::Workload;
+use perc::internals::engine::gpu::{Outline, Plan, PlanChoice, Storage};
+use perc::internals::engine::{Precision, Setup};
+use perc::internals::gpu::{Limits, Matrices};
+use perc::internals::network::noise::{self, Purpose};
 use rand::RngExt;
 
 use crate::setup;

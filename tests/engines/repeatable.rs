@@ -1,8 +1,8 @@
-use perc::check::{Case, cases};
-use perc::engine::gpu::{GpuEngine, Plan, PlanChoice, Storage};
-use perc::engine::{Device, Engine, Job, State};
-use perc::gpu::Limits;
-use perc::network::Method;
+use perc::internals::check::{Case, cases};
+use perc::internals::engine::gpu::{GpuEngine, Plan, PlanChoice, Storage};
+use perc::internals::engine::{Device, Engine, Job, State};
+use perc::internals::gpu::Limits;
+use perc::internals::network::Method;
 
 use crate::{every_engine, gpu, setup};
 

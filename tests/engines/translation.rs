@@ -2,10 +2,10 @@
 
 use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use perc::check::cases;
-use perc::engine::Precision;
-use perc::engine::gpu::{Plan, Storage};
-use perc::gpu::Limits;
+use perc::internals::check::cases;
+use perc::internals::engine::Precision;
+use perc::internals::engine::gpu::{Plan, Storage};
+use perc::internals::gpu::Limits;
 
 use crate::planner::{APPLE, H100};
 

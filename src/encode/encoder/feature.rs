@@ -1,21 +1,41 @@
 //! The inputs that one column of a table gives.
 
-use std::cmp::Reverse;
 use std::f64::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
-use super::scale::{Bounded, Scale};
-use crate::encode::cells::{is_whole, range};
-use crate::encode::schema::reading::{Reading, UNREADABLE};
-use crate::encode::schema::vocabulary::{Lookup, Spellings};
+use super::{Bounded, Lookup, Reading, Scale, UNREADABLE};
+use crate::encode::Mark;
 use crate::encode::spelling::date::DAY;
-use crate::encode::{Choices, Column, Kind, Profile};
+use crate::encode::spelling::words;
 
-/// How many categories get an input of their own, unless the user says otherwise.
-pub(super) const MAX_CATEGORIES: usize = 100;
-const WEEK: f64 = 7.0 * DAY;
-const YEAR: f64 = 365.2425 * DAY;
+/// One cell of a row, or one pixel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value<'a> {
+    /// NaN is missing.
+    Number(f64),
+    /// A category, or a date or anything else as a file would spell it.
+    Text(&'a str),
+    /// Also for a column that the model does not use.
+    Missing,
+}
+
+macro_rules! from_numbers {
+    ($($number:ty),*) => {
+        $(impl From<$number> for Value<'_> {
+            fn from(number: $number) -> Self {
+                Self::Number(number.into())
+            }
+        })*
+    };
+}
+from_numbers!(u8, i32, f32, f64);
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text)
+    }
+}
 
 /// A column, and how it is encoded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,7 +53,7 @@ pub struct Feature {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Code {
+pub enum Code {
     /// The scaled value, and then its sine and cosine in each period.
     Scaled { scale: Bounded, periods: Vec<f64> },
     /// An input for each category, and one for all `others` if training had any.
@@ -42,7 +62,7 @@ pub(crate) enum Code {
 
 /// What was odd in some cells. Each has a count, and the first row that shows it.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Oddities {
+pub struct Oddities {
     pub missing: usize,
     /// Unreadable, or not one of the categories.
     pub strange: (usize, usize),
@@ -50,42 +70,6 @@ pub(super) struct Oddities {
 }
 
 impl Feature {
-    /// Fits the rows that `trains` marks, and no others.
-    pub(super) fn fit(place: usize, column: &Column, profile: &Profile, trains: &[bool], choices: &Choices) -> Self {
-        let (reading, rows) = (profile.reading.clone(), trains.iter().filter(|&&trains| trains).count());
-        let (code, present, known) = if reading.kind == Kind::Category {
-            let spellings = Spellings::of(column, &reading.missing, |row| trains[row]);
-            let mut categories =
-                spellings.map(|spellings| spellings.categories(choices.match_case)).unwrap_or_default();
-            let present = categories.iter().map(|category| category.rows).sum();
-            let mut ranking: Vec<usize> = (0..categories.len()).collect();
-            ranking.sort_by_key(|&place| Reverse(categories[place].rows));
-            ranking
-                .iter()
-                .skip(choices.max_categories.unwrap_or(MAX_CATEGORIES))
-                .for_each(|&place| categories[place].rows = 0);
-            categories.retain(|category| category.rows > 0);
-            let known = categories.iter().map(|category| category.rows).sum();
-            (
-                Code::OneHot {
-                    categories: categories.into_iter().map(|category| category.name).collect(),
-                    others: known < present,
-                },
-                present,
-                known,
-            )
-        } else {
-            let (mut values, mut trains) = (reading.values(column), trains.iter());
-            values.retain(|value| trains.next() == Some(&true) && value.is_finite());
-            (
-                Code::Scaled { scale: Bounded::fit(&values), periods: periods(&reading.kind, &values) },
-                values.len(),
-                values.len(),
-            )
-        };
-        Self { column: place, reading, code, marks_missing: present < rows, unknown: 1.0 - known as f64 / rows as f64 }
-    }
-
     /// How many inputs it gives.
     pub fn width(&self) -> usize {
         usize::from(self.marks_missing)
@@ -96,7 +80,7 @@ impl Feature {
     }
 
     /// Each of its inputs' name and scale, given the column's name.
-    pub(super) fn describe(&self, column: &str) -> Vec<(String, Scale)> {
+    pub(crate) fn describe(&self, column: &str) -> Vec<(String, Scale)> {
         let (value, mut marks): (_, Vec<String>) = match &self.code {
             Code::Scaled { scale, periods } => {
                 let pair = |period: &f64| ["sine", "cosine"].map(|wave| format!("{wave} of {} days", period / DAY));
@@ -120,17 +104,42 @@ impl Feature {
     }
 
     /// Whether it was 0 or 1 in training, which another file may spell as no and yes.
-    pub(super) fn is_zero_or_one(&self) -> bool {
+    pub(crate) fn is_zero_or_one(&self) -> bool {
         let Code::Scaled { scale: Bounded { scale, bounds, .. }, .. } = &self.code else { return false };
         *scale == Scale::NONE && *bounds == [-1.0, 2.0]
     }
 
-    pub(super) fn lookup(&self) -> Option<Lookup<'_>> {
+    pub(crate) fn lookup(&self) -> Option<Lookup<'_>> {
         if let Code::OneHot { categories, .. } = &self.code { Some(Lookup::new(categories)) } else { None }
     }
 
+    /// What [`Self::encode`] takes for a cell that stands alone. `lookup` is its own.
+    pub(crate) fn read(&self, cell: Value<'_>, lookup: Option<&Lookup<'_>>, scratch: &mut String) -> f64 {
+        let Self { reading, .. } = self;
+        match (cell, lookup) {
+            (Value::Text(text), _) if words::trim(text).is_empty() => f64::NAN,
+            (Value::Text(text), Some(lookup)) => {
+                lookup.text(words::trim(text), &reading.missing, Some(Mark::Point), scratch)
+            }
+            (Value::Text(text), None) => match words::boolean(text) {
+                Some(truth) if self.is_zero_or_one() => truth.into(),
+                _ => reading.text(words::trim(text)),
+            },
+            (Value::Number(number), Some(lookup)) if number.is_finite() => {
+                lookup.number(number, &reading.missing, scratch)
+            }
+            (Value::Number(number), None) if number.is_finite() => reading.number(number),
+            (Value::Number(_) | Value::Missing, _) => f64::NAN,
+        }
+    }
+
+    /// Writes the inputs of one value into zeros.
+    pub(crate) fn encode_one(&self, value: f64, inputs: &mut [f32]) {
+        self.encode(&[value], 0, [inputs].into_iter(), &mut Oddities::default());
+    }
+
     /// Writes the inputs of some cells into rows of zeros. `values` are the cells' values, or their categories' places.
-    pub(super) fn encode<'a>(
+    pub(crate) fn encode<'a>(
         &self,
         values: &[f64],
         first_row: usize,
@@ -178,18 +187,5 @@ impl Feature {
                 inputs[last] = 1.0;
             }
         }
-    }
-}
-
-/// The cycles that some dates or times go through.
-fn periods(kind: &Kind, values: &[f64]) -> Vec<f64> {
-    let [low, high] = range(values);
-    // A cycle that training has not been round would meet new values in every later row.
-    let is_cycle =
-        |&period: &f64| high - low >= 0.9 * period && values.iter().any(|value| !is_whole((value - low) / period));
-    match kind {
-        Kind::Date { .. } => [YEAR, WEEK, DAY].into_iter().filter(is_cycle).collect(),
-        Kind::Time if high <= DAY => [DAY].into_iter().filter(is_cycle).collect(),
-        _ => Vec::new(),
     }
 }

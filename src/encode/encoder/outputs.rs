@@ -1,17 +1,9 @@
-//! What a network's outputs stand for, and the right ones for some rows.
+//! What a network's outputs stand for.
 
 use serde::{Deserialize, Serialize};
 
-use super::scale::Scale;
-use crate::encode::cells::range;
-use crate::encode::schema::reading::{Missing, Reading};
-use crate::encode::schema::vocabulary::Lookup;
-use crate::encode::schema::{conventions, targets};
-use crate::encode::{Choices, Column, Data, Kind, Study, Task};
-use crate::network::one_hot;
-use crate::rows::Targets;
-use crate::wording::{count, listed, quoted, thousands};
-use crate::{Error, Event, Observer, Result};
+use super::{Lookup, Missing, Reading, Scale};
+use crate::encode::Task;
 
 /// The meaning of each output.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,89 +27,10 @@ pub struct Amount {
     #[serde(flatten)]
     pub scale: Scale,
     #[serde(flatten)]
-    reading: Reading,
-}
-
-/// The right outputs for some rows.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Answers {
-    /// Each row's class, which is `None` for a label that training never saw.
-    Classes(Vec<Option<u32>>),
-    /// Each target's scaled values.
-    Numbers(Vec<Vec<f64>>),
-}
-
-impl Answers {
-    pub fn rows(&self) -> usize {
-        match self {
-            Self::Classes(classes) => classes.len(),
-            Self::Numbers(targets) => targets[0].len(),
-        }
-    }
-
-    /// Each row's class. Numbers have none.
-    pub fn classes(&self) -> &[Option<u32>] {
-        if let Self::Classes(classes) = self { classes } else { &[] }
-    }
-
-    /// Writes a row's target for each output, if it has an answer.
-    pub(crate) fn read(&self, row: usize, smoothing: f64, into: &mut [f64]) -> bool {
-        match self {
-            Self::Classes(classes) => classes[row].map(|class| one_hot(class, smoothing, into)).is_some(),
-            Self::Numbers(targets) => {
-                into.iter_mut().zip(targets).for_each(|(to, values)| *to = values[row]);
-                true
-            }
-        }
-    }
-
-    /// As engines take them.
-    pub(crate) fn targets(&self) -> Targets {
-        match self {
-            Self::Classes(classes) => Targets::Classes(classes.iter().flatten().copied().collect()),
-            Self::Numbers(targets) => Targets::Numbers(
-                (0..self.rows()).flat_map(|row| targets.iter().map(move |values| values[row] as f32)).collect(),
-            ),
-        }
-    }
-
-    pub(crate) fn of_rows(&self, rows: &[u32]) -> Self {
-        match self {
-            Self::Classes(classes) => Self::Classes(rows.iter().map(|&row| classes[row as usize]).collect()),
-            Self::Numbers(targets) => Self::Numbers(
-                targets.iter().map(|values| rows.iter().map(|&row| values[row as usize]).collect()).collect(),
-            ),
-        }
-    }
+    pub(crate) reading: Reading,
 }
 
 impl Outputs {
-    /// Scales are fitted to `rows` alone. The answers are those of all rows.
-    pub(super) fn fit(study: &Study, rows: &[u32]) -> (Self, Answers) {
-        let Study { schema, table, classes, .. } = study;
-        if schema.task == Some(Task::Classification) {
-            let profile = &schema.columns[schema.targets[0]];
-            let names = profile.categories.iter().map(|class| class.name.clone()).collect();
-            let rows = profile.categories.iter().map(|class| class.rows).collect();
-            return (
-                Self::Classes { names, missing: profile.reading.missing.clone(), rows },
-                Answers::Classes(classes.iter().copied().map(Some).collect()),
-            );
-        }
-        let fit = |&column: &usize| {
-            let (profile, column) = (&schema.columns[column], &table.columns[column]);
-            let values = profile.reading.values(column);
-            let training = rows.iter().map(|&row| values[row as usize]).collect::<Vec<_>>();
-            let scale = Scale::standard(training.iter().copied(), range(&training));
-            (
-                Amount { name: profile.name.clone(), scale, reading: profile.reading.clone() },
-                values.iter().map(|&value| scale.apply(value)).collect(),
-            )
-        };
-        let (amounts, values) = schema.targets.iter().map(fit).unzip();
-        (Self::Numbers(amounts), Answers::Numbers(values))
-    }
-
     /// How many there are.
     pub fn width(&self) -> usize {
         match self {
@@ -132,7 +45,7 @@ impl Outputs {
 
     /// The class that a label stands for, in any spelling that a file's would be known by.
     pub(crate) fn find_class(&self, label: &str) -> Option<usize> {
-        Some(Lookup::new(self.classes()?).find(label)).filter(|place| place.is_finite()).map(|place| place as usize)
+        Lookup::new(self.classes()?).find(label, &mut String::new())
     }
 
     /// Of two classes, the one that training had fewer rows of. It is the second if neither is known to be rarer.
@@ -141,91 +54,34 @@ impl Outputs {
         (names.len() == 2).then_some(usize::from(!matches!(rows[..], [first, second] if first < second)))
     }
 
-    /// Whether a column has any answer that could be scored.
-    pub(super) fn occur_in(&self, column: &Column) -> bool {
+    /// Turns a row's estimates into each class's chance, or into each target's value.
+    pub fn settle(&self, estimates: &mut [f64]) {
         match self {
-            Self::Classes { names, missing, .. } => {
-                Lookup::new(names).places(column, missing).iter().any(|&place| place < u32::MAX)
+            Self::Classes { .. } => {
+                let chance = chances(estimates);
+                estimates.iter_mut().enumerate().for_each(|(class, own)| *own = chance(class, *own));
             }
-            Self::Numbers(amounts) => amounts[0].reading.gaps(column).contains(&false),
+            Self::Numbers(amounts) => {
+                estimates.iter_mut().zip(amounts).for_each(|(own, amount)| *own = amount.scale.undo(*own));
+            }
         }
     }
 
     pub fn task(&self) -> Task {
         if matches!(self, Self::Classes { .. }) { Task::Classification } else { Task::Regression }
     }
-
-    /// The answers that these columns of new rows hold. Rows that lack one are left out of `data`.
-    pub(super) fn answers(
-        &self,
-        data: &mut Data,
-        columns: &[usize],
-        (choices, is_strict): (&Choices, bool),
-        observer: &mut dyn Observer,
-    ) -> Result<Answers> {
-        let amounts = match self {
-            Self::Classes { names, missing, .. } => {
-                return classes(names, missing, (data, columns[0]), is_strict, observer);
-            }
-            Self::Numbers(amounts) => amounts,
-        };
-        let mut readings: Vec<Reading> = amounts.iter().map(|amount| amount.reading.clone()).collect();
-        for (reading, &column) in readings.iter_mut().zip(columns) {
-            if let Some(remark) = conventions::settle(&mut reading.kind, &data.table, column, choices)? {
-                observer.notify(Event::Note(&format!("{}: {remark}", data.table.mention(column))));
-            }
-        }
-        let targets: Vec<(usize, &Reading)> = columns.iter().copied().zip(&readings).collect();
-        targets::leave_out_unanswered(data, &targets, observer)?;
-        let scaled = |((column, reading), amount): ((usize, &Reading), &Amount)| {
-            reading.values(&data.table.columns[column]).into_iter().map(|value| amount.scale.apply(value)).collect()
-        };
-        Ok(Answers::Numbers(targets.into_iter().zip(amounts).map(scaled).collect()))
-    }
 }
 
-fn classes(
-    names: &[String],
-    missing: &Missing,
-    (data, column): (&mut Data, usize),
-    is_strict: bool,
-    observer: &mut dyn Observer,
-) -> Result<Answers> {
-    targets::leave_out_unanswered(
-        data,
-        &[(column, &Reading { kind: Kind::Category, missing: missing.clone() })],
-        observer,
-    )?;
-    let (table, places) = (&data.table, Lookup::new(names).places(&data.table.columns[column], missing));
-    let unknown = (0..places.len())
-        .filter(|&row| places[row] == u32::MAX)
-        .map(|row| quoted(&table.cell(column, row).to_string()));
-    let (rows, labels) = (unknown.clone().count(), unknown.collect::<std::collections::BTreeSet<_>>());
-    let labels = listed(labels.into_iter(), 10);
-    if rows == places.len() {
-        let problem = format!(
-            "none of its labels, {labels}, is one of the model's, {}",
-            listed(names.iter().map(|name| quoted(name)), 10)
-        );
-        return Err(Error::file(&table.source, problem, "Label these rows as the training rows are labelled."));
-    }
-    if let Some(row) = places.iter().position(|&place| is_strict && place == u32::MAX) {
-        let problem = format!("the model has no class {labels}, the label of {}", count(rows, "row"));
-        return Err(table.fault(
-            column,
-            Some(row),
-            problem,
-            "Leave those rows out, or train a new model without --from.",
-        ));
-    }
-    if rows > 0 {
-        observer.notify(Event::Note(&format!(
-            "{}: {} of {} have a label that training never saw: {labels}. They count as wrong, and the loss \
-             leaves them out.",
-            table.source.display(),
-            thousands(rows),
-            count(places.len(), "row"),
-        )));
-    }
-    Ok(Answers::Classes(places.into_iter().map(|place| (place < u32::MAX).then_some(place)).collect()))
+/// The first of the greatest estimates.
+pub fn likeliest(estimates: &[f64]) -> usize {
+    (1..estimates.len()).fold(0, |best, class| if estimates[class] > estimates[best] { class } else { best })
+}
+
+/// A class's chance, as a function of its number and its estimate.
+///
+/// Only cross-entropy estimates chances that add up to 1. Other estimates are cut off at zero and then scaled so.
+pub fn chances(estimates: &[f64]) -> impl Fn(usize, f64) -> f64 + use<> {
+    let total: f64 = estimates.iter().map(|estimate| estimate.max(0.0)).sum();
+    let certain = (total <= 0.0).then(|| likeliest(estimates));
+    move |class, estimate| certain.map_or(estimate.max(0.0) / total, |certain| f64::from(class == certain))
 }

@@ -1,21 +1,8 @@
 //! Pictures as inputs: one scale for all pixels, and what new pictures are matched to.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::encode::cells::{range, sample};
-use crate::encode::pictures::figure::Figure;
-use crate::encode::pictures::look::Look;
-use crate::encode::{Array, Cells, Geometry, Picture};
-use crate::rows::{Inputs, Values};
-use crate::{Error, Event, Observer, Result};
-
-/// A range this many times that of a typical picture is probably the work of a few stray values.
-const STRAY: f64 = 20.0;
-/// Smaller pictures than this on a side have no figure to speak of, and are never resized.
-const SMALLEST_SIDE: usize = 8;
-/// How many pixels show the training pictures' look.
-const LOOK_PIXELS: usize = 1 << 19;
+use super::Geometry;
 
 /// Turns a pixel into `(pixel - offset) / span`.
 ///
@@ -37,82 +24,49 @@ pub struct Pixels {
 }
 
 impl Pixels {
-    /// Fits these rows, and no others, into -1 to 1.
-    pub(super) fn fit(array: &Array, rows: &[u32], observer: &mut dyn Observer) -> Result<Self> {
-        let ranges: Vec<[f64; 2]> = rows.par_iter().map(|&row| array.range(row as usize)).collect();
-        let [low, high] = range(ranges.as_flattened());
-        if low >= high {
-            let problem = format!("every pixel of every training picture is {low}");
-            return Err(Error::file(&array.source, problem, "There is nothing to learn. Check how the file was made."));
-        }
-        let narrow = ranges.iter().filter(|[least, most]| least < most && STRAY * (most - least) < high - low).count();
-        if 2 * narrow > rows.len() {
-            observer.notify(Event::Note(&format!(
-                "{}: its pixels run from {low} to {high}, but most pictures use only a sliver of that. If a few stray \
-                 values are the cause, the model will be better without them.",
-                array.source.display(),
-            )));
-        }
-        // Zero stays zero, which keeps a blank background idle, unless all pixels are far from it.
-        let offset = if low > high / 2.0 || high < low / 2.0 { low } else { 0.0 };
-        let levels = array.levels([low, high]);
-        let look = canvas(&array.shape).and_then(|canvas| {
-            let rows: Vec<&u32> = sample(rows, (LOOK_PIXELS / array.width()).max(100)).collect();
-            Look::of(
-                rows.par_iter().map(|&&row| Figure::find(&array.picture(row as usize, canvas, levels))).collect(),
-                array.stretched,
-            )
-        });
-        let (shape, span) = (array.shape.clone(), (high - offset).max(offset - low));
-        Ok(Self { shape, offset, span, range: [low, high], levels, transposed: false, columns: Vec::new(), look })
+    #[inline(always)]
+    pub fn scale(&self, pixel: f64) -> f32 {
+        ((pixel - self.offset) / self.span) as f32
     }
 
-    /// Bytes stay bytes where they can, and are then not copied.
-    pub(super) fn encode(&self, pixels: Cells) -> Inputs {
-        let scale = |pixel: f64| ((pixel - self.offset) / self.span) as f32;
-        let values = match pixels {
-            Cells::Bytes(bytes) if self.offset == 0.0 => Values::Bytes { bytes, scale: self.span.recip() as f32 },
-            Cells::Bytes(bytes) => Values::Floats(bytes.par_iter().map(|&byte| scale(byte.into())).collect()),
-            Cells::Numbers(numbers) => Values::Floats(numbers.par_iter().map(|&number| scale(number)).collect()),
-        };
-        Inputs { width: self.shape.iter().product(), values }
-    }
-
-    /// The picture that a row of inputs stands for.
-    pub fn picture(&self, inputs: &Inputs, row: usize) -> Option<Picture> {
-        let [black, white] = self.levels;
-        let level = |input: f64| (255.0 * (input * self.span + self.offset - black) / (white - black) + 0.5) as u8;
-        let pixels = inputs.exact_row(row as u32).into_iter().map(level).collect();
-        Some(Picture { geometry: Geometry::of(&self.shape)?, pixels })
+    /// The shape of a picture as the data set stores it, and the place there of each input's pixel.
+    pub fn as_stored(&self) -> (Vec<usize>, Vec<usize>) {
+        match Geometry::of(&self.shape).filter(|_| self.transposed).map(Geometry::transposed) {
+            Some(stored) => (stored.shape(), stored.transposed_places().collect()),
+            None => (self.shape.clone(), (0..self.shape.iter().product()).collect()),
+        }
     }
 }
 
-/// The geometry of a shape, if other pictures can be brought to it.
-pub(super) fn canvas(shape: &[usize]) -> Option<Geometry> {
-    Geometry::of(shape).filter(|canvas| canvas.width.min(canvas.height) >= SMALLEST_SIDE)
+/// The values that stand for black and white in a picture of bytes.
+pub const BYTE_LEVELS: [f64; 2] = [0.0, 255.0];
+
+/// Black and white for pixels in this range: those of bytes, unless it clearly has another scale.
+pub fn levels_of([low, high]: [f64; 2]) -> [f64; 2] {
+    if low >= 0.0 && (128.0..=255.0).contains(&high) { BYTE_LEVELS } else { [low, high] }
 }
 
-#[cfg(test)]
-pub(super) mod tests {
-    use super::*;
+/// The training pictures' figures. Lengths and places are shares of the picture's side.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Look {
+    pub background: Variety,
+    pub contrast: Variety,
+    /// The larger of a figure's width and height.
+    pub extent: Variety,
+    /// Whether figures are placed by their centre of mass, or else by the middle of their box.
+    pub by_mass: bool,
+    pub place: [Variety; 2],
+    pub stroke: Variety,
+    /// Whether they are solid shapes, and not strokes.
+    pub solid: bool,
+    /// Whether they were stretched from other proportions, as new ones then are.
+    pub stretched: bool,
+}
 
-    pub fn array(shape: &[usize], pixels: &[f64]) -> Array {
-        Array::new("pictures".into(), shape.into(), Cells::compact(pixels.into())).unwrap()
-    }
-
-    #[test]
-    fn training_pixels_end_between_minus_one_and_one() {
-        let cases = [([0.0, 16.0], [0.0, 1.0]), ([-8.0, 2.0], [-1.0, 0.25]), ([200.0, 250.0], [0.0, 1.0])];
-        for (pixels, want) in cases {
-            let array = array(&[2], &pixels);
-            let mut got = [0.0_f32; 2];
-            Pixels::fit(&array, &[0], &mut ()).unwrap().encode(array.pixels).read(0, 0, &mut got);
-            assert_eq!(got, want, "{pixels:?}");
-        }
-    }
-
-    #[test]
-    fn rows_outside_training_do_not_shape_it() {
-        assert_eq!(Pixels::fit(&array(&[2], &[0.0, 4.0, 0.0, 200.0]), &[0], &mut ()).unwrap().span, 4.0);
-    }
+/// How a measure varies among the training pictures.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variety {
+    pub low: f64,
+    pub usual: f64,
+    pub high: f64,
 }

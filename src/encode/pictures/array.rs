@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::picture::{Geometry, Picture};
-use super::{BYTE_LEVELS, levels_of};
-use crate::encode::schema::reading::{Kind, Missing, Reading};
+use super::picture::Picture;
+use crate::encode::Geometry;
+use crate::encode::encoder::{BYTE_LEVELS, Kind, Missing, Reading, levels_of};
 use crate::encode::{Cells, Table};
 use crate::wording::{quoted, shape};
 use crate::{Error, Result, memory};
@@ -27,11 +27,13 @@ pub struct Array {
     pub(crate) decoded: bool,
     /// Whether some were stretched to this shape.
     pub(crate) stretched: bool,
+    /// What a pixel of 1 stands for in the rows that a model of them will be given.
+    pub(crate) unit: f64,
 }
 
 impl Array {
     pub fn new(source: PathBuf, shape: Vec<usize>, pixels: Cells) -> Result<Self> {
-        let array = Self { source, shape, pixels, decoded: false, stretched: false };
+        let array = Self { source, shape, pixels, decoded: false, stretched: false, unit: 1.0 };
         if let Cells::Numbers(numbers) = &array.pixels
             && let Some(place) = numbers.iter().position(|number| !number.is_finite())
         {

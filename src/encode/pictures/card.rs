@@ -1,7 +1,8 @@
 //! Finds a drawing inside what surrounds it: a frame, or a card that lies on another ground, as paper does on a desk.
 
 use super::figure::{FAINTEST, Figure};
-use super::picture::{Geometry, Picture, Window};
+use super::picture::{Picture, Window};
+use crate::encode::Geometry;
 use crate::encode::cells::quantile;
 
 /// The share of a card's size that is its blurred edge, and how far from that the ground is looked at.

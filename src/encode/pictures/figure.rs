@@ -1,6 +1,7 @@
 //! Finds the figure on a plain background, such as a digit on paper, and measures it.
 
-use super::picture::{Geometry, Picture};
+use super::picture::Picture;
+use crate::encode::Geometry;
 use crate::encode::cells::{quantile, range};
 
 /// With less contrast than this, in levels of 255, there is no figure.

@@ -3,12 +3,12 @@
 //! Only what lies outside the training pictures' own variety is changed. So a picture like theirs stays as it is, and
 //! a place, size or shade that tells classes apart is kept.
 
-use serde::{Deserialize, Serialize};
-
 use super::card;
 use super::figure::Figure;
-use super::picture::{Geometry, Picture, Window};
+use super::picture::{Picture, Window};
+use crate::encode::Geometry;
 use crate::encode::cells::quantile;
+use crate::encode::encoder::{Look, Variety};
 
 /// The share of the training pictures that must be figures of one polarity.
 const ALIKE: f64 = 0.8;
@@ -46,14 +46,6 @@ pub enum Change {
     Unmatched,
 }
 
-/// How a measure varies among the training pictures.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Variety {
-    low: f64,
-    usual: f64,
-    high: f64,
-}
-
 impl Variety {
     fn of(figures: &[Figure], margin: f64, measure: impl Fn(&Figure) -> f64) -> Self {
         let mut values: Vec<f64> = figures.iter().map(measure).collect();
@@ -73,23 +65,6 @@ impl Variety {
     fn goal(self, value: f64, narrow: f64) -> f64 {
         if self.width() < narrow { self.usual } else { value.max(self.low).min(self.high) }
     }
-}
-
-/// The training pictures' figures. Lengths and places are shares of the picture's side.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Look {
-    background: Variety,
-    contrast: Variety,
-    /// The larger of a figure's width and height.
-    extent: Variety,
-    /// Whether figures are placed by their centre of mass, or else by the middle of their box.
-    by_mass: bool,
-    place: [Variety; 2],
-    stroke: Variety,
-    /// Whether they are solid shapes, and not strokes.
-    solid: bool,
-    /// Whether they were stretched from other proportions, as new ones then are.
-    stretched: bool,
 }
 
 fn extent(figure: &Figure, frame: [f64; 2]) -> f64 {

@@ -13,9 +13,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rayon::prelude::*;
 
 pub use self::array::Array;
-pub use self::picture::{Geometry, Picture};
+pub use self::picture::Picture;
 use super::cells::{quantile, sample};
-use super::{Cells, Choices, Colour, Data, Size, Table};
+use super::{Cells, Choices, Colour, Data, Geometry, Size, Table};
 use crate::error::require;
 use crate::network::MAX_WIDTH;
 use crate::wording::{count, shape, thousands};
@@ -25,8 +25,9 @@ use crate::{Error, Result, memory};
 const USUAL_AREA: f64 = 64.0 * 64.0;
 /// How many files show a set's size and colour.
 const SAMPLE: usize = 15;
-/// The values that stand for black and white in a picture of bytes.
-pub(super) const BYTE_LEVELS: [f64; 2] = [0.0, 255.0];
+
+/// The fewest columns of bytes that are taken for a picture.
+pub(super) const FEWEST_PIXELS: usize = 64;
 
 /// The column that holds the names of picture files.
 pub const FILE_COLUMN: &str = "file";
@@ -68,11 +69,6 @@ impl Pictures {
         };
         if choices.transpose == Some(true) { array.transposed() } else { Ok(array) }
     }
-}
-
-/// Black and white for pixels in this range: those of bytes, unless it clearly has another scale.
-pub(crate) fn levels_of([low, high]: [f64; 2]) -> [f64; 2] {
-    if low >= 0.0 && (128.0..=255.0).contains(&high) { BYTE_LEVELS } else { [low, high] }
 }
 
 /// A geometry with what `choices` say in place of its own.
@@ -174,6 +170,7 @@ pub(super) fn spread_into_columns(data: &mut Data, choices: &Choices) -> Result<
     for target in labels.defined.columns() {
         table.add_target(&labels.columns[target].name, |row| labels.cell(target, row));
     }
+    table.given = std::mem::take(&mut data.table.given);
     data.table = table;
     Ok(())
 }

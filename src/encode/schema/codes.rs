@@ -1,7 +1,8 @@
 //! Finds the numbers, such as -999, that stand in a column for a missing value.
 
-use crate::encode::cells::{is_whole, range};
+use crate::encode::cells::range;
 use crate::encode::spelling::number;
+use crate::encode::spelling::number::is_whole;
 
 /// A code is repeated at least this often, and in at least this share of the rows.
 const FEWEST_REPEATS: usize = 3;

@@ -4,7 +4,8 @@
 
 use super::Kind;
 use crate::Result;
-use crate::encode::cells::{is_whole, range};
+use crate::encode::cells::range;
+use crate::encode::spelling::number::is_whole;
 use crate::encode::spelling::number::{self, MarkVotes};
 use crate::encode::spelling::{date, words};
 use crate::encode::{Cell, Choices, Column, DateOrder, Mark, Table};

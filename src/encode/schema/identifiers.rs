@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 
 use super::vocabulary::Spellings;
-use crate::encode::cells::{is_whole, sample};
+use crate::encode::cells::sample;
+use crate::encode::spelling::number::is_whole;
 use crate::encode::spelling::words;
 
 /// Fewer texts than this are too few to tell.

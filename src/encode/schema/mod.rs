@@ -4,7 +4,6 @@ mod codes;
 pub(super) mod conventions;
 mod identifiers;
 mod profile;
-pub(super) mod reading;
 mod relations;
 mod survey;
 pub(super) mod targets;
@@ -14,17 +13,14 @@ use rayon::prelude::*;
 
 use self::profile::Orders;
 pub use self::profile::{Profile, Reason, Role};
-pub use self::reading::Kind;
 use self::targets::Targets;
-use self::vocabulary::{Category, Lookup};
+use self::vocabulary::Category;
+use super::encoder::Lookup;
 use super::pictures::{self, Array};
-use super::{Choices, Column, Data, Form, Pictures, Table, Task};
+use super::{Choices, Column, Data, Form, Kind, Pictures, Table, Task};
 use crate::error::require;
 use crate::wording::{listed, quoted};
 use crate::{Error, Observer, Result};
-
-/// The fewest columns of bytes that are taken for a picture.
-const FEWEST_PIXELS: usize = 64;
 
 /// All that was decided about a training part.
 #[derive(Clone, Debug)]
@@ -151,8 +147,7 @@ impl Study {
 
 /// A column in which every cell must be a number, and means just that number.
 pub fn numbers(table: &Table, column: usize, choices: &Choices, observer: &mut dyn Observer) -> Result<Vec<f64>> {
-    let orders = Orders { numeric: true, used: true, literal: true, ..Orders::default() };
-    let profile = Profile::new(table, column, orders, choices)?;
+    let profile = Profile::new(table, column, Orders::JUST_NUMBERS, choices)?;
     let (values, is_number) =
         (profile.reading.values(&table.columns[column]), matches!(profile.kind(), Kind::Number { .. }));
     if let Some(row) = values.iter().position(|value| !is_number || value.is_nan()) {
@@ -188,6 +183,13 @@ fn orders(table: &Table, choices: &Choices) -> Result<Vec<Orders>> {
         );
         orders[column].numeric = true;
     }
+    let targets = table.defined.columns();
+    for (column, own) in orders.iter_mut().enumerate().filter(|(_, own)| !own.categorical) {
+        let are_numbers = if targets.contains(&column) { table.given.amounts } else { table.given.numbers };
+        if are_numbers {
+            *own = Orders::JUST_NUMBERS;
+        }
+    }
     Ok(orders)
 }
 
@@ -198,7 +200,7 @@ fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Ch
         None => {
             let is_pixel = |&column: &usize| !orders[column].categorical && table.columns[column].is_bytes();
             let fills_a_picture = choices.size.is_some() || columns.len().isqrt().pow(2) == columns.len();
-            columns.len() >= FEWEST_PIXELS && fills_a_picture && columns.iter().all(is_pixel)
+            columns.len() >= pictures::FEWEST_PIXELS && fills_a_picture && columns.iter().all(is_pixel)
         }
     };
     let candidates: Vec<usize> = (0..roles.len()).filter(|&column| roles[column] == Role::Input).collect();

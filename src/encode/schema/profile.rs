@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::reading::{Kind, Missing, Reading};
 use super::survey::Survey;
 use super::vocabulary::{Category, MAX_CATEGORIES, Spellings};
 use super::{codes, conventions, identifiers};
 use crate::Result;
-use crate::encode::cells::is_whole;
+use crate::encode::encoder::{Kind, Missing, Reading};
+use crate::encode::spelling::number::is_whole;
 use crate::encode::spelling::{date, number, words};
 use crate::encode::{Cell, Choices, Column, Mark, Table};
 use crate::wording::{count, listed, quoted, thousands};
@@ -48,6 +48,10 @@ pub struct Orders {
     pub used: bool,
     /// Every cell means just what it says.
     pub literal: bool,
+}
+
+impl Orders {
+    pub const JUST_NUMBERS: Self = Self { categorical: false, numeric: true, used: true, literal: true };
 }
 
 /// What was found in a column.
@@ -113,7 +117,7 @@ impl Profile {
         profile.range = (low <= high).then_some([low, high]);
         let identifies =
             is_number && !orders.used && identifiers::are_identifiers(&column.name, table.rows(), survey.range, values);
-        profile.role = profile.usefulness(table.rows(), low < high, identifies);
+        profile.role = profile.usefulness(table, low < high, identifies);
         Ok(profile)
     }
 
@@ -178,14 +182,15 @@ impl Profile {
                 "{mention}: spellings such as {variant} and {name} are read as one. --match-case keeps them apart."
             ));
         }
-        self.role = self.usefulness(table.rows(), self.categories.len() > 1, identifies);
+        self.role = self.usefulness(table, self.categories.len() > 1, identifies);
         Ok(self)
     }
 
-    fn usefulness(&self, rows: usize, varies: bool, identifies: bool) -> Role {
+    fn usefulness(&self, table: &Table, varies: bool, identifies: bool) -> Role {
         match self.missing {
             _ if identifies => Role::LeftOut(Reason::Identifier),
-            missing if missing == rows => Role::LeftOut(Reason::Empty),
+            _ if table.given.is_part => Role::Input,
+            missing if missing == table.rows() => Role::LeftOut(Reason::Empty),
             // One value and blanks, as in a column of ticks, still tell rows apart.
             0 if !varies => Role::LeftOut(Reason::Constant),
             _ => Role::Input,

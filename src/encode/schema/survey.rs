@@ -1,8 +1,8 @@
 //! What one pass over a column shows, under one way of reading it.
 
-use super::reading::{Reading, UNREADABLE};
 use crate::encode::Column;
 use crate::encode::cells::range;
+use crate::encode::encoder::{Reading, UNREADABLE};
 
 pub struct Survey {
     pub reading: Reading,

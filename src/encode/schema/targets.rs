@@ -2,9 +2,10 @@
 
 use super::codes;
 use super::profile::{Orders, Profile, Role};
-use super::reading::{Kind, Reading};
-use super::vocabulary::Spellings;
-use crate::encode::cells::is_whole;
+use super::vocabulary::{Category, Spellings};
+use crate::encode::encoder::Lookup;
+use crate::encode::encoder::{Kind, Reading};
+use crate::encode::spelling::number::is_whole;
 use crate::encode::spelling::words;
 use crate::encode::table::Defined;
 use crate::encode::{Choices, Data, Table, Task};
@@ -74,9 +75,11 @@ pub struct Targets {
 impl Targets {
     pub fn new(data: &Data, columns: Vec<usize>, orders: &[Orders], choices: &Choices) -> Result<Self> {
         let table = &data.table;
-        let names_classes = table.defined == Defined::Classes && choices.task != Some(Task::Regression);
+        let names_classes = !table.given.classes.is_empty()
+            || (table.defined == Defined::Classes && choices.task != Some(Task::Regression));
         // The labels of pictures are names, so 99 among them is no code.
-        let literal = names_classes || (data.pictures.is_some() && table.defined != Defined::Nothing);
+        let literal =
+            names_classes || table.given.amounts || (data.pictures.is_some() && table.defined != Defined::Nothing);
         let profile = |&column: &usize| {
             let (mut orders, wants_classes) =
                 (Orders { used: true, literal, ..orders[column] }, choices.task == Some(Task::Classification));
@@ -113,7 +116,7 @@ impl Targets {
         let values = if is_number { profile.reading.values(&table.columns[self.columns[0]]) } else { Vec::new() };
         let distinct = codes::distinct(values.iter().copied(), MOST_NUMBER_CLASSES + 1);
         let inferred = match profile.kind() {
-            _ if self.columns.len() > 1 => (Task::Regression, false),
+            _ if self.columns.len() > 1 || table.given.amounts => (Task::Regression, false),
             Kind::Number { .. } if distinct <= 2 => (Task::Classification, false),
             Kind::Number { .. } if !values.iter().all(|&value| is_whole(value)) => (Task::Regression, false),
             Kind::Number { .. } if of_pictures => (Task::Classification, false),
@@ -152,7 +155,8 @@ impl Targets {
             let (rows, first) = (table.rows(), quoted(&table.cell(column, 0).to_string()));
             let refuse = |problem: String, remedy: &str| Err(table.fault(column, None, problem, remedy));
             if task == Task::Regression {
-                if profile.reading.values(&table.columns[column]).windows(2).all(|pair| pair[0] == pair[1]) {
+                let values = profile.reading.values(&table.columns[column]);
+                if !table.given.amounts && values.windows(2).all(|pair| pair[0] == pair[1]) {
                     return refuse(format!("is {first} in every row"), "A constant target leaves nothing to learn.");
                 }
                 continue;
@@ -160,7 +164,9 @@ impl Targets {
             // Categories have been listed already, since every row that has one is still there.
             let spellings = || Spellings::of(&table.columns[column], &profile.reading.missing, |_| true);
             let listed = Some(std::mem::take(&mut profile.categories)).filter(|categories| !categories.is_empty());
-            let categories = listed.or_else(|| Some(spellings()?.categories(choices.match_case || self.literal)));
+            let categories = given_classes(table, column, &profile.reading)
+                .or(listed)
+                .or_else(|| Some(spellings()?.categories(choices.match_case || self.literal)));
             let classes = categories.as_ref().map_or(rows, Vec::len);
             if classes < 2 {
                 return refuse(
@@ -172,7 +178,8 @@ impl Targets {
                     },
                 );
             }
-            if rows >= (if self.literal { FEWEST_PICTURES } else { FEWEST_ROWS }) && 10 * classes > 9 * rows {
+            let fewest = if self.literal { FEWEST_PICTURES } else { FEWEST_ROWS };
+            if table.given.classes.is_empty() && rows >= fewest && 10 * classes > 9 * rows {
                 let remedy = match profile.kind() {
                     Kind::Number { .. } => {
                         "Labels name classes, so rows must share them. For amounts, pass --task regression."
@@ -192,4 +199,14 @@ impl Targets {
         }
         Ok(())
     }
+}
+
+/// The classes that a program has listed, if it has, each with its rows.
+fn given_classes(table: &Table, column: usize, reading: &Reading) -> Option<Vec<Category>> {
+    let names = Some(&table.given.classes).filter(|names| !names.is_empty())?;
+    let mut classes = Vec::from_iter(names.iter().map(|name| Category { name: name.clone(), rows: 0, variant: None }));
+    for place in Lookup::new(names).places(&table.columns[column], &reading.missing) {
+        classes.get_mut(place as usize).into_iter().for_each(|class| class.rows += 1);
+    }
+    Some(classes)
 }

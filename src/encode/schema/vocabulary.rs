@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::reading::{Missing, UNREADABLE};
-use crate::encode::spelling::plain::plain;
+use crate::encode::Column;
+use crate::encode::encoder::{Missing, key};
 use crate::encode::spelling::{number, words};
-use crate::encode::table::Chunk;
-use crate::encode::{Column, Mark};
 
 /// The most different values that a column of categories may have.
 pub const MAX_CATEGORIES: usize = 1 << 20;
@@ -113,66 +111,6 @@ pub struct Category {
     pub rows: usize,
     /// Another spelling that was taken for it.
     pub variant: Option<String>,
-}
-
-/// What all spellings of a category share. `+1`, `1.0` and `1` are one, and `01` is another.
-fn key(spelling: &str) -> String {
-    let folded = words::fold(spelling);
-    let unsigned = folded.strip_prefix('+').unwrap_or(&folded);
-    plain(unsigned, Some(Mark::Point)).map_or_else(|| folded.clone(), number::written)
-}
-
-/// Finds a cell's place in a list of names: by its very spelling if that is there, and else by any other.
-pub struct Lookup<'a> {
-    exact: HashMap<&'a str, usize>,
-    loose: HashMap<String, usize>,
-}
-
-impl<'a> Lookup<'a> {
-    pub fn new(names: &'a [String]) -> Self {
-        let places = || names.iter().map(String::as_str).zip(0..names.len());
-        // Spreadsheets drop leading zeros. Later entries win.
-        let unpadded = places().filter(|(name, _)| number::is_padded(name)).map(|(name, place)| (unpad(name), place));
-        Self {
-            exact: places().collect(),
-            loose: unpadded.chain(places().rev().map(|(name, place)| (key(name), place))).collect(),
-        }
-    }
-
-    /// Appends each cell's place: NaN if it is missing, and [`UNREADABLE`] if it has none.
-    pub fn read(&self, chunk: &Chunk, missing: &Missing, mark: Option<Mark>, into: &mut Vec<f64>) {
-        let mut known: HashMap<u64, f64> = HashMap::default();
-        let number = |number: f64| {
-            let find = || if missing.has_number(number) { f64::NAN } else { self.find(&number::written(number)) };
-            *known.entry(number.to_bits()).or_insert_with(find)
-        };
-        // A plain number is text only where its spelling had to be kept.
-        let text = |text: &str| match plain(text, mark) {
-            _ if missing.has_text(text) => f64::NAN,
-            Some(number) if !self.exact.contains_key(text) => self.find(&number::written(number)),
-            _ => self.find(text),
-        };
-        chunk.read(number, text, into);
-    }
-
-    /// Each cell's place. One that has none gets `u32::MAX`.
-    pub fn places(&self, column: &Column, missing: &Missing) -> Vec<u32> {
-        column.map(
-            |chunk, into| self.read(chunk, missing, column.mark, into),
-            |place| if place.is_finite() { place as u32 } else { u32::MAX },
-        )
-    }
-
-    pub fn find(&self, text: &str) -> f64 {
-        let tidied = || self.exact.get(words::tidy(text).as_str());
-        let unpadded = || number::is_padded(text).then(|| self.loose.get(&unpad(text)))?;
-        let place = self.exact.get(text).or_else(tidied).or_else(|| self.loose.get(&key(text))).or_else(unpadded);
-        place.map_or(UNREADABLE, |&place| place as f64)
-    }
-}
-
-fn unpad(digits: &str) -> String {
-    format!("{:0>1}", digits.trim_start_matches('0'))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::encode::cells::is_whole;
+use super::number::is_whole;
 
 pub const DAY: f64 = 86_400.0;
 const MONTHS: [&str; 12] = [
@@ -34,8 +34,11 @@ const SERIAL_OF_1970: f64 = 25_569.0;
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum DateOrder {
+    /// Day, month, year.
     Dmy,
+    /// Month, day, year.
     Mdy,
+    /// Year, month, day.
     Ymd,
 }
 

@@ -1,5 +1,6 @@
 //! What one cell's text can mean, in the ways that people and their programs spell it.
 
+#[cfg(feature = "train")]
 pub mod bulk;
 pub mod date;
 pub mod number;

@@ -1,11 +1,11 @@
 //! Numbers that are dressed up with thousands, currency signs and units.
 
 use std::borrow::Cow;
+use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
 use super::plain::{EXACT_DIGITS, scientific};
-use crate::encode::cells::is_whole;
 
 const CURRENCY_SIGNS: [char; 12] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '₫', '￥', '￡'];
 const LONGEST_UNIT: usize = 12;
@@ -17,8 +17,10 @@ const LONGEST_UNIT: usize = 12;
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Mark {
+    /// `1.5`
     #[strum(to_string = "point", serialize = ".")]
     Point,
+    /// `1,5`
     #[strum(to_string = "comma", serialize = ",")]
     Comma,
 }
@@ -146,9 +148,24 @@ pub fn is_padded(text: &str) -> bool {
 
 /// A number as someone meant it: 0 for -0, and 0.1 for the f32 nearest to that.
 pub fn written(number: f64) -> String {
-    let exact = (number + 0.0).to_string();
-    let was_f32 = exact.len() > EXACT_DIGITS && !is_whole(number) && f64::from(number as f32) == number;
-    if was_f32 { (number as f32).to_string() } else { exact }
+    let mut text = String::new();
+    write(number, &mut text);
+    text
+}
+
+/// The same, in place of what `text` holds.
+pub fn write(number: f64, text: &mut String) {
+    text.clear();
+    _ = write!(text, "{}", number + 0.0);
+    if text.len() > EXACT_DIGITS && !is_whole(number) && f64::from(number as f32) == number {
+        text.clear();
+        _ = write!(text, "{}", number as f32);
+    }
+}
+
+/// Faster than `fract`, which is a library call on x86-64's baseline.
+pub fn is_whole(number: f64) -> bool {
+    number as i64 as f64 == number
 }
 
 #[cfg(test)]

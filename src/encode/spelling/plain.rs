@@ -60,6 +60,7 @@ pub fn scientific(text: &str, mark: Mark) -> Option<f64> {
     match mark {
         Mark::Point => text.parse().ok(),
         Mark::Comma if text.contains('.') => None,
+        Mark::Comma if !text.contains(',') => text.parse().ok(),
         Mark::Comma => text.replacen(',', ".", 1).parse().ok(),
     }
 }

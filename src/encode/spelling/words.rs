@@ -1,5 +1,6 @@
 //! Words: when two are the same, and those that mean yes, no or nothing.
 
+use arrayvec::ArrayString;
 use unicode_normalization::UnicodeNormalization;
 
 /// Words that say that a value is missing, in any column.
@@ -10,6 +11,11 @@ const NO_VALUE: [&str; 14] =
 const SPREADSHEET_ERRORS: [&str; 8] = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!"];
 /// None of those has more bytes.
 const LONGEST: usize = 8;
+
+/// The words that say in any column that a value is missing, in lower case.
+pub fn absent_words() -> impl Iterator<Item = &'static str> {
+    ABSENT.into_iter().chain(SPREADSHEET_ERRORS)
+}
 
 /// Without the spaces and the invisible characters around it.
 #[inline]
@@ -23,21 +29,45 @@ pub fn trim(text: &str) -> &str {
 
 /// The one form of a text that looks the same however its accents are stored.
 pub fn tidy(text: &str) -> String {
-    if text.is_ascii() { trim(text).into() } else { trim(text).nfc().collect() }
+    let mut tidied = String::new();
+    tidy_into(text, &mut tidied);
+    tidied
+}
+
+/// The same, in place of what `into` holds.
+pub fn tidy_into(text: &str, into: &mut String) {
+    into.clear();
+    if text.is_ascii() { into.push_str(trim(text)) } else { into.extend(trim(text).nfc()) }
 }
 
 /// What is left of a text without its letter case, its spacing, its style of letters and quotes, and a full stop.
 pub fn fold(text: &str) -> String {
-    let straight = |letter| match letter {
+    let mut folded = String::with_capacity(text.len());
+    fold_each(text, |letter| folded.push(letter));
+    folded
+}
+
+/// The same a letter at a time, with no allocation.
+pub fn fold_each(text: &str, mut put: impl FnMut(char)) {
+    let plain = |letter| match letter {
         '‘' | '’' => '\'',
         '“' | '”' => '"',
         '–' | '—' | '−' => '-',
+        'ς' => 'σ',
         other => other,
     };
-    let plain: String = if text.is_ascii() { text.into() } else { text.nfkc().map(straight).collect() };
-    let lower = trim(&plain).to_lowercase();
-    let words = lower.strip_suffix('.').filter(|rest| !rest.is_empty()).unwrap_or(&lower).split_whitespace();
-    words.collect::<Vec<_>>().join(" ")
+    let text = trim(text);
+    let text = text.strip_suffix(['.', '．']).filter(|rest| !rest.is_empty()).unwrap_or(text);
+    for (number, word) in text.split_whitespace().enumerate() {
+        if number > 0 {
+            put(' ');
+        }
+        if word.is_ascii() {
+            word.bytes().for_each(|byte| put(byte.to_ascii_lowercase().into()));
+        } else {
+            word.nfkc().flat_map(char::to_lowercase).map(plain).for_each(&mut put);
+        }
+    }
 }
 
 /// A column's name, as far as it tells the column from others: `Sepal.Length` is `sepal length`.
@@ -59,7 +89,10 @@ pub fn of_name(name: &str) -> Vec<String> {
 }
 
 pub fn boolean(text: &str) -> Option<bool> {
-    match fold(text).as_str() {
+    // Whatever overflows it is no such word.
+    let mut word = ArrayString::<16>::new();
+    fold_each(text, |letter| _ = word.try_push(letter));
+    match word.as_str() {
         "true" | "yes" => Some(true),
         "false" | "no" => Some(false),
         _ => None,
@@ -68,7 +101,7 @@ pub fn boolean(text: &str) -> Option<bool> {
 
 #[inline]
 pub fn is_absent(text: &str) -> bool {
-    text.len() <= LONGEST && ABSENT.iter().chain(&SPREADSHEET_ERRORS).any(|word| word.eq_ignore_ascii_case(text))
+    text.len() <= LONGEST && absent_words().any(|word| word.eq_ignore_ascii_case(text))
 }
 
 /// Whether a text says that there is no number or date here.

@@ -8,6 +8,7 @@ mod lines;
 mod messages;
 pub mod names;
 mod numbers;
+mod values;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -44,6 +45,21 @@ impl Defined {
     }
 }
 
+/// What a program says of its own rows, where a file would leave it to be inferred.
+#[derive(Clone, Debug, Default)]
+pub struct Given {
+    /// Whether every input is a number that means just itself: no identifier, date or code.
+    pub numbers: bool,
+    /// Whether the same holds for the targets.
+    pub amounts: bool,
+    /// The target's classes, in order. Some may have no row.
+    pub classes: Vec<String>,
+    /// What each row counts for. Empty if all count the same.
+    pub weights: Vec<f64>,
+    /// Whether more rows are to come, so that these need not show all that a column can hold.
+    pub is_part: bool,
+}
+
 /// Some rows of a file.
 #[derive(Clone, Debug)]
 pub struct Table {
@@ -54,6 +70,7 @@ pub struct Table {
     /// Whether the columns' names come from the file.
     pub(crate) named: bool,
     pub(crate) defined: Defined,
+    pub(crate) given: Given,
     /// What the file's lines are called.
     pub(crate) line_word: &'static str,
     pub(crate) lines: Lines,
@@ -71,6 +88,7 @@ impl Table {
             columns: names::distinct(names).into_iter().map(column).collect(),
             named: true,
             defined: Defined::Nothing,
+            given: Given::default(),
             line_word: "row",
             lines: Lines::default(),
             starts: Vec::new(),
@@ -91,15 +109,7 @@ impl Table {
     /// Columns with no names, from values that lie row after row.
     pub(crate) fn of_matrix(source: &Path, format: &str, width: usize, cells: &Cells) -> Self {
         let mut table = Self::unnamed(source, format, width);
-        let rows = cells.count() / width;
-        for start in (0..rows).step_by(CHUNK_ROWS) {
-            let end = rows.min(start + CHUNK_ROWS);
-            let chunk = |column| match cells.pick((start..end).map(|row| row * width + column)) {
-                Cells::Numbers(numbers) => Chunk::of_numbers(Cells::compact(numbers)),
-                bytes => Chunk::of_numbers(bytes),
-            };
-            table.push((0..width).into_par_iter().map(chunk).collect(), &Lines::run(start as u64 + 1, end - start));
-        }
+        cells.matrix(width).fill(&mut table);
         table
     }
 
@@ -120,8 +130,12 @@ impl Table {
     /// Adds a column of targets, which has as many rows.
     pub(crate) fn add_target<'a>(&mut self, name: &str, cell: impl Fn(usize) -> Cell<'a>) {
         let chunks = self.chunk_rows().into_iter().map(|rows| Chunk::of_cells(rows.map(&cell))).collect();
+        // Only the target gives way to a column that has its name.
+        let is_taken = |name: &String| self.names().any(|other| other == name);
+        let mut spellings = std::iter::once(name.into()).chain((2..).map(|suffix| format!("{name}_{suffix}")));
+        let name = spellings.find(|name| !is_taken(name)).unwrap_or_default();
         let first = if let Defined::Targets(targets) = &self.defined { targets.start } else { self.columns.len() };
-        self.columns.push(Column { name: name.into(), mark: None, chunks });
+        self.columns.push(Column { name, mark: None, chunks });
         self.defined = Defined::Targets(first..self.columns.len());
     }
 
@@ -159,6 +173,8 @@ impl Table {
             rows.filter(|&row| keep[row]).for_each(|row| lines.push(self.lines.of(row)));
         }
         self.lines = lines;
+        let mut kept = keep.iter();
+        self.given.weights.retain(|_| kept.next() == Some(&true));
     }
 
     /// Whether the last column has neither a name nor a value, as where each line ends with a separator.

@@ -10,6 +10,8 @@ pub enum Numbers {
     Plain(Cells),
     /// Numbers of few digits take half the memory as whole numbers over a power of ten. [`NO_DECIMAL`] is NaN.
     Decimals(Vec<i32>, f64),
+    /// So do those that came as f32.
+    Singles(Vec<f32>),
 }
 
 const DIVISORS: [f64; 8] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
@@ -32,11 +34,16 @@ impl Numbers {
             let scaled = |divisor| numbers.iter().map(|&number| units(number, divisor)).collect();
             divisor.map(|divisor| Self::Decimals(scaled(divisor), divisor))
         });
-        if let Some(decimals) = decimals {
-            return decimals;
-        }
-        numbers.iter_mut().for_each(|number| *number = if number.is_finite() { *number } else { f64::NAN });
-        Self::Plain(Cells::Numbers(numbers))
+        decimals.unwrap_or_else(|| {
+            dispatch!(Level::new(), _ => {
+                numbers.iter_mut().for_each(|number| *number = if number.is_finite() { *number } else { f64::NAN });
+                let is_single = |all, &number: &f64| all & ((f64::from(number as f32) == number) | number.is_nan());
+                match numbers.chunks(64).all(|run| run.iter().fold(true, is_single)) {
+                    true => Self::Singles(numbers.iter().map(|&number| number as f32).collect()),
+                    false => Self::Plain(Cells::Numbers(numbers)),
+                }
+            })
+        })
     }
 
     /// Appends what `map` makes of each.
@@ -44,6 +51,7 @@ impl Numbers {
         match self {
             Self::Plain(Cells::Bytes(bytes)) => into.extend(bytes.iter().map(|&byte| map(byte.into()))),
             Self::Plain(Cells::Numbers(numbers)) => into.extend(numbers.iter().map(|&number| map(number))),
+            Self::Singles(numbers) => into.extend(numbers.iter().map(|&number| map(number.into()))),
             Self::Decimals(units, divisor) => {
                 let start = into.len();
                 into.resize(start + units.len(), 0.0);
@@ -58,6 +66,7 @@ impl Numbers {
     pub fn get(&self, row: usize) -> Option<f64> {
         match self {
             Self::Plain(cells) => cells.get(row),
+            Self::Singles(numbers) => numbers.get(row).map(|&number| number.into()),
             Self::Decimals(units, divisor) => Some(decimal(*units.get(row)?, *divisor)),
         }
     }

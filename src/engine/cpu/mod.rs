@@ -16,6 +16,7 @@ mod matrix;
 mod narrow;
 mod online;
 mod panels;
+mod predict;
 mod product;
 mod slab;
 mod sources;
@@ -30,22 +31,17 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use self::cut::Cut;
-use self::forward::Pass;
 use self::matrix::{Layers, Matrix};
 pub use self::narrow::NarrowEngine;
 use self::panels::Shape;
-use self::slab::Slab;
+pub use self::predict::{Forward, predict};
 use self::stopwatch::Stopwatch;
-use self::team::{Desk, Team};
+use self::team::Team;
 use self::workspace::Workspace;
-use super::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps};
+use super::{Engine, Job, KernelTime, Losses, Member, Setup, State, Steps};
 use crate::Result;
 use crate::locks::locked;
-use crate::network::{Control, Network};
 use crate::rows::{Examples, Inputs};
-
-/// The rows that a thread predicts at once.
-const PREDICTED_ROWS: usize = 192;
 
 /// An [`Engine`] on the processor's cores.
 pub struct CpuEngine {
@@ -147,35 +143,6 @@ impl Engine for CpuEngine {
         };
         Ok(State { step: self.step, members: self.members.par_iter().map(member).collect() })
     }
-}
-
-/// Each member's outputs on the rows of its fold.
-pub(super) fn predict(
-    network: &Network,
-    members: &[&[f32]],
-    inputs: &Inputs,
-    folds: &[&[u32]],
-) -> Result<Vec<Vec<f32>>> {
-    inputs.validate(network, folds.iter().copied().flatten().copied())?;
-    let sparse = sources::are_sparse(inputs);
-    let predict_one = |(member, weights): (usize, &&[f32])| {
-        let rows = folds[member % folds.len()];
-        let slab_rows = rows.len().div_ceil(rayon::current_num_threads()).clamp(1, PREDICTED_ROWS);
-        let picks: Vec<Pick> = rows.iter().map(|&row| Pick { row, weight: 0.0 }).collect();
-        let (layers, mut outputs) = (Matrix::layers(network, 1, &[weights]), vec![0.0; rows.len() * network.outputs()]);
-        let shares = picks.par_chunks(slab_rows).zip(outputs.par_chunks_mut(slab_rows * network.outputs()));
-        shares.enumerate().for_each_init(
-            || (Slab::new(Level::new(), &layers, slab_rows, sparse), Desk::default()),
-            |(slab, desk), (number, (own, outputs))| {
-                let next = picks.chunks(slab_rows).nth(number + 1).unwrap_or_default();
-                let pass = Pass { inputs, picks: own, next, control: Control::default(), position: 0, hidden_units: 0 };
-                slab.forward(&mut Team::alone(desk), &layers, &pass);
-                slab.shape(network.outputs()).unpack(slab.scores(), outputs);
-            },
-        );
-        outputs
-    };
-    Ok(members.par_iter().enumerate().map(predict_one).collect())
 }
 
 #[cfg(test)]

@@ -19,8 +19,10 @@ use rayon::prelude::*;
 
 use self::feed::{HEADER_PICKS, Table, upload_parameters, write_entry};
 pub use self::fused::Tiling;
+pub use self::layered::Outline;
 pub(super) use self::layered::PASS_ROWS;
-pub use self::layered::{Outline, Product, Task, Tile};
+#[cfg(feature = "internals")]
+pub use self::layered::Task;
 pub use self::plan::{Plan, PlanChoice, Storage};
 pub(super) use self::predict::predict;
 use self::program::Program;
@@ -55,6 +57,7 @@ impl GpuEngine {
     }
 
     /// Runs a plan of the caller's, with wgpu's checks on. It should have been made for this job and GPU.
+    #[cfg(feature = "internals")]
     pub fn with_plan(gpu: Arc<Gpu>, job: Job, plan: Plan) -> Result<Self> {
         Self::build(gpu, job, plan, Origin::Unknown)
     }
@@ -63,6 +66,7 @@ impl GpuEngine {
     ///
     /// # Safety
     /// The plan must have been made for this job's setup and storage, and its kernels left as they were.
+    #[cfg(feature = "internals")]
     pub unsafe fn with_trusted_plan(gpu: Arc<Gpu>, job: Job, plan: Plan) -> Result<Self> {
         Self::build(gpu, job, plan, Origin::Planner)
     }

@@ -32,7 +32,7 @@ pub enum PlanChoice {
 }
 
 impl PlanChoice {
-    pub fn allows(self, precision: Precision) -> Result<()> {
+    pub(crate) fn allows(self, precision: Precision) -> Result<()> {
         let allowed = precision == Precision::F32 || matches!(self, Self::Auto | Self::Layered);
         require!(allowed, "--precision {precision} needs the layered plan, not --plan {self}");
         Ok(())

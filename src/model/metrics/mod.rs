@@ -5,7 +5,7 @@ mod numbers;
 
 use serde::Serialize;
 
-pub use self::classes::{ClassScore, ClassScores, Confusion, Mistake};
+pub use self::classes::{ClassScore, ClassScores, Mistake};
 pub use self::numbers::{Fit, Fits};
 use super::Predictions;
 use crate::encode::{Answers, Outputs};
@@ -66,7 +66,7 @@ impl Metrics {
 }
 
 /// The accuracy or the R² alone, which is far less work than all the [`Metrics`].
-pub(crate) fn headline(predictions: &Predictions, answers: &Answers) -> f64 {
+pub fn headline(predictions: &Predictions, answers: &Answers) -> f64 {
     match answers {
         Answers::Classes(classes) => classes::accuracy(classes, |row| predictions.class(row)),
         Answers::Numbers(targets) => numbers::mean_r2(targets, |row, output| predictions.row(row)[output]),
@@ -74,7 +74,7 @@ pub(crate) fn headline(predictions: &Predictions, answers: &Answers) -> f64 {
 }
 
 /// That of always answering with the commonest class of training, or with its mean.
-pub(crate) fn headline_of_guess(outputs: &Outputs, answers: &Answers) -> Option<f64> {
+pub fn headline_of_guess(outputs: &Outputs, answers: &Answers) -> Option<f64> {
     match (answers, outputs) {
         (Answers::Numbers(targets), _) => Some(numbers::mean_r2(targets, |_, _| 0.0)),
         (Answers::Classes(classes), Outputs::Classes { rows, .. }) => {

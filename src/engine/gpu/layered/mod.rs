@@ -26,6 +26,7 @@ pub struct Task {
     pub layer: usize,
     pub product: Product,
     /// The tiles that would fit.
+    #[cfg_attr(not(feature = "internals"), expect(dead_code, reason = "the benchmark of tilings reads them"))]
     pub choices: Vec<Tile>,
     pub tile: Tile,
 }

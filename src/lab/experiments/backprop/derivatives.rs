@@ -1,7 +1,8 @@
 //! The derivatives of one number of a network, by backpropagation and by central differences.
 
 use crate::Result;
-use crate::engine::reference::{Gradients, Trace, difference};
+use crate::engine::reference::difference;
+use crate::network::{Gradients, Trace};
 use crate::network::{Layer, Loss, Network};
 
 /// In f64 a central difference is most exact at about this nudge.

@@ -1,10 +1,10 @@
-//! How a column's cells become numbers.
+//! How a cell becomes a number.
 
 use serde::{Deserialize, Serialize};
 
+use crate::encode::spelling::plain::scientific;
 use crate::encode::spelling::{date, number, words};
-use crate::encode::table::Chunk;
-use crate::encode::{Column, DateOrder, Mark, MissingValues};
+use crate::encode::{DateOrder, Mark, MissingValues};
 
 /// The value of a cell that holds something else than its column does. That of a missing one is NaN.
 pub const UNREADABLE: f64 = f64::INFINITY;
@@ -55,11 +55,8 @@ impl Missing {
 
     pub fn has_text(&self, text: &str) -> bool {
         let is_code = || {
-            !self.codes.is_empty()
-                && text
-                    .replacen(',', ".", 1)
-                    .parse()
-                    .is_ok_and(|number: f64| number.is_finite() && self.has_number(number))
+            let number = || scientific(text, Mark::Point).or_else(|| scientific(text, Mark::Comma));
+            !self.codes.is_empty() && number().is_some_and(|number| number.is_finite() && self.has_number(number))
         };
         (!self.literal && words::is_absent(text))
             || self.words.iter().any(|word| word.eq_ignore_ascii_case(text))
@@ -77,32 +74,7 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// Appends each cell's value. That of any category is 0.
-    pub fn read(&self, chunk: &Chunk, into: &mut Vec<f64>) {
-        if matches!(self.kind, Kind::Number { .. }) && self.missing.codes.is_empty() {
-            chunk.read(|number| number, |text| self.text(text), into);
-        } else {
-            chunk.read(|number| self.number(number), |text| self.text(text), into);
-        }
-    }
-
-    /// Each cell's value, which is NaN if it is missing or unreadable.
-    pub fn values(&self, column: &Column) -> Vec<f64> {
-        column.map(|chunk, into| self.read(chunk, into), |value| if value == UNREADABLE { f64::NAN } else { value })
-    }
-
-    /// Whether each cell is missing or unreadable.
-    pub fn gaps(&self, column: &Column) -> Vec<bool> {
-        column.map(|chunk, into| self.read(chunk, into), |value| !value.is_finite())
-    }
-
-    /// The rows whose cells are unreadable.
-    pub fn strays(&self, column: &Column) -> Vec<usize> {
-        let is_stray = column.map(|chunk, into| self.read(chunk, into), |value| value == UNREADABLE);
-        (0..is_stray.len()).filter(|&row| is_stray[row]).collect()
-    }
-
-    fn number(&self, number: f64) -> f64 {
+    pub fn number(&self, number: f64) -> f64 {
         match self.kind {
             _ if self.missing.has_number(number) => f64::NAN,
             Kind::Number { .. } => number,
@@ -113,7 +85,7 @@ impl Reading {
         }
     }
 
-    fn text(&self, text: &str) -> f64 {
+    pub fn text(&self, text: &str) -> f64 {
         let value = match &self.kind {
             _ if self.missing.has_text(text) => return f64::NAN,
             Kind::Number { mark, unit } => number::amount(text, mark.unwrap_or(Mark::Point))

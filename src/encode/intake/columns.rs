@@ -4,10 +4,8 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::feature::{Code, Feature, Oddities};
+use crate::encode::encoder::{Code, Feature, Lookup, Oddities, Reading};
 use crate::encode::schema::conventions;
-use crate::encode::schema::reading::Reading;
-use crate::encode::schema::vocabulary::Lookup;
 use crate::encode::spelling::words;
 use crate::encode::{Choices, Kind, Table};
 use crate::rows::{Inputs, Values};
@@ -32,7 +30,7 @@ struct Encoding<'a> {
 }
 
 /// Encodes a file's rows, batch after batch, and keeps count of what it meets.
-pub(super) struct Columns<'a> {
+pub struct Columns<'a> {
     encodings: Vec<Encoding<'a>>,
     settled: bool,
 }
@@ -109,24 +107,26 @@ impl<'a> Columns<'a> {
         };
         let oddities: Vec<Vec<Oddities>> =
             table.cut(&mut floats, width).into_par_iter().enumerate().map(encode_chunk).collect();
-        for oddities in oddities {
-            for ((encoding, odd), &column) in self.encodings.iter_mut().zip(oddities).zip(places) {
-                encoding.missing += odd.missing;
-                for ((total, first), (count, row)) in
-                    [(&mut encoding.strange, odd.strange), (&mut encoding.far_out, odd.far_out)]
-                {
-                    if *total == 0 && count > 0 {
-                        *first = format!(
-                            "{} on {}",
-                            quoted(&table.cell(column, row).to_string()),
-                            table.places([row].into_iter())
-                        );
-                    }
-                    *total += count;
+        let describe = |feature: usize, row: usize| {
+            format!("{} on {}", quoted(&table.cell(places[feature], row).to_string()), table.places([row].into_iter()))
+        };
+        oddities.into_iter().for_each(|oddities| self.count(oddities, describe));
+        Ok(Inputs { width, values: Values::Floats(floats) })
+    }
+
+    /// Adds up what each feature met in some rows. `describe` shows a feature's cell in one of them.
+    pub fn count(&mut self, oddities: Vec<Oddities>, describe: impl Fn(usize, usize) -> String) {
+        for (feature, (encoding, odd)) in self.encodings.iter_mut().zip(oddities).enumerate() {
+            encoding.missing += odd.missing;
+            for ((total, first), (count, row)) in
+                [(&mut encoding.strange, odd.strange), (&mut encoding.far_out, odd.far_out)]
+            {
+                if *total == 0 && count > 0 {
+                    *first = describe(feature, row);
                 }
+                *total += count;
             }
         }
-        Ok(Inputs { width, values: Values::Floats(floats) })
     }
 
     /// Fails if a column of the `rows` rows so far is far less known than in training.

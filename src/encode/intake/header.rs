@@ -1,22 +1,12 @@
 //! Finds the training columns in a new table.
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
 use crate::encode::Table;
+use crate::encode::encoder::Header;
 use crate::encode::spelling::words::name_key;
 use crate::wording::{count, listed, quoted};
 use crate::{Error, Result};
-
-/// All the columns of the training part.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Header {
-    pub names: Vec<String>,
-    /// Whether the names came from the file.
-    pub named: bool,
-    /// The places of the targets.
-    pub targets: Vec<usize>,
-}
 
 impl Header {
     /// Where each training column is in `table`: by name if both have names, and else by position.
@@ -53,6 +43,15 @@ impl Header {
 
     fn by_position(&self, table: &Table) -> Result<Vec<Option<usize>>> {
         let (all, inputs) = (self.names.len(), self.names.len() - self.targets.len());
+        let defined = table.defined.columns();
+        if table.columns.len() == all && defined.len() == self.targets.len() {
+            // A format that says where its targets are may have them elsewhere than training did.
+            let mut others = (0..all).filter(|place| !defined.contains(place));
+            let target = |column| self.targets.iter().position(|&target| target == column);
+            return Ok((0..all)
+                .map(|column| target(column).map(|own| defined.start + own).or_else(|| others.next()))
+                .collect());
+        }
         let places = |width: usize| {
             let mut next = 0..width;
             let place = |column| if width == all || !self.targets.contains(&column) { next.next() } else { None };

@@ -1,10 +1,19 @@
 //! Applies an encoder to the rows of a new file.
 
-use std::path::PathBuf;
+mod answers;
+mod columns;
+mod direct;
+mod further;
+mod header;
+mod matcher;
 
-use super::columns::Columns;
-use super::matcher::Matcher;
-use super::{Answers, Encoder, Inputs as InputCode};
+use std::path::{Path, PathBuf};
+
+pub use self::answers::Answers;
+pub(super) use self::columns::Columns;
+pub use self::direct::Direct;
+use self::matcher::Matcher;
+use super::{Encoder, InputCode};
 use crate::encode::pictures;
 use crate::encode::schema::targets;
 use crate::encode::table::Defined;
@@ -20,7 +29,6 @@ pub struct Intake<'a> {
     work: Work<'a>,
     source: PathBuf,
     rows: usize,
-    is_strict: bool,
 }
 
 enum Work<'a> {
@@ -34,21 +42,31 @@ impl<'a> Intake<'a> {
             InputCode::Table(features) => Work::Table(Columns::new(features)),
             InputCode::Pictures(pixels) => Work::Pictures(Matcher::new(pixels, choices)),
         };
-        Self { encoder, choices, work, source: PathBuf::new(), rows: 0, is_strict: false }
+        Self { encoder, choices, work, source: PathBuf::new(), rows: 0 }
     }
 
-    /// One for rows to train on, where a label that the encoder does not know is an error.
-    pub(super) fn strict(self) -> Self {
-        Self { is_strict: true, ..self }
+    /// Names the data in messages, before any of it has been seen.
+    pub fn of(self, source: &Path) -> Self {
+        Self { source: source.into(), ..self }
     }
 
     /// The inputs and the answers of a whole file. Rows without a target are left out.
-    pub fn examples(mut self, data: &mut Data, observer: &mut dyn Observer) -> Result<(Inputs, Answers)> {
+    pub fn examples(self, data: &mut Data, observer: &mut dyn Observer) -> Result<(Inputs, Answers)> {
+        self.labelled(data, false, observer).map(|(inputs, answers, _)| (inputs, answers))
+    }
+
+    /// The same with the targets' columns. A label that the encoder does not know is an error if it `is_strict`.
+    fn labelled(
+        mut self,
+        data: &mut Data,
+        is_strict: bool,
+        observer: &mut dyn Observer,
+    ) -> Result<(Inputs, Answers, Vec<usize>)> {
         self.prepare(data, observer)?;
         let columns = self.targets(&data.table)?;
-        let answers = self.encoder.outputs.answers(data, &columns, (self.choices, self.is_strict), observer)?;
+        let answers = self.encoder.outputs.answers(data, &columns, (self.choices, is_strict), observer)?;
         let inputs = self.inputs(data, observer)?;
-        self.finish(observer).map(|()| (inputs, answers))
+        self.finish(observer).map(|()| (inputs, answers, columns))
     }
 
     /// Whether the rows have the target's column, with any answer that the model knows.

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::pixels::{Pixels, canvas};
 use crate::encode::cells::range;
+use crate::encode::encoder::{BYTE_LEVELS, Pixels, levels_of};
+use crate::encode::fitting::pixels::canvas;
+use crate::encode::pictures::draw_all;
 use crate::encode::pictures::figure::Figure;
 use crate::encode::pictures::look::Change;
-use crate::encode::pictures::{BYTE_LEVELS, draw_all, levels_of};
 use crate::encode::{Array, Cells, Choices, Geometry, Picture, Pictures};
 use crate::rows::Inputs;
 use crate::wording::{count, listed, shape, thousands};
@@ -71,15 +72,21 @@ impl<'a> Matcher<'a> {
         }
     }
 
+    /// Notes the range of all the pictures, which have the right shape, and tells whether they can stay as they are.
+    pub fn accepts(&mut self, own: [f64; 2]) -> bool {
+        let (trained, is_finite) = (self.pixels.range, own.iter().all(|end| end.is_finite()));
+        self.range = own;
+        is_finite && !are_unit_and_bytes(own, trained) && !are_unit_and_bytes(trained, own)
+    }
+
     /// Pixels are saved as 0 to 1 or as 0 to 255, and a new file may have the other. Returns their range afterwards.
     fn rescale(&mut self, array: &mut Array) -> [f64; 2] {
         let (trained, [low, high]) = (self.pixels.range, array.whole_range());
-        let is_unit = |[low, high]: [f64; 2]| low >= 0.0 && (0.5..=1.0).contains(&high);
         array.pixels = match &array.pixels {
-            Cells::Numbers(numbers) if is_unit([low, high]) && levels_of(trained) == BYTE_LEVELS => {
+            Cells::Numbers(numbers) if are_unit_and_bytes([low, high], trained) => {
                 Cells::Bytes(numbers.iter().map(|number| (255.0 * number + 0.5) as u8).collect())
             }
-            Cells::Bytes(bytes) if is_unit(trained) && levels_of([low, high]) == BYTE_LEVELS => {
+            Cells::Bytes(bytes) if are_unit_and_bytes(trained, [low, high]) => {
                 Cells::Numbers(bytes.iter().map(|&byte| f64::from(byte) / 255.0).collect())
             }
             _ => return [low, high],
@@ -155,10 +162,15 @@ impl<'a> Matcher<'a> {
     }
 }
 
+/// Whether the first range is that of pixels from 0 to 1, and the second that of pixels from 0 to 255.
+fn are_unit_and_bytes([low, high]: [f64; 2], other: [f64; 2]) -> bool {
+    low >= 0.0 && (0.5..=1.0).contains(&high) && levels_of(other) == BYTE_LEVELS
+}
+
 #[cfg(test)]
 mod tests {
-    use super::super::pixels::tests::array;
     use super::*;
+    use crate::encode::fitting::pixels::tests::array;
 
     #[test]
     fn flattened_pictures_fit_and_other_shapes_do_not() {

@@ -21,9 +21,8 @@ impl Encoder {
     ) -> Result<(Study, Inputs, Answers)> {
         let (source, all_rows, has_pictures) =
             (data.source().to_path_buf(), data.table.rows(), data.pictures.is_some());
-        let intake = Intake::new(self, choices).strict();
-        let (inputs, answers) = intake.examples(&mut data, observer)?;
-        let (targets, table) = (Intake::new(self, choices).targets(&data.table)?, data.table);
+        let (inputs, answers, targets) = Intake::new(self, choices).labelled(&mut data, true, observer)?;
+        let table = data.table;
 
         let unused = Role::LeftOut(if has_pictures { Reason::BesidePictures } else { Reason::Ignored });
         let mut columns: Vec<Profile> = table.columns.iter().map(|column| Profile::bare(column, unused)).collect();
@@ -50,7 +49,7 @@ impl Encoder {
             let mut own =
                 Vec::from_iter(names.iter().map(|name| Category { name: name.clone(), rows: 0, variant: None }));
             classes.iter().for_each(|&class| own[class as usize].rows += 1);
-            if let Some(only) = own.iter().find(|class| class.rows == table.rows()) {
+            if let Some(only) = own.iter().find(|class| class.rows == table.rows() && !table.given.is_part) {
                 let problem =
                     format!("every row is {}, so the model would learn to answer nothing else", quoted(&only.name));
                 return Err(Error::file(&source, problem, "Add rows of the other classes."));

@@ -1,0 +1,107 @@
+"""Hands arrays, sparse matrices and frames to the library as plain arrays. What the values mean is its business."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.utils import check_array
+
+NATIVE = {np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint8)}
+# How many cells of a sparse matrix are filled in at a time, for prediction.
+BLOCK_CELLS = 1 << 23
+
+
+class Dates(NamedTuple):
+    seconds: NDArray[np.float64]
+
+
+Series = NDArray[np.float64] | tuple[list[str], NDArray[np.uint32]] | Dates
+
+
+@dataclass(slots=True)
+class Rows:
+    values: NDArray[Any] | list[Series] | str | PathLike[str]
+    # The numbers of rows and of columns. A file's are not known, and pictures have no columns.
+    count: int | None = None
+    width: int | None = None
+    names: list[str] | None = None
+    # The places of the columns whose type says that they are categories.
+    categorical: list[int] = field(default_factory=list)
+    classes: tuple[list[str], NDArray[np.uint32]] | None = None
+    targets: NDArray[np.float64] | None = None
+    target_names: list[str] = field(default_factory=list)
+    weights: NDArray[np.float64] | None = None
+
+
+def is_path(X: object) -> bool:
+    return isinstance(X, str | PathLike)
+
+
+def read(X: Any) -> Rows:
+    # scikit-learn's checks alone would take longer than a small prediction does.
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in NATIVE and X.flags.forc and X.flags.aligned:
+        return Rows(X, *X.shape)
+    if is_path(X):
+        return Rows(X)
+    if hasattr(X, "columns") and hasattr(X, "dtypes") and 0 not in getattr(X, "shape", [0]):
+        return _frame(X)
+    X = X.toarray() if issparse(X) else X
+    X = check_array(X, dtype=None, ensure_all_finite=False, allow_nd=True, input_name="X")
+    if X.ndim == 2 and (X.dtype.kind in "USMm" or (X.dtype == object and any(isinstance(v, str) for v in X.flat))):
+        return Rows([_series(column) for column in X.T], *X.shape)
+    return Rows(_matrix(X), len(X), X.shape[1] if X.ndim == 2 else None)
+
+
+def blocks(X: Any) -> Iterator[Rows]:
+    """The same in parts, where the whole would take far more memory than X does."""
+    if type(X) is not np.ndarray and issparse(X) and X.ndim == 2 and X.shape[0] * X.shape[1] > BLOCK_CELLS:
+        X, step = X.tocsr(), -(-BLOCK_CELLS // X.shape[1])
+        yield from (read(X[start : start + step]) for start in range(0, X.shape[0], step))
+    else:
+        yield read(X)
+
+
+def _matrix(X: NDArray[Any]) -> NDArray[Any]:
+    dtype = X.dtype if X.dtype in NATIVE else np.float32 if np.can_cast(X.dtype, np.float32) else np.float64
+    return np.require(X, dtype, ["A", "F" if X.ndim == 2 and X.flags.f_contiguous else "C"])
+
+
+def _frame(X: Any) -> Rows:
+    """A frame of pandas or Polars."""
+    names, dtypes = list(X.columns), list(X.dtypes)
+    rows = Rows([], len(X), len(names), names if all(isinstance(name, str) for name in names) else None)
+    if all(str(dtype).lower().startswith(("float", "int", "uint")) for dtype in set(dtypes)):
+        matrix = X.to_numpy()
+        if matrix.dtype != object:
+            rows.values = _matrix(matrix)
+            return rows
+    columns = X.get_columns() if hasattr(type(X), "get_columns") else [column for _, column in X.items()]
+    rows.values = [_series(column.to_numpy()) for column in columns]
+    rows.categorical = [at for at, dtype in enumerate(dtypes) if str(dtype).lower().startswith(("categor", "enum"))]
+    return rows
+
+
+def _series(values: NDArray[Any]) -> Series:
+    match values.dtype.kind:
+        case _ if values.ndim != 1 or values.dtype.kind == "c":
+            raise ValueError("a column of X must hold real numbers, texts or dates, one in each row")
+        case "b" | "i" | "u" | "f":
+            return np.require(values, np.float64, ["C", "A"])
+        case "M":
+            return Dates((values - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+        case "m":
+            return np.require(values / np.timedelta64(1, "s"), np.float64)
+    cells = values.tolist()
+    places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    return list(map(_text, places)), np.fromiter(map(places.__getitem__, cells), np.uint32, len(cells))
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell
+    text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+    return "" if text in ("None", "nan", "<NA>", "NaT") else text

@@ -1,0 +1,37 @@
+//! The native half of the Python package. It converts arrays and errors, and calls perc's public API.
+
+mod model;
+mod rows;
+mod search;
+mod settings;
+
+use pyo3::prelude::*;
+
+/// As in the command, whose speed the package should have.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Runs the `perc` command, and returns its exit code.
+#[pyfunction]
+fn main(py: Python<'_>, words: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| perc::cli::main(words))
+}
+
+#[pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::{
+        main,
+        model::{Learner, Model, train},
+        search::{Search, tune, work},
+        settings::Settings,
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        std::sync::LazyLock::force(&super::settings::FIRST_PROCESS);
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}

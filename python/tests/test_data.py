@@ -1,0 +1,173 @@
+"""Every container of the same values gives the same model, which the command shares."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+
+import perc
+from perc import DataWarning, MLPClassifier, MLPRegressor
+
+
+def quick(kind=MLPClassifier, **parameters):
+    return kind(**{"hidden_layer_sizes": 16, "max_iter": 30, **parameters})
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        np.asfortranarray,
+        np.ndarray.tolist,
+        sparse.csr_matrix,
+        sparse.coo_array,
+        pd.DataFrame,
+        pl.DataFrame,
+        lambda X: X.astype(np.float32),
+        lambda X: X.astype(">f8"),
+        lambda X: X.astype(np.int16),
+        lambda X: X.astype(object),
+        lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+        lambda X: pd.DataFrame(X).astype("Int64"),
+    ],
+)
+def test_containers_of_numbers(blobs, convert):
+    X, y = np.round(3 * blobs[0]), blobs[1]
+    want = quick().fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(quick().fit(convert(X), y).predict_proba(convert(X)), want, atol=1e-6)
+
+
+def to_polars(frame):
+    return pl.DataFrame({name: [None if pd.isna(cell) else cell for cell in cells] for name, cells in frame.items()})
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda frame: frame,
+        lambda frame: frame.astype(object),
+        lambda frame: frame.astype({"town": "category"}),
+        lambda frame: frame.convert_dtypes(),
+        lambda frame: frame.assign(sold=frame["sold"].dt.tz_localize("UTC").dt.tz_convert("+02:00")),
+        to_polars,
+    ],
+)
+def test_a_frame_gives_what_its_file_does(houses, command, answers, convert):
+    houses.to_csv("houses.csv", index=False)
+    command("train houses.csv --target kind --single --hidden 16 --epochs 30")
+    want, X = answers("houses.safetensors houses.csv"), convert(houses.drop(columns="kind"))
+    for model in (quick().fit(X, houses["kind"]), perc.load("houses.safetensors")):
+        assert list(model.classes_) == ["Flat", "loft", "villa"] and list(model.feature_names_in_) == list(X.columns)
+        assert list(model.predict(X)) == list(want["prediction"])
+        np.testing.assert_allclose(model.predict_proba(X[list(X.columns)[::-1]]), want.iloc[:, 1:], atol=1e-5)
+
+
+def test_the_command_reads_a_saved_model(houses, answers):
+    X = houses.drop(columns="price")
+    model = quick(MLPRegressor, members=2, bins=4).fit(X, houses["price"])
+    model.save("model.safetensors")
+    houses.to_csv("houses.csv", index=False)
+    np.testing.assert_allclose(answers("model.safetensors houses.csv")["prediction"], model.predict(X), rtol=1e-6)
+    assert (pickle.loads(pickle.dumps(model)).predict(X) == model.predict(X)).all()
+
+
+def test_a_matrix_with_odd_values_gives_what_its_file_does(blobs, answers):
+    X, y = blobs
+    X[::9, 1], X[:, 3] = np.nan, 7
+    model = quick(members=3, bins=6).fit(X, y)
+    model.save("model.safetensors")
+    X[5, 0], X[6, 2], X[250, 4], X[8, 1] = np.nan, 1e9, -1e9, np.inf
+    np.save("rows.npy", X)
+    want = answers("model.safetensors rows.npy").iloc[:, 1:]
+    for order in "CF":
+        with pytest.warns(DataWarning) as told:
+            np.testing.assert_allclose(model.predict_proba(np.asarray(X, order=order)), want, atol=1e-6)
+        assert len(told) == 3 and 'such as "-1000000000" on row 251' in str(told[2].message)
+        assert told[0].filename == __file__
+    with pytest.raises(ValueError, match="allow_drift goes on"):
+        model.predict(np.full((50, 5), np.nan))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["b", "B", "a "], ["", "NA", "?"], [-999, 3, 200], [0.0, 1.0, 2.0], ["1", "01", "1.0"], [False, True, True]],
+)
+def test_labels_stay_as_they_are(blobs, labels, tmp_path):
+    X, y = blobs[0], np.array(labels)[blobs[1]]
+    model = quick().fit(X, y)
+    assert model.score(X, y) > 0.95 and model.predict(X).dtype == y.dtype
+    model.save(tmp_path / "model")
+    if "" not in labels:
+        assert (perc.load(tmp_path / "model").predict(X) == model.predict(X)).all()
+
+
+def test_a_file_s_classes_are_sorted_as_numpy_sorts(houses, command, answers):
+    houses.assign(kind=houses["kind"].replace("villa", "Villa")).to_csv("houses.csv", index=False)
+    command("train houses.csv --target kind --single --hidden 16 --epochs 30")
+    model, want = perc.load("houses.safetensors"), answers("houses.safetensors houses.csv")
+    assert list(model.classes_) == ["Flat", "Villa", "loft"]
+    np.testing.assert_allclose(model.predict_proba(houses), want[["p_Flat", "p_Villa", "p_loft"]], atol=1e-5)
+    y = houses["kind"].replace("villa", "Villa")
+    assert model.partial_fit(houses, y).score(houses, y) > 0.9
+
+
+def test_an_array_s_columns_are_all_numbers_and_a_frame_s_are_studied():
+    X, y = np.arange(200).reshape(-1, 1), np.arange(200) / 10
+    assert quick(MLPRegressor).fit(X, y).score(X, y) > 0.95
+    frame = pd.DataFrame({"row": X[:, 0], "x": np.sqrt(y), "code": pd.Categorical(X[:, 0] % 3)})
+    with pytest.warns(DataWarning) as told:
+        model = quick(MLPRegressor).fit(frame, y)
+    assert '"row" looks like an identifier, and is left out. use overrules' in str(told[0].message)
+    assert "1 category: code" in model.summary_
+
+
+@pytest.mark.parametrize("shape", [(64,), (8, 8)])
+@pytest.mark.parametrize("top", [255, 1])
+def test_pixels_on_either_scale(shape, top):
+    pixels = np.random.default_rng(0).integers(0, 256, (200, *shape))
+    y = pixels.reshape(200, -1)[:, :2].argmax(axis=1)
+    want = quick().fit(pixels.astype(np.uint8), y).predict_proba(pixels)
+    model = quick().fit(pixels * (top / 255), y)
+    assert "200 pictures of 8 x 8" in model.summary_
+    np.testing.assert_allclose(model.predict_proba(pixels * (top / 255)), want, atol=1e-5)
+    with pytest.warns(DataWarning, match="converted between"):
+        np.testing.assert_allclose(model.predict_proba(pixels / top), want, atol=1e-5)
+
+
+def test_a_large_sparse_matrix_is_predicted_in_blocks(blobs, monkeypatch):
+    model = quick().fit(*blobs)
+    monkeypatch.setattr("perc._rows.BLOCK_CELLS", 64)
+    np.testing.assert_allclose(model.predict_proba(sparse.csc_array(blobs[0])), model.predict_proba(blobs[0]))
+
+
+def test_an_array_follows_a_file_whose_target_came_first(blobs, command):
+    X, y = blobs
+    np.savetxt("rows.csv", np.c_[y, X], delimiter=",", header="label,a,b,c,d,e", comments="")
+    command("train rows.csv --single --hidden 16 --epochs 30")
+    model = perc.load("rows.safetensors")
+    assert model.score(X, y) > 0.95 and model.set_params(warm_start=True, max_iter=1).fit(X, y).score(X, y) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("parameters", "words"),
+    [
+        ({"solver": "lbfgs"}, "'lbfgs' for 'solver'"),
+        ({"learning_rate_init": -1}, "learning_rate_init must be from"),
+        ({"max_iter": 2.5}, "'2.5' for 'max_iter'"),
+        ({"options": {"distrot": 1}}, "distrot"),
+        ({"categorical": [9]}, "no column 9"),
+        ({"solver": "sgd", "learning_rate_init": 1e9}, "diverged"),
+    ],
+)
+def test_errors_name_the_parameter(blobs, parameters, words):
+    with pytest.raises(ValueError, match=words):
+        quick(**parameters).fit(*blobs)
+
+
+def test_files_that_cannot_be_read(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        perc.load(tmp_path / "absent")
+    with pytest.raises(ValueError, match="is not a perc model"):
+        perc.load(__file__)

@@ -1,0 +1,98 @@
+"""onnxruntime gives what `perc predict` gives, from raw values."""
+
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+
+QUICK = "--steps 150 --hidden 16,8"
+
+
+def run(path, values):
+    onnx.checker.check_model(path, full_check=True)
+    session = onnxruntime.InferenceSession(path)
+    outputs = session.run(None, {port.name: raw(values[port.name], port.type) for port in session.get_inputs()})
+    return {port.name: output for port, output in zip(session.get_outputs(), outputs, strict=True)}
+
+
+def raw(column, kind):
+    if kind == "tensor(string)":
+        return column.astype(object).fillna("").astype(str).to_numpy(object)
+    if column.dtype.kind == "M":
+        column = (column - pd.Timestamp(0)).dt.total_seconds()
+    return np.asarray(column, np.float32 if kind == "tensor(float)" else np.float64)
+
+
+def assert_same_classes(got, want):
+    assert list(got["prediction"]) == list(want["prediction"].astype(str))
+    np.testing.assert_allclose(got["probabilities"], want.iloc[:, 1:], rtol=0, atol=1e-5)
+
+
+@pytest.fixture
+def new_houses(houses, command):
+    """Writes the training rows, with a code for a missing floor, and rows that are odd in every way."""
+    houses.loc[5::31, "floor"] = -999
+    houses.to_csv("houses.csv", index=False)
+    new = houses.head(120).copy()
+    new.loc[10:17, "town"] = ["NEW YORK", " rome", "Rome", "zürich", "Paris", "?", "NA", "new york."]
+    new.loc[20:24, "garden"] = ["Yes", "FALSE", "1", "maybe", "0"]
+    new.loc[30:32, "area"] = [1e7, -1e7, np.inf]
+    new.loc[40, "height"] = None
+    new.to_csv("new.csv", index=False)
+    return new
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--single",
+        "--recipe bins --members 8",
+        "--single --bins 30 --max-categories 2 --categorical floor --activation gelu",
+        "--single --activation leaky-relu,tanh --bias no,yes,no --loss square",
+        "--single --members 3 --activation sigmoid --loss logistic",
+        "--plain --ignore area,height,garden,floor,sold",
+        "--single --loss absolute --init 0 --steps 1 --rate 1e-30 --output-activation relu",
+    ],
+)
+def test_a_table_with_text_and_gaps(new_houses, command, answers, flags):
+    quick = QUICK.removeprefix("--steps 150") if "--steps" in flags else QUICK
+    command(f"train houses.csv --target kind --ignore price {quick} {flags}")
+    command("export houses.safetensors --output model.onnx")
+    want = answers("houses.safetensors new.csv")
+    assert_same_classes(run("model.onnx", new_houses), want)
+    assert_same_classes(run("model.onnx", new_houses.head(1)), want.head(1))
+
+
+@pytest.mark.parametrize("targets", [["price"], ["price", "height"]])
+def test_regression_with_the_default_ensemble(new_houses, command, answers, houses, targets):
+    command(f"train houses.csv --target {','.join(targets)} --steps 150")
+    command("export houses.safetensors")
+    got, want = run("houses.onnx", new_houses), answers("houses.safetensors new.csv").to_numpy()
+    assert list(got) == ["prediction"] and got["prediction"].shape == (120, 2)[: len(targets)]
+    assert (abs(got["prediction"].reshape(want.shape) - want) < 1e-5 * houses[targets].std().to_numpy()).all()
+
+
+@pytest.mark.parametrize(
+    ("shape", "low", "flags"),
+    [((9, 9), 0, "--members 4"), ((8, 10, 3), 200, "--single"), ((8, 11), 0, "--single --transpose")],
+)
+def test_pictures(command, answers, shape, low, flags):
+    pixels = np.random.default_rng(0).integers(low, 256, (200, *shape), np.uint8)
+    np.savez("pictures.npz", x=pixels, y=pixels.reshape(200, -1)[:, :4].argmax(axis=1))
+    command(f"train pictures.npz {QUICK} {flags}")
+    ports = json.loads(command("export pictures.safetensors --json"))
+    assert [(port["name"], port["shape"]) for port in ports["inputs"]] == [("pixels", list(shape))]
+    assert_same_classes(run("pictures.onnx", {"pixels": pixels}), answers("pictures.safetensors pictures.npz"))
+
+
+def test_a_column_that_is_named_like_an_output(houses, command, answers):
+    houses.rename(columns={"area": "prediction", "floor": "0"}).to_csv("houses.csv", index=False)
+    command(f"train houses.csv --target kind --single {QUICK}")
+    told = command("export houses.safetensors")
+    assert "prediction_2" in told and "seconds since 1970" in told
+    got = run("houses.onnx", houses.rename(columns={"area": "prediction_2", "floor": "0"}))
+    assert_same_classes(got, answers("houses.safetensors houses.csv"))
+    assert json.loads(onnx.load("houses.onnx").metadata_props[0].value) == ["Flat", "loft", "villa"]

@@ -1,0 +1,101 @@
+//! The search of `perc tune`, on this machine or on many.
+
+use serde::Serialize;
+
+use crate::options::Limit;
+use crate::train::{self, Outcome, Standing, Training, Tuner, pack, unpack};
+use crate::{Data, Observer, Options, Result, Trained, report};
+
+/// Does what `perc tune` does, and writes no file.
+pub fn tune(data: &Data<'_>, options: &Options, limit: Limit, observer: &mut dyn Observer) -> Result<Tuned> {
+    Tuned::new(Tuner::new(data.set(), options, observer)?.run(limit, observer)?, observer)
+}
+
+/// What a search found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Tuned {
+    /// The winner, trained on all folds. Its summary starts with the best trials.
+    pub trained: Trained,
+    /// The best first: by their last round, and then by loss.
+    pub leaderboard: Vec<Trial>,
+    /// What `perc train` needs, besides the options that were given, to train the winner.
+    pub flags: Vec<String>,
+}
+
+/// One setting that a search tried.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Trial {
+    /// Its number, from 1.
+    pub trial: usize,
+    /// The last round that it reached, from 1.
+    pub round: usize,
+    /// Its validation loss there, unless it failed.
+    pub loss: Option<f64>,
+    /// Its accuracy or R² there.
+    pub score: Option<f64>,
+    /// Its network and all its other settings, as in the JSON of `perc tune`.
+    pub settings: serde_json::Value,
+}
+
+impl Tuned {
+    fn new((tuned, winner): (train::Tuned, Training), observer: &mut dyn Observer) -> Result<Self> {
+        let trial = |Standing { trial, round, outcome, settings }: &Standing| {
+            let (loss, score) =
+                if let Outcome::Scored { loss, score, .. } = *outcome { (Some(loss), score) } else { (None, None) };
+            Trial { trial: *trial, round: *round, loss, score, settings: serde_json::json!(settings) }
+        };
+        let winner = winner.run(observer)?;
+        let (best, mut trained) = (report::leaderboard(&tuned, &winner.own.exam.metrics), Trained::new(winner));
+        trained.summary.insert_str(0, &format!("{best}\n"));
+        Ok(Self { trained, leaderboard: tuned.leaderboard.iter().map(trial).collect(), flags: tuned.flags })
+    }
+}
+
+/// A search whose jobs the caller runs wherever it likes. On one kind of device it finds what [`tune`] finds.
+///
+/// Send each machine the [rows](Self::rows) once. Then, until there are no [jobs](Self::jobs), have them
+/// [work](Self::work) on those, and [take](Self::take) their results. All three are bytes, for this version of perc.
+pub struct Search {
+    tuner: Tuner,
+    state: train::Search,
+}
+
+impl Search {
+    /// Reads and encodes the data, and draws the trials.
+    pub fn new(data: &Data<'_>, options: &Options, trials: usize, observer: &mut dyn Observer) -> Result<Self> {
+        let mut tuner = Tuner::new(data.set(), options, observer)?;
+        Ok(Self { state: tuner.search(trials)?, tuner })
+    }
+
+    /// The encoded rows and their folds.
+    pub fn rows(&self) -> Vec<u8> {
+        self.tuner.packed_rows()
+    }
+
+    /// Whether `auto` would take a GPU for it.
+    pub fn gains_from_a_gpu(&self) -> bool {
+        self.tuner.gains_from_a_gpu(&self.state)
+    }
+
+    /// The populations of trials that can run now, side by side. Each stays here until its result is taken.
+    pub fn jobs(&self) -> Vec<Vec<u8>> {
+        self.state.jobs().iter().map(pack).collect()
+    }
+
+    /// Runs a job, and returns its result. The options are those of the search, with any device.
+    pub fn work(rows: &[u8], job: &[u8], options: &Options, observer: &mut dyn Observer) -> Result<Vec<u8>> {
+        train::work(rows, options, &unpack(job)?, observer).map(|result| pack(&result))
+    }
+
+    /// Results may come in any order, and more than once.
+    pub fn take(&mut self, result: &[u8]) -> Result<()> {
+        self.state.take(unpack(result)?)
+    }
+
+    /// Trains the winner here, once no jobs are left.
+    pub fn finish(self, observer: &mut dyn Observer) -> Result<Tuned> {
+        Tuned::new(self.tuner.finish(&self.state, observer)?, observer)
+    }
+}

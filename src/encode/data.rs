@@ -1,0 +1,120 @@
+//! Rows as they were read, and the data sets that they come from.
+
+use std::path::Path;
+
+use super::{Choices, Encoder, Form, Geometry, Pictures, Table};
+use crate::Result;
+
+/// Some rows as they were read: their columns, and a picture each if the format holds pictures.
+pub struct Data {
+    pub table: Table,
+    pub pictures: Option<Pictures>,
+    /// What the reader has to tell.
+    pub(crate) notes: Vec<String>,
+}
+
+impl Data {
+    pub(crate) fn new(table: Table, pictures: Option<Pictures>) -> Self {
+        Self { table, pictures, notes: Vec::new() }
+    }
+
+    /// The file or folder that holds the inputs.
+    pub fn source(&self) -> &Path {
+        match &self.pictures {
+            Some(Pictures::Array(array)) => &array.source,
+            _ => &self.table.source,
+        }
+    }
+
+    /// Adds the next rows of the same file.
+    pub(crate) fn append(&mut self, next: Self) {
+        self.table.append(next.table);
+        self.notes.extend(next.notes);
+        if let (Some(Pictures::Files(files)), Some(Pictures::Files(more))) = (&mut self.pictures, next.pictures) {
+            files.extend(more);
+        }
+    }
+
+    pub(crate) fn retain(&mut self, keep: &[bool]) {
+        self.table.retain(keep);
+        self.pictures.iter_mut().for_each(|pictures| pictures.retain(keep));
+    }
+}
+
+/// The parts that a data set may come in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Part {
+    Training,
+    Validation,
+    Test,
+}
+
+/// A data set that can be read part by part.
+pub trait DataSet {
+    /// All the rows of a part, if there is such a part. There is always a training part.
+    fn read(&self, part: Part, hints: &Hints) -> Result<Option<Data>>;
+
+    fn training(&self, hints: &Hints) -> Result<Data> {
+        Ok(self.read(Part::Training, hints)?.expect("a data set has a training part"))
+    }
+
+    fn has(&self, part: Part) -> bool;
+
+    /// Whether the user named this part, so that it is an error if it cannot be scored.
+    fn insists_on(&self, _part: Part) -> bool {
+        false
+    }
+
+    /// What can be told of the training part at once.
+    fn preview(&self) -> Option<Preview> {
+        None
+    }
+}
+
+/// What the caller knows of a file before it is read.
+#[derive(Clone, Debug, Default)]
+pub struct Hints {
+    /// Names that its header may have.
+    pub names: Vec<String>,
+    /// Whether `names` are all the columns that a model was trained on.
+    pub trained: bool,
+    /// Columns whose numbers must keep their spelling.
+    pub verbatim: Vec<String>,
+    /// What its rows must be taken as, if that is settled.
+    pub form: Option<Form>,
+    /// Whether the user gives the size or the colour of its pictures.
+    pub has_size: bool,
+}
+
+/// The size of a set of labelled pictures, before they are read. Nothing has checked it.
+pub struct Preview {
+    pub(crate) rows: usize,
+    pub(crate) width: usize,
+    pub(crate) geometry: Option<Geometry>,
+    pub(crate) classes: usize,
+    /// Whether each pixel is a byte.
+    pub(crate) bytes: bool,
+}
+
+impl Choices {
+    /// What they tell a reader of the training part.
+    pub(crate) fn hints(&self) -> Hints {
+        let names = [&self.targets, &self.ignored, &self.used, &self.categorical, &self.numeric];
+        Hints {
+            names: names.into_iter().flatten().chain(&self.group).chain(&self.time_order).cloned().collect(),
+            form: self.form,
+            has_size: self.size.is_some() || self.colour.is_some(),
+            ..Hints::default()
+        }
+    }
+}
+
+impl Encoder {
+    /// What it tells a reader of new rows.
+    pub fn hints(&self) -> Hints {
+        let names = if self.header.named { self.header.names.clone() } else { Vec::new() };
+        let form = Some(if self.pixels().is_some() { Form::Pictures } else { Form::Table });
+        Hints { trained: true, names, form, ..Hints::default() }
+    }
+}

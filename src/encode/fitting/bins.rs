@@ -1,0 +1,58 @@
+//! Finds the edges of bins, and adds their ramps to many rows.
+
+use std::path::Path;
+
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use crate::encode::cells::sample;
+use crate::encode::{Bins, Ramps};
+use crate::rows::{Inputs, Values};
+use crate::{Result, memory};
+
+/// How many rows show where a number's values lie.
+const SAMPLE_ROWS: usize = 1 << 15;
+/// The rows that a thread takes at a time.
+const SHARE_ROWS: usize = 64;
+
+impl Bins {
+    /// Cuts each of the inputs that are `numbers` into about `count` bins, from these rows alone.
+    pub(crate) fn fit(numbers: &[usize], count: usize, inputs: &Inputs, rows: &[u32]) -> Self {
+        let fit = |&input: &usize| {
+            let mut values: Vec<f32> =
+                sample(rows, SAMPLE_ROWS).map(|&row| inputs.read_down([row], input)[0]).collect();
+            values.sort_unstable_by(f32::total_cmp);
+            let mut edges = quantiles(&values, count);
+            // Where one value fills most rows, the plain quantiles would all fall on it.
+            values.dedup();
+            edges.extend(quantiles(&values, count.div_ceil(2)));
+            edges.sort_unstable_by(f32::total_cmp);
+            edges.dedup();
+            (edges.len() > 2).then_some(Ramps { input, edges })
+        };
+        Self(numbers.par_iter().filter(|_| count > 0).filter_map(fit).collect())
+    }
+
+    /// Writes the ramps of some rows, which each start with `plain_width` other inputs.
+    pub(crate) fn fill_rows(&self, rows: &mut [f32], plain_width: usize) {
+        let width = plain_width + self.width();
+        dispatch!(Level::new(), _ => rows.chunks_exact_mut(width).for_each(|row| self.fill(row, plain_width)));
+    }
+
+    /// Some rows of `inputs`, which were made from `source`, each followed by its ramps.
+    pub(crate) fn append(&self, source: &Path, inputs: &Inputs, rows: &[u32]) -> Result<Inputs> {
+        let width = inputs.width + self.width();
+        let mut room = memory::matrix(source, rows.len(), width)?;
+        room.par_chunks_mut(SHARE_ROWS * width).zip(rows.par_chunks(SHARE_ROWS)).for_each(|(cells, rows)| {
+            cells.chunks_mut(width).zip(rows).for_each(|(cells, &row)| inputs.read(row, 0, &mut cells[..inputs.width]));
+            self.fill_rows(cells, inputs.width);
+        });
+        Ok(Inputs { width, values: Values::Floats(room) })
+    }
+}
+
+/// The ends of `count` equal shares of some sorted values.
+fn quantiles(sorted: &[f32], count: usize) -> Vec<f32> {
+    let count = count.min(sorted.len());
+    (0..=count).map(|share| sorted[(share * (sorted.len() - 1) + count / 2) / count]).collect()
+}

@@ -1,0 +1,65 @@
+//! Fits the code of one column.
+
+use std::cmp::Reverse;
+
+use crate::encode::cells::range;
+use crate::encode::encoder::{Bounded, Code};
+use crate::encode::schema::vocabulary::Spellings;
+use crate::encode::spelling::date::DAY;
+use crate::encode::spelling::number::is_whole;
+use crate::encode::{Choices, Feature, Kind, Profile, Table};
+
+/// How many categories get an input of their own, unless the user says otherwise.
+pub(crate) const MAX_CATEGORIES: usize = 100;
+
+const WEEK: f64 = 7.0 * DAY;
+const YEAR: f64 = 365.2425 * DAY;
+
+impl Feature {
+    /// Fits the rows that `trains` marks, and no others.
+    pub(crate) fn fit(place: usize, table: &Table, profile: &Profile, trains: &[bool], choices: &Choices) -> Self {
+        let column = &table.columns[place];
+        let (reading, rows) = (profile.reading.clone(), trains.iter().filter(|&&trains| trains).count());
+        let (code, present, known) = if reading.kind == Kind::Category {
+            let spellings = Spellings::of(column, &reading.missing, |row| trains[row]);
+            let mut categories =
+                spellings.map(|spellings| spellings.categories(choices.match_case)).unwrap_or_default();
+            let present = categories.iter().map(|category| category.rows).sum();
+            let mut ranking: Vec<usize> = (0..categories.len()).collect();
+            ranking.sort_by_key(|&place| Reverse(categories[place].rows));
+            ranking
+                .iter()
+                .skip(choices.max_categories.unwrap_or(MAX_CATEGORIES))
+                .for_each(|&place| categories[place].rows = 0);
+            categories.retain(|category| category.rows > 0);
+            let known = categories.iter().map(|category| category.rows).sum();
+            (
+                Code::OneHot {
+                    categories: categories.into_iter().map(|category| category.name).collect(),
+                    others: known < present,
+                },
+                present,
+                known,
+            )
+        } else {
+            let (mut values, mut trains) = (reading.values(column), trains.iter());
+            values.retain(|value| trains.next() == Some(&true) && value.is_finite());
+            let scale = if table.given.is_part { Bounded::fit_start(&values) } else { Bounded::fit(&values) };
+            (Code::Scaled { scale, periods: periods(&reading.kind, &values) }, values.len(), values.len())
+        };
+        Self { column: place, reading, code, marks_missing: present < rows, unknown: 1.0 - known as f64 / rows as f64 }
+    }
+}
+
+/// The cycles that some dates or times go through.
+fn periods(kind: &Kind, values: &[f64]) -> Vec<f64> {
+    let [low, high] = range(values);
+    // A cycle that training has not been round would meet new values in every later row.
+    let is_cycle =
+        |&period: &f64| high - low >= 0.9 * period && values.iter().any(|value| !is_whole((value - low) / period));
+    match kind {
+        Kind::Date { .. } => [YEAR, WEEK, DAY].into_iter().filter(is_cycle).collect(),
+        Kind::Time if high <= DAY => [DAY].into_iter().filter(is_cycle).collect(),
+        _ => Vec::new(),
+    }
+}

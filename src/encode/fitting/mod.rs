@@ -1,0 +1,77 @@
+//! Fits an [`Encoder`] to the rows that train.
+
+mod bins;
+mod feature;
+mod outputs;
+pub(super) mod pixels;
+mod scale;
+
+use rayon::prelude::*;
+
+use super::encoder::{Code, Header, Inputs, Pixels};
+use super::intake::Columns;
+use super::{Answers, Bins, Choices, Encoder, Feature, Outputs, Role, Schema, Study};
+use crate::network::MAX_WIDTH;
+use crate::wording::thousands;
+use crate::{Error, Observer, Result, rows};
+
+impl Encoder {
+    /// Fits `rows` of a study that is trainable, and encodes all its rows. It takes the pictures.
+    pub fn fit(
+        study: &mut Study,
+        rows: &[u32],
+        choices: &Choices,
+        observer: &mut dyn Observer,
+    ) -> Result<(Self, rows::Inputs, Answers)> {
+        let (outputs, answers) = Outputs::fit(study, rows);
+        let Study { schema, table, pictures, .. } = study;
+        let header = Header {
+            names: table.names().map(String::from).collect(),
+            named: table.named,
+            targets: schema.targets.clone(),
+        };
+        if let Some(array) = pictures.take() {
+            let (transposed, columns) = (choices.transpose == Some(true), schema.with_role(Role::Pixel));
+            let pixels = Pixels { transposed, columns, ..Pixels::fit(&array, rows, observer)? };
+            let inputs = pixels.encode(array.pixels);
+            return Ok((
+                Self {
+                    header,
+                    inputs: Inputs::Pictures(pixels.times(array.unit).into()),
+                    bins: Bins::default(),
+                    outputs,
+                },
+                inputs,
+                answers,
+            ));
+        }
+        let (places, mut trains) = (schema.with_role(Role::Input), vec![false; table.rows()]);
+        rows.iter().for_each(|&row| trains[row as usize] = true);
+        let fit = |&place: &usize| Feature::fit(place, table, &schema.columns[place], &trains, choices);
+        let features: Vec<Feature> = places.par_iter().map(fit).collect();
+        let width: usize = features.iter().map(Feature::width).sum();
+        if width > MAX_WIDTH {
+            let problem =
+                format!("its columns give {} inputs, and the limit is {}", thousands(width), thousands(MAX_WIDTH));
+            return Err(Error::file(&table.source, problem, "Lower --max-categories, or --ignore some columns."));
+        }
+        let inputs = Columns::new(&features).encode(table, &places)?;
+        Ok((Self { header, inputs: Inputs::Table(features), bins: Bins::default(), outputs }, inputs, answers))
+    }
+
+    /// About how many inputs one that is fitted to this schema will give.
+    pub(crate) fn likely_width(schema: &Schema, choices: &Choices) -> usize {
+        let most = choices.max_categories.unwrap_or(feature::MAX_CATEGORIES);
+        let width = |column: usize| schema.columns[column].categories.len().min(most).max(1);
+        schema
+            .picture
+            .as_ref()
+            .map_or_else(|| schema.with_role(Role::Input).into_iter().map(width).sum(), |shape| shape.iter().product())
+    }
+
+    /// About `count` bins for each number, date and time, from some `rows` of its `inputs`.
+    pub(crate) fn fit_bins(&self, count: usize, inputs: &rows::Inputs, rows: &[u32]) -> Bins {
+        let numbers = self.features().filter(|(feature, _)| matches!(feature.code, Code::Scaled { .. }));
+        Bins::fit(&numbers.map(|(_, inputs)| inputs.start).collect::<Vec<_>>(), count, inputs, rows)
+    }
+}

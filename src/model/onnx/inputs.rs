@@ -1,0 +1,223 @@
+//! The encoder as operators: from a value for each column, or from pixels, to the network's inputs.
+
+use std::collections::BTreeMap;
+use std::f64::consts::TAU;
+use std::ops::Range;
+
+use super::graph::{Element, Graph, Port};
+use super::proto::Attribute;
+use super::{PREDICTION, PROBABILITIES};
+use crate::encode::encoder::{Bounded, Code, Pixels, RISE, UNREADABLE, Value};
+use crate::encode::spelling::{number, words};
+use crate::encode::table::names;
+use crate::encode::{Bins, Encoder, Feature, Kind};
+use crate::wording::{figure, listed, quoted};
+
+/// Blocks of inputs. They come in any order, and the first layer's weights follow it.
+#[derive(Default)]
+pub struct Blocks {
+    pub matrices: Vec<String>,
+    /// The network's input that each of their columns is.
+    pub order: Vec<usize>,
+}
+
+/// A feature that is a number to the network.
+struct Scaled<'a> {
+    /// A column of doubles.
+    raw: String,
+    scale: &'a Bounded,
+    periods: &'a [f64],
+    inputs: Range<usize>,
+    marks_missing: bool,
+}
+
+impl Blocks {
+    pub fn new(graph: &mut Graph, encoder: &Encoder) -> Self {
+        let (mut blocks, mut numbers) = (Self::default(), Vec::new());
+        if let Some(pixels) = encoder.pixels() {
+            blocks.pixels(graph, pixels);
+        }
+        let own = encoder.features().map(|(feature, _)| encoder.header.names[feature.column].as_str());
+        let names = names::distinct([PREDICTION, PROBABILITIES].into_iter().chain(own));
+        for ((feature, inputs), name) in encoder.features().zip(names.into_iter().skip(2)) {
+            let (element, meaning) = expectation(feature);
+            let input = graph.input(Port { name, element, shape: Vec::new(), meaning });
+            match &feature.code {
+                Code::OneHot { categories, .. } => blocks.add(category(graph, &input, feature, categories), inputs),
+                Code::Scaled { scale, periods } => {
+                    let (raw, marks_missing) = (raw_number(graph, input, feature), feature.marks_missing);
+                    numbers.push(Scaled { raw: graph.column(&raw), scale, periods, inputs, marks_missing });
+                }
+            }
+        }
+        if !numbers.is_empty() {
+            blocks.numbers(graph, &numbers);
+        }
+        if encoder.bins.width() > 0 {
+            blocks.ramps(graph, &encoder.bins);
+        }
+        blocks
+    }
+
+    fn add(&mut self, matrix: String, inputs: impl IntoIterator<Item = usize>) {
+        self.matrices.push(matrix);
+        self.order.extend(inputs);
+    }
+
+    fn pixels(&mut self, graph: &mut Graph, pixels: &Pixels) {
+        let ((shape, places), [low, high]) = (pixels.as_stored(), pixels.range.map(figure));
+        let turned = if pixels.transposed { ", with rows and columns swapped as there" } else { "" };
+        let meaning = format!(
+            "from {low} to {high}, and with the size, background and centring of the training pictures{turned}"
+        );
+        let input = graph.input(Port { name: "pixels".into(), element: Element::Float, shape, meaning });
+        let flat = graph.op("Flatten", [input]);
+        let moved = graph.by("Sub", &flat, [pixels.offset as f32]);
+        self.add(graph.by("Div", &moved, [pixels.span as f32]), inverse(&places));
+    }
+
+    /// They are centred as doubles, so a large offset costs no digits.
+    fn numbers(&mut self, graph: &mut Graph, numbers: &[Scaled<'_>]) {
+        let each = |figure: fn(&Bounded) -> f64| numbers.iter().map(move |number| figure(number.scale));
+        let raw = graph.join(&Vec::from_iter(numbers.iter().map(|number| number.raw.clone())));
+        let (size, means) = (graph.op("Abs", [&raw]), graph.list(each(|own| own.mean)));
+        let present = graph.by("Less", &size, [f64::INFINITY]);
+        let filled = graph.op("Where", [&present, &raw, &means]);
+        let steps: [(&str, fn(&Bounded) -> f64); 4] = [
+            ("Max", |own| own.bounds[0]),
+            ("Min", |own| own.bounds[1]),
+            ("Sub", |own| own.scale.centre),
+            ("Div", |own| own.scale.spread),
+        ];
+        let scaled = steps.into_iter().fold(filled.clone(), |value, (op, figure)| graph.by(op, &value, each(figure)));
+        self.add(graph.cast(&scaled, Element::Float), numbers.iter().map(|number| number.inputs.start));
+
+        let marked = Vec::from_iter((0..numbers.len()).filter(|&place| numbers[place].marks_missing));
+        if !marked.is_empty() {
+            let own = graph.pick(&present, marked.iter().copied());
+            let missing = graph.op("Not", [own]);
+            self.add(graph.cast(&missing, Element::Float), marked.iter().map(|&place| numbers[place].inputs.end - 1));
+        }
+        for (place, Scaled { periods, inputs, .. }) in
+            numbers.iter().enumerate().filter(|(_, own)| !own.periods.is_empty())
+        {
+            let [value, present] = [&filled, &present].map(|matrix| graph.pick(matrix, [place]));
+            let (lengths, present) = (graph.list(periods.iter().copied()), graph.cast(&present, Element::Float));
+            let rest = graph.op_with("Mod", [value, lengths], [Attribute::of_int("fmod", 1)]);
+            let angles = graph.by("Mul", &rest, periods.iter().map(|period| TAU / period));
+            let angles = graph.cast(&angles, Element::Float);
+            for (wave, first) in [("Sin", 1), ("Cos", 2)] {
+                let wave = graph.op(wave, [&angles]);
+                self.add(graph.op("Mul", [&wave, &present]), (inputs.start + first..).step_by(2).take(periods.len()));
+            }
+        }
+    }
+
+    fn ramps(&mut self, graph: &mut Graph, bins: &Bins) {
+        let (plain, columns) = (graph.join(&self.matrices), inverse(&self.order));
+        let ramps = || bins.0.iter().flat_map(|own| own.edges.windows(2).map(move |edges| (own.input, edges)));
+        let values = graph.pick(&plain, ramps().map(|(input, _)| columns[input]));
+        let above = graph.by("Sub", &values, ramps().map(|(_, edges)| edges[0]));
+        let shares = graph.by("Div", &above, ramps().map(|(_, edges)| edges[1] - edges[0]));
+        let [floor, ceiling] = [0.0_f32, 1.0].map(|bound| graph.tensor(&[], &[bound]));
+        let shares = graph.op("Clip", [shares, floor, ceiling]);
+        let centred = graph.by("Sub", &shares, [0.5_f32]);
+        self.matrices = vec![plain];
+        self.add(graph.by("Mul", &centred, [RISE]), columns.len()..columns.len() + bins.width());
+    }
+}
+
+fn inverse(places: &[usize]) -> Vec<usize> {
+    let mut inverse = vec![0; places.len()];
+    places.iter().enumerate().for_each(|(index, &place)| inverse[place] = index);
+    inverse
+}
+
+fn expectation(feature: &Feature) -> (Element, String) {
+    let number = |what: &str| (Element::Double, format!("{what}, or NaN"));
+    match (&feature.reading.kind, &feature.code) {
+        (_, Code::OneHot { categories, .. }) => {
+            let some = listed(categories.iter().map(|name| quoted(name)), 3);
+            (Element::String, format!("a category, or \"\". It knows {some}"))
+        }
+        (Kind::Boolean, _) => (Element::String, "true, false, yes, no, 1, 0 or \"\"".into()),
+        (Kind::Date { .. }, _) => number("a date as seconds since 1970 in UTC"),
+        (Kind::Time, _) => number("a time as seconds since midnight"),
+        (Kind::Number { unit, .. }, _) if !unit.is_empty() => number(&format!("a number of {}", quoted(unit))),
+        _ => number("a number"),
+    }
+}
+
+/// The input as a double, which is NaN where a code says that it is missing.
+fn raw_number(graph: &mut Graph, input: String, feature: &Feature) -> String {
+    match feature.reading.kind {
+        Kind::Boolean => {
+            let place = |value: f64| if value.is_finite() { value as i64 } else { 2 };
+            let places =
+                look_up(graph, &input, feature, &["true", "false", "yes", "no", "1", "0"].map(String::from), place);
+            let values = graph.list([0.0, 1.0, f64::NAN]);
+            graph.op("Gather", [values, places])
+        }
+        Kind::Number { .. } => {
+            let codes = feature.reading.missing.codes.iter().flat_map(|&code| [code, f64::from(code as f32)]);
+            codes.fold(input, |value, code| {
+                let (is_code, gap) = (graph.by("Equal", &value, [code]), graph.list([f64::NAN]));
+                graph.op("Where", [is_code, gap, value])
+            })
+        }
+        _ => input,
+    }
+}
+
+fn category(graph: &mut Graph, input: &str, feature: &Feature, categories: &[String]) -> String {
+    let mut inputs = vec![0.0; feature.width()];
+    let lit_input = |value: f64| {
+        feature.encode_one(value, &mut inputs);
+        inputs.iter().position(|&input| input == 1.0).map_or(-1, |place| {
+            inputs[place] = 0.0;
+            place as i64
+        })
+    };
+    let places = look_up(graph, input, feature, categories, lit_input);
+    graph.one_hot(&places, feature.width())
+}
+
+/// The `number` of each text's value. ONNX cannot fold a text, so this lists the usual spellings of the `names`.
+fn look_up(
+    graph: &mut Graph,
+    input: &str,
+    feature: &Feature,
+    names: &[String],
+    mut number: impl FnMut(f64) -> i64,
+) -> String {
+    let (missing, lookup, mut scratch) = (&feature.reading.missing, feature.lookup(), String::new());
+    let gaps = words::absent_words().chain(["", "NaN"]).map(String::from).chain(missing.words.iter().cloned());
+    let texts = names.iter().cloned().chain(gaps).chain(missing.codes.iter().map(|&code| number::written(code)));
+    let unknown = number(UNREADABLE);
+    let entry = |text: String| {
+        let own = number(feature.read(Value::Text(&text), lookup.as_ref(), &mut scratch));
+        (own != unknown || text.is_empty()).then_some((text, own))
+    };
+    let table: BTreeMap<String, i64> = texts.flat_map(|text| spellings(&text)).filter_map(entry).collect();
+    let (keys, values) = table.into_iter().unzip();
+    let attributes = [
+        Attribute::of_texts("keys_strings", keys),
+        Attribute::of_ints("values_int64s", values),
+        Attribute::of_int("default_int64", unknown),
+    ];
+    graph.op_with("LabelEncoder", [input], attributes)
+}
+
+fn spellings(name: &str) -> Vec<String> {
+    let capital = |text: &str| {
+        let mut letters = text.chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
+    };
+    let lower = name.to_lowercase();
+    let title = lower.split_inclusive(|letter: char| !letter.is_alphanumeric()).map(capital).collect();
+    // Programs write whole numbers with a point, and spreadsheets without their leading zeros.
+    let digits = name.parse().into_iter().flat_map(|value: f64| [number::written(value), format!("{value:?}")]);
+    let cases = [name.into(), name.to_uppercase(), capital(&lower), title, lower].into_iter().chain(digits);
+    let ends = [("", ""), (" ", ""), ("", " "), (" ", " "), ("", "."), (" ", ".")];
+    cases.flat_map(|case| ends.map(|(before, after)| format!("{before}{case}{after}"))).collect()
+}
