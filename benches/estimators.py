@@ -22,7 +22,7 @@ import perc
 from compare import HERE, figure, print_row
 
 # A call that is over sooner is repeated for this long.
-PASS_SECONDS = 0.2
+PASS_SECONDS = 1.0
 
 
 @dataclass(frozen=True)

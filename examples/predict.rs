@@ -1,6 +1,6 @@
 //! Answers for one row. It needs none of perc's features.
 //!
-//! Run it with `cargo run --no-default-features --example predict MODEL VALUE...`.
+//! Run it with `cargo run --release --example predict MODEL VALUE...`.
 
 use perc::{Model, Prediction, Value};
 

@@ -45,7 +45,8 @@ fn main() -> perc::Result<()> {
     }
 
     // Points of a grid, and the height of a saddle at each.
-    let points: Vec<[f32; 2]> = (0..900).map(|point| [point % 30, point / 30].map(|step| step as f32 / 15.0 - 1.0)).collect();
+    let points: Vec<[f32; 2]> =
+        (0..900).map(|point| [point % 30, point / 30].map(|step| step as f32 / 15.0 - 1.0)).collect();
     let heights: Vec<f32> = points.iter().map(|[x, y]| x * y).collect();
     let slices = Data::rows(points.as_flattened(), 2)?.with_targets(&heights)?;
     let options = Options { single: true, hidden: Some(vec![32, 32]), epochs: Some(100), ..Options::default() };

@@ -22,7 +22,7 @@
 //! | Train, search, and predict many rows | `Data`, `Options`, `train`, `tune`, `Learner` | `train` |
 //! | Run the `perc` command | `cli` | `cli`, the default |
 
-#![warn(missing_docs)]
+#![cfg_attr(not(feature = "internals"), warn(missing_docs))]
 // What only training calls is still checked for use, in the build that has it.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
@@ -90,6 +90,10 @@ pub mod options {
     pub use crate::network::{Init, Method, StepRule};
     pub use crate::train::{Batch, ClassWeights, Distort, Limit, Sampling};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;
 
 /// For perc's own tests and benchmarks. Anything here may change.
 #[cfg(feature = "internals")]

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
@@ -52,6 +53,14 @@ impl Inputs {
             }
             Values::Floats(floats) => into.copy_from_slice(&floats[cells]),
         }
+    }
+
+    /// Copies some rows to the start of those of `into`, which may be wider.
+    pub(crate) fn gather(&self, rows: &[u32], into: &mut [f32]) {
+        let width = into.len() / rows.len();
+        dispatch!(Level::new(), _ => for (&row, cells) in rows.iter().zip(into.chunks_mut(width)) {
+            self.read(row, 0, &mut cells[..self.width]);
+        });
     }
 
     /// One column's values in some rows.

@@ -1,21 +1,25 @@
-//! A step on the CPU allocates nothing, and a long run keeps nothing. This is a program of its own, since it counts for the whole process.
+//! A step on the CPU and a predicted row allocate nothing, and a long run keeps nothing.
+//! This is a program of its own, since it counts for the whole process.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use perc::internals::bench::Workload;
 use perc::internals::check::Case;
-use perc::internals::data::{ReadOptions, Source, Store};
-use perc::internals::engine::gpu::PlanChoice;
-use perc::internals::engine::{Device, DeviceChoice};
-use perc::internals::train::{Batch, Options, Training};
-use perc::{Event, Observer};
+use perc::internals::engine::Device;
+use perc::options::{Batch, DeviceChoice, PlanChoice};
+use perc::{Column, Data, Event, Model, Observer, Options, Value};
 
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
 /// The tests take turns.
 static TURN: Mutex<()> = Mutex::new(());
+
+thread_local! {
+    static OWN_ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
 
 struct Counting;
 
@@ -23,6 +27,7 @@ struct Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.fetch_add(1, Ordering::Relaxed);
+        OWN_ALLOCATIONS.set(OWN_ALLOCATIONS.get() + 1);
         LIVE_BYTES.fetch_add(layout.size(), Ordering::Relaxed);
         unsafe { System.alloc(layout) }
     }
@@ -55,6 +60,32 @@ fn a_call_allocates_for_its_threads_and_not_for_its_steps() {
     }
 }
 
+#[test]
+fn predicting_a_row_allocates_nothing() {
+    let _turn = TURN.lock();
+    let numbers = Vec::from_iter((0..60).map(|row| if row % 9 == 0 { f64::NAN } else { f64::from(row).sin() }));
+    let [towns, truths] = [["Rome", "Zürich", "7"], ["yes", "no", ""]].map(|texts| texts.repeat(20));
+    let (days, labels) = (Vec::from_iter((0..60).map(|day| f64::from(day) * 1e6)), [0, 1].repeat(30));
+    let columns = [Column::Numbers(&numbers), Column::Texts(&towns), Column::Texts(&truths), Column::Dates(&days)];
+    let table = Data::table(&columns).unwrap().with_classes(&["a", "b"], &labels).unwrap();
+    let options = Options { single: true, bins: Some(4), members: Some(2), steps: Some(5), ..Options::default() };
+    let [table, pictures] =
+        [(table, options.clone()), (Data::open("digits").unwrap(), Options { bins: None, ..options })].map(
+            |(data, options)| {
+                Model::from_bytes(&perc::train(&data, &options, &mut ()).unwrap().model.to_bytes()).unwrap()
+            },
+        );
+    let rows: [[Value<'_>; 4]; 4] = [
+        [0.5.into(), "Rome".into(), "yes".into(), "1970-03-01".into()],
+        ["12.5".into(), " ZÜRICH.".into(), 0.into(), "3 Feb 1971 09:30".into()],
+        [1e300.into(), 1e-300.into(), "maybe".into(), "never".into()],
+        [Value::Missing, "Paris".into(), "NA".into(), f64::NAN.into()],
+    ];
+    let (mut table, mut pictures, before) = (table.predictor(), pictures.predictor(), OWN_ALLOCATIONS.get());
+    assert!(rows.iter().all(|row| table.predict(row).is_ok()) && pictures.predict(&[3_u8; 64]).is_ok());
+    assert_eq!(OWN_ALLOCATIONS.get(), before);
+}
+
 /// The most bytes in use in each tenth of a run.
 struct Peaks([usize; 10]);
 
@@ -70,11 +101,11 @@ impl Observer for Peaks {
 #[test]
 fn memory_stays_flat_over_a_million_steps() {
     let _turn = TURN.lock();
-    let digits = Source::locate("digits".as_ref(), &Store::from_env(), &ReadOptions::default(), &mut ()).unwrap();
+    let digits = Data::open("digits").unwrap();
     for (device, steps) in [(DeviceChoice::Cpu, 1_000_000), (DeviceChoice::Gpu, 100_000)] {
         let (hidden, batch, mut peaks) = (Some(Vec::new()), Some(Batch::Rows(1)), Peaks([0; 10]));
         let options = Options { plain: true, hidden, batch, steps: Some(steps), device, ..Options::default() };
-        Training::new(&digits, &options, &mut ()).unwrap().run(&mut peaks).unwrap();
+        perc::train(&digits, &options, &mut peaks).unwrap();
         let [early, late] = [&peaks.0[1..4], &peaks.0[7..]].map(|peaks| *peaks.iter().max().unwrap());
         assert!(early > 0 && late < early + 50_000, "{:?}: {:?}", options.device, peaks.0);
     }

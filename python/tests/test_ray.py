@@ -24,6 +24,8 @@ def ray(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(home))
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        # Ray would still report that reporting is off. This is no address.
+        patch.setenv("RAY_USAGE_STATS_REPORT_URL", "nowhere")
         # It makes every address loopback.
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         import ray
@@ -85,4 +87,5 @@ def test_workers_with_a_gpu(ray, blobs):
 
 def test_the_command_finds_the_same(ray, command):
     got = perc.tune(perc.MLPClassifier(options={"steps": 50}), "digits", trials=9, executor="ray")
-    assert got.leaderboard == json.loads(command("tune digits --steps 50 --trials 9 --json"))["leaderboard"]
+    want = json.loads(command("tune digits --steps 50 --trials 9 --json"))["leaderboard"]
+    assert got.leaderboard == [{key: trial[key] for key in got.leaderboard[0]} for trial in want]

@@ -94,7 +94,7 @@ impl Model {
         let (encoder, header) = (&self.0.encoder, (!slices.names.is_empty()).then(|| slices.header()));
         let Some(direct) = Direct::new(encoder, matrix, header.as_ref()) else { return Ok(None) };
         let intake = Intake::new(encoder, &options.data).of(slices::NAME.as_ref());
-        self.0.predict_directly((&direct, matrix.rows), intake, devices, observer)
+        self.0.predict_directly(&direct, intake, devices, observer)
     }
 
     /// Scores it on rows that have their targets: those of the test part, where there is one.

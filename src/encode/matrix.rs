@@ -78,6 +78,11 @@ impl<'a> Matrix<'a> {
         with_values!(self, values => widen(values[if self.by_columns { column * self.rows + row } else { row * self.width + column }]))
     }
 
+    /// Its bytes, if they lie row after row, and else none.
+    pub fn memory_by_rows(&self) -> &'a [u8] {
+        if self.by_columns { &[] } else { with_values!(self, values => bytemuck::cast_slice(values)) }
+    }
+
     /// Some rows of its own `values`, row after row.
     pub(super) fn block<'b, T: Number>(&self, values: &'b [T], rows: Range<usize>) -> Cow<'b, [T]> {
         if !self.by_columns {

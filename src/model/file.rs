@@ -172,6 +172,15 @@ impl Model {
             if finite { Ok(weights) } else { Err(format!("member {member} has a weight that is not a number")) }
         };
         let members = (0..members).map(read_member).collect::<std::result::Result<_, String>>()?;
-        Ok(Self { network, loss, encoder, settings, history, members })
+        Ok(Self {
+            network,
+            loss,
+            encoder,
+            settings,
+            history,
+            members,
+            #[cfg(feature = "train")]
+            packed: Default::default(),
+        })
     }
 }

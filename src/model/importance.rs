@@ -50,9 +50,9 @@ impl Model {
                 Inputs { width, values: Values::Floats(cells) },
                 Predictions::new(self.loss, self.network.outputs(), &[]),
             );
-            for (members, fold) in self.members.chunks(judges).zip(&folds) {
+            for (first, fold) in (0..self.members.len()).step_by(judges).zip(&folds) {
                 let own: Vec<u32> = (all.rows() as u32..).take(fold.len()).collect();
-                all.append(self.predict_with(members, (&data.source, &inputs), &own, devices)?);
+                all.append(self.predict_with(first..first + judges, (&data.source, &inputs), &own, devices)?);
             }
             Ok(all.mean_loss(&answers, 0.0))
         };

@@ -43,6 +43,8 @@ pub struct Model {
     pub(crate) history: History,
     /// Each member's flat parameters.
     pub(crate) members: Vec<Vec<f32>>,
+    #[cfg(feature = "train")]
+    pub(crate) packed: batches::Packed,
 }
 
 /// How a model's training went.

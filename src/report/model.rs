@@ -102,7 +102,7 @@ fn flat(value: &Value) -> String {
 
 /// The same for a program.
 pub fn model_json(model: &Model) -> Value {
-    let Model { network, loss, encoder, members, settings, history } = model;
+    let Model { network, loss, encoder, members, settings, history, .. } = model;
     json!({
         "network": network,
         "loss": loss,

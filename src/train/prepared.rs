@@ -167,6 +167,7 @@ impl Prepared {
             settings: settings.record(),
             history,
             members: members.iter().map(|&weights| weights.into()).collect(),
+            packed: Default::default(),
         }
     }
 

@@ -11,6 +11,7 @@ fn devices_lists_adapters_and_then_the_cpu() {
 
     let word = first["name"].as_str().unwrap().split(' ').next().unwrap().to_uppercase();
     assert_eq!(sandbox.json(&format!("train set --hidden 2 --steps 1 --device {word}"))["device"], first["name"]);
+    assert_eq!(sandbox.json("train set --hidden 2 --steps 1 --device GPU:0")["device"], first["name"]);
     assert_eq!(sandbox.without_gpu().json("devices").as_array().unwrap().len(), 1);
 }
 
@@ -76,8 +77,36 @@ fn mixed_precision_on_the_cpu_says_that_it_is_f32() {
 
 #[test]
 fn every_help_page_shows_examples() {
-    for command in ["", "train", "eval", "predict", "check", "devices", "bench"] {
+    for command in ["", "train", "eval", "predict", "export", "check", "devices", "bench", "completions"] {
         let help = Sandbox::new().ok(&format!("{command} --help")).stdout;
         assert!(help.contains(&format!("Examples:\n  perc {command}")), "{help}");
     }
+}
+
+#[test]
+fn each_shell_gets_the_commands_and_their_flags() {
+    for shell in ["bash", "zsh", "fish", "PowerShell", "elvish"] {
+        assert_has(&Sandbox::new().ok(&format!("completions {shell}")).stdout, &["perc", "export", "time-order"]);
+    }
+}
+
+#[test]
+fn export_replaces_nothing_but_an_onnx_file() {
+    let sandbox = Sandbox::with_set();
+    let model = sandbox.model("set --hidden 2 --steps 1");
+    sandbox.fails(2, "export model.safetensors --output model.safetensors", &["ends in .onnx"]);
+    sandbox.write("model.onnx", &model);
+    sandbox.fails(1, "export model.onnx", &["is an input"]);
+    assert_has(&sandbox.ok("export model.safetensors").stdout, &["pixels", "float [batch, 3, 3]", "probabilities"]);
+    assert!(sandbox.read("model.safetensors") == model && sandbox.read("model.onnx") != model);
+}
+
+#[test]
+fn single_trains_one_network_without_bins() {
+    let rows = table("x,y,label", 100, |row| format!("{},{},{}", noise(row, 0), noise(row, 1), noise(row, 0) > 0.5));
+    let sandbox = Sandbox::with("rows.csv", rows);
+    let result = sandbox.json("train rows.csv --single");
+    assert!(result["settings"]["members"] == 1 && result["settings"]["network"]["inputs"] == 2, "{result}");
+    assert!(result["recipes"].as_array().unwrap().len() == 1 && accuracy(&result["validation"]) > 0.85, "{result}");
+    sandbox.fails(2, "train rows.csv --single --plain", &["only one of"]);
 }

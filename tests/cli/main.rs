@@ -9,6 +9,7 @@ mod further;
 mod idx;
 mod inference;
 mod lab;
+mod library;
 mod limits;
 mod model_files;
 mod models;

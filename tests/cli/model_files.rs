@@ -99,6 +99,10 @@ fn pointers(value: &Value, own: String) -> Vec<String> {
 }
 
 fn use_model(model: &Path, data: &Path) -> perc::Result<()> {
+    let public = perc::Model::load(model)?;
+    _ = public.predictor().predict(&vec![1.0; public.width()]);
+    _ = public.predict(&perc::Data::rows(&vec![1.0; public.width()], public.width())?);
+    assert!(!perc::internals::model::onnx::export(&Model::load(model)?).bytes.is_empty());
     let (model, devices) = (Model::load(model)?, Devices::new(DeviceChoice::Cpu, Precision::F32));
     assert!(perc::internals::report::model(&model).contains("network"));
     let source = Source::locate(data, &Store::from_env(), &ReadOptions::default(), &mut ())?;

@@ -3,13 +3,11 @@
 use std::sync::Arc;
 
 use perc::internals::check::{Case, cases};
-use perc::internals::data::{ReadOptions, Source, Store};
 use perc::internals::engine::gpu::{GpuEngine, PlanChoice, Storage};
 use perc::internals::engine::{Device, DeviceChoice, Engine, Job, Pick, Precision, Setup, Steps};
 use perc::internals::gpu::{Gpu, Limits};
 use perc::internals::network::Control;
-use perc::internals::train::{Options, Training};
-use perc::{Event, Observer};
+use perc::{Data, Event, Observer, Options};
 
 use crate::repeatable::bits;
 use crate::{adapter, assert_drawn_tiles_pass, assert_passed, gpu, setup};
@@ -110,13 +108,13 @@ fn a_moved_state_carries_on_exactly() {
 #[ignore = "needs cooperative matrices"]
 fn it_learns_the_digits_as_well_as_f32() {
     let [exact, mixed] = [Precision::F32, Precision::Mixed].map(|precision| {
-        let digits = Source::locate("digits".as_ref(), &Store::from_env(), &ReadOptions::default(), &mut ()).unwrap();
+        let digits = Data::open("digits").unwrap();
         let (hidden, epochs, device) = (Some(vec![48, 32]), Some(20), DeviceChoice::Gpu);
         let options = Options { hidden, epochs, device, precision, members: Some(1), ..Options::default() };
-        let trained = Training::new(&digits, &options, &mut ()).unwrap().run(&mut ()).unwrap();
-        assert_eq!(trained.settings.precision, precision);
-        trained.validation().cloned().unwrap()
+        let trained = perc::train(&digits, &options, &mut ()).unwrap();
+        assert_eq!(trained.summary.contains("mixed precision"), precision == Precision::Mixed);
+        trained.validation.unwrap()
     });
     assert!(mixed.loss != exact.loss && (mixed.loss / exact.loss - 1.0).abs() < 0.02, "{mixed:?}, {exact:?}");
-    assert!(mixed.accuracy() > Some(0.9), "{mixed:?}");
+    assert!(mixed.value > 0.9, "{mixed:?}");
 }

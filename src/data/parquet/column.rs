@@ -7,9 +7,14 @@ use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::ColumnDescriptor;
 
-use crate::encode::Cell;
 use crate::encode::spelling::{date, words};
 use crate::encode::table::{Chunk, ChunkBuilder};
+use crate::encode::{Cell, Cells};
+use crate::network::noise;
+
+/// How many spellings of dates, and how many recent texts, a column keeps at hand.
+const MOST_SPELT: usize = 1 << 13;
+const RECENT: usize = 512;
 
 /// What a column's stored values stand for.
 #[derive(Clone, Copy, PartialEq)]
@@ -95,79 +100,118 @@ pub struct Decoder {
     meaning: Meaning,
     /// The definition level of a value that is not null.
     present: i16,
+    /// Spelling a date costs far more than finding it again.
+    spelt: HashMap<i64, String>,
 }
 
 impl Decoder {
     pub fn new(reader: ColumnReader, column: &ColumnDescriptor) -> Self {
-        Self { reader, meaning: Meaning::of(column), present: column.max_def_level() }
+        Self { reader, meaning: Meaning::of(column), present: column.max_def_level(), spelt: HashMap::default() }
     }
 
     pub fn chunk(&mut self, rows: usize) -> Result<Chunk> {
-        let (meaning, present, mut builder) = (self.meaning, self.present, ChunkBuilder::new(rows));
-        // Spelling a date costs far more than finding it again.
-        let mut spelt: HashMap<i64, String> = HashMap::default();
-        let mut integer =
-            |builder: &mut ChunkBuilder, row: usize, value: i64, unsigned: u64| match meaning.number(value, unsigned) {
-                Some(number) => builder.number(row, number),
-                None => builder.text(row, spelt.entry(value).or_insert_with(|| meaning.text(value))),
-            };
-        match &mut self.reader {
-            ColumnReader::BoolColumnReader(reader) => {
-                read(reader, rows, present, |row, &truth| builder.text(row, if truth { "true" } else { "false" }))
+        let Self { reader, meaning, present, spelt } = self;
+        let (meaning, present) = (*meaning, *present);
+        Ok(match reader {
+            ColumnReader::BoolColumnReader(reader) => Run::read(reader, rows, present)?
+                .cells(|&truth| truth.into(), |&truth| Cell::Text(if truth { "true" } else { "false" }.into())),
+            ColumnReader::Int32ColumnReader(reader) => {
+                Run::read(reader, rows, present)?
+                    .integers(meaning, spelt, |&value| (value.into(), (value as u32).into()))
             }
-            ColumnReader::Int32ColumnReader(reader) => read(reader, rows, present, |row, &value| {
-                integer(&mut builder, row, value.into(), (value as u32).into())
-            }),
             ColumnReader::Int64ColumnReader(reader) => {
-                read(reader, rows, present, |row, &value| integer(&mut builder, row, value, value as u64))
+                Run::read(reader, rows, present)?.integers(meaning, spelt, |&value| (value, value as u64))
             }
-            ColumnReader::Int96ColumnReader(reader) => read(reader, rows, present, |row, value| {
-                builder.text(row, &Meaning::Instant(1e3).text(value.to_millis()))
-            }),
-            ColumnReader::FloatColumnReader(reader) => {
-                read(reader, rows, present, |row, &value| builder.number(row, value.into()))
+            ColumnReader::Int96ColumnReader(reader) => {
+                Run::read(reader, rows, present)?.integers(Meaning::Instant(1e3), spelt, |value| (value.to_millis(), 0))
             }
-            ColumnReader::DoubleColumnReader(reader) => {
-                read(reader, rows, present, |row, &value| builder.number(row, value))
-            }
+            ColumnReader::FloatColumnReader(reader) => Run::read(reader, rows, present)?.numbers(|&value| value.into()),
+            ColumnReader::DoubleColumnReader(reader) => Run::read(reader, rows, present)?.numbers(|&value| value),
             ColumnReader::ByteArrayColumnReader(reader) => {
-                read(reader, rows, present, |row, value| builder.put(row, &meaning.bytes(value.data())))
+                Run::read(reader, rows, present)?.cells(identity, |value| meaning.bytes(value.data()))
             }
             ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-                read(reader, rows, present, |row, value| builder.put(row, &meaning.bytes(value.data())))
+                Run::read(reader, rows, present)?.cells(|value| identity(value), |value| meaning.bytes(value.data()))
             }
-        }?;
-        Ok(builder.finish(rows))
+        })
     }
 
     /// The values as they are stored, which are empty if the column does not hold bytes.
     pub fn blobs(&mut self, rows: usize) -> Result<Vec<ByteArray>> {
         let mut blobs = vec![ByteArray::from(Vec::new()); rows];
         if let ColumnReader::ByteArrayColumnReader(reader) = &mut self.reader {
-            read(reader, rows, self.present, |row, value| blobs[row] = value.clone())?;
+            Run::read(reader, rows, self.present)?.for_each(|row, value| blobs[row] = value.clone());
         }
         Ok(blobs)
     }
 }
 
-/// Gives `take` those of the next rows that are not null.
-fn read<T: DataType>(
-    reader: &mut ColumnReaderImpl<T>,
+/// Where a value's bytes lie, which is the same for all that come from one entry of a dictionary.
+fn identity(value: &ByteArray) -> u128 {
+    (value.len() as u128) << 64 | value.data().as_ptr().addr() as u128
+}
+
+/// The next rows of a column.
+struct Run<T> {
     rows: usize,
-    present: i16,
-    mut take: impl FnMut(usize, &T::T),
-) -> Result<()> {
-    let (mut levels, mut values) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
-    if reader.read_records(rows, Some(&mut levels), None, &mut values)?.0 != rows {
-        return Err(ParquetError::EOF("a column has fewer rows than its group".into()));
+    /// Those that are not null, and their rows unless that is all.
+    values: Vec<T>,
+    places: Vec<usize>,
+}
+
+impl<T> Run<T> {
+    fn read(reader: &mut ColumnReaderImpl<impl DataType<T = T>>, rows: usize, present: i16) -> Result<Self> {
+        let (mut levels, mut values) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
+        if reader.read_records(rows, Some(&mut levels), None, &mut values)?.0 != rows {
+            return Err(ParquetError::EOF("a column has fewer rows than its group".into()));
+        }
+        let places = (0..rows).take_while(|_| values.len() != rows).filter(|&row| levels.get(row) == Some(&present));
+        Ok(Self { rows, places: places.collect(), values })
     }
-    if values.len() == rows {
-        values.iter().enumerate().for_each(|(row, value)| take(row, value));
-    } else {
-        (0..rows)
-            .filter(|&row| levels.get(row) == Some(&present))
-            .zip(&values)
-            .for_each(|(row, value)| take(row, value));
+
+    #[inline(always)]
+    fn for_each<'a>(&'a self, mut take: impl FnMut(usize, &'a T)) {
+        if self.values.len() == self.rows {
+            self.values.iter().enumerate().for_each(|(row, value)| take(row, value));
+        } else {
+            self.places.iter().zip(&self.values).for_each(|(&row, value)| take(row, value));
+        }
     }
-    Ok(())
+
+    fn numbers(&self, number: impl Fn(&T) -> f64) -> Chunk {
+        let mut numbers = vec![f64::NAN; self.rows];
+        self.for_each(|row, value| numbers[row] = number(value));
+        Chunk::of_numbers(Cells::compact(numbers))
+    }
+
+    /// `bits` gives a value with and without a sign.
+    fn integers(&self, meaning: Meaning, spelt: &mut HashMap<i64, String>, bits: impl Fn(&T) -> (i64, u64)) -> Chunk {
+        let number = |value: &T| meaning.number(bits(value).0, bits(value).1);
+        if self.values.iter().all(|value| number(value).is_some()) {
+            return self.numbers(|value| number(value).unwrap_or_default());
+        }
+        if spelt.len() > MOST_SPELT {
+            spelt.clear();
+        }
+        let mut builder = ChunkBuilder::new(self.rows);
+        self.for_each(|row, value| match number(value) {
+            Some(number) => builder.number(row, number),
+            None => builder.text(row, spelt.entry(bits(value).0).or_insert_with(|| meaning.text(bits(value).0))),
+        });
+        builder.finish(self.rows)
+    }
+
+    /// Values with equal `key`s are equal, so most texts need not be looked at.
+    fn cells<'a>(&'a self, key: impl Fn(&T) -> u128, cell: impl Fn(&'a T) -> Cell<'a>) -> Chunk {
+        let (mut builder, mut recent) = (ChunkBuilder::new(self.rows), [(u128::MAX, 0); RECENT]);
+        self.for_each(|row, value| {
+            let key = key(value);
+            let (known, first) = &mut recent[noise::bits(0, key as u32) as usize % RECENT];
+            if *known != key || !builder.repeat_text(row, *first) {
+                builder.put(row, &cell(value));
+                (*known, *first) = (key, row);
+            }
+        });
+        builder.finish(self.rows)
+    }
 }

@@ -146,6 +146,13 @@ impl Feature {
         rows: impl Iterator<Item = &'a mut [f32]>,
         odd: &mut Oddities,
     ) {
+        // Most values are plain numbers within their bounds, which need none of the branches below.
+        if let Code::Scaled { scale: Bounded { scale, bounds: [low, high], .. }, periods } = &self.code
+            && periods.is_empty()
+            && values.iter().fold(true, |all, value| all & (low <= value) & (value <= high))
+        {
+            return rows.zip(values).for_each(|(inputs, &value)| inputs[0] = scale.apply(value) as f32);
+        }
         let last = self.width().saturating_sub(1);
         let note = |(count, first): &mut (usize, usize), row: usize| {
             (*count, *first) = (*count + 1, if *count == 0 { row } else { *first })

@@ -44,7 +44,7 @@ impl Bins {
         let width = inputs.width + self.width();
         let mut room = memory::matrix(source, rows.len(), width)?;
         room.par_chunks_mut(SHARE_ROWS * width).zip(rows.par_chunks(SHARE_ROWS)).for_each(|(cells, rows)| {
-            cells.chunks_mut(width).zip(rows).for_each(|(cells, &row)| inputs.read(row, 0, &mut cells[..inputs.width]));
+            inputs.gather(rows, cells);
             self.fill_rows(cells, inputs.width);
         });
         Ok(Inputs { width, values: Values::Floats(room) })

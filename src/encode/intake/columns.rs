@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::encode::encoder::{Code, Feature, Lookup, Oddities, Reading};
 use crate::encode::schema::conventions;
 use crate::encode::spelling::words;
-use crate::encode::{Choices, Kind, Table};
+use crate::encode::{Choices, Column, Kind, Table};
 use crate::rows::{Inputs, Values};
 use crate::wording::{count, quoted, thousands};
 use crate::{Error, Result, memory};
@@ -15,6 +15,9 @@ use crate::{Error, Result, memory};
 /// Drift is an unknown share that exceeds training's by this much, and by what chance may add, in this many rows.
 const DRIFT: f64 = 0.3;
 const DRIFT_ROWS: usize = 20;
+/// So many features write so many rows together, whose memory stays in cache meanwhile.
+const BAND: usize = 16;
+const TILE_ROWS: usize = 128;
 
 /// A feature at work on one file.
 struct Encoding<'a> {
@@ -27,6 +30,17 @@ struct Encoding<'a> {
     /// A count, and the first cell that shows it.
     strange: (usize, String),
     far_out: (usize, String),
+}
+
+impl Encoding<'_> {
+    /// Replaces `values` with those of one of a column's chunks.
+    fn read(&self, column: &Column, chunk: usize, values: &mut Vec<f64>) {
+        values.clear();
+        match &self.lookup {
+            Some(lookup) => lookup.read(&column.chunks[chunk], &self.reading.missing, column.mark, values),
+            None => self.reading.read(&column.chunks[chunk], values),
+        }
+    }
 }
 
 /// Encodes a file's rows, batch after batch, and keeps count of what it meets.
@@ -85,25 +99,26 @@ impl<'a> Columns<'a> {
         let mut floats = memory::matrix(&table.source, table.rows(), width)?;
         let chunk_rows = table.chunk_rows();
         let encode_chunk = |(chunk, rows): (usize, &mut [f32])| {
-            let (mut values, mut start) = (Vec::new(), 0);
-            let encode = |(Encoding { feature, reading, lookup, .. }, &column): (&Encoding, &usize)| {
-                let (column, mut odd) = (&table.columns[column], Oddities::default());
-                values.clear();
-                match lookup {
-                    Some(lookup) => lookup.read(&column.chunks[chunk], &reading.missing, column.mark, &mut values),
-                    None => reading.read(&column.chunks[chunk], &mut values),
+            let (mut oddities, mut start) = (vec![Oddities::default(); places.len()], 0);
+            let mut values = vec![Vec::new(); BAND.min(places.len())];
+            for ((encodings, places), oddities) in
+                self.encodings.chunks(BAND).zip(places.chunks(BAND)).zip(oddities.chunks_mut(BAND))
+            {
+                for ((encoding, &place), values) in encodings.iter().zip(places).zip(&mut values) {
+                    encoding.read(&table.columns[place], chunk, values);
                 }
-                let own = start..start + feature.width();
-                feature.encode(
-                    &values,
-                    chunk_rows[chunk].start,
-                    rows.chunks_exact_mut(width).map(|row| &mut row[own.clone()]),
-                    &mut odd,
-                );
-                start = own.end;
-                odd
-            };
-            self.encodings.iter().zip(places).map(encode).collect::<Vec<_>>()
+                let band_start = start;
+                for (first, rows) in (0..).step_by(TILE_ROWS).zip(rows.chunks_mut(TILE_ROWS * width)) {
+                    start = band_start;
+                    for ((Encoding { feature, .. }, values), odd) in encodings.iter().zip(&values).zip(&mut *oddities) {
+                        let (own, values) = (start..start + feature.width(), &values[first..][..rows.len() / width]);
+                        let inputs = rows.chunks_exact_mut(width).map(|row| &mut row[own.clone()]);
+                        feature.encode(values, chunk_rows[chunk].start + first, inputs, odd);
+                        start = own.end;
+                    }
+                }
+            }
+            oddities
         };
         let oddities: Vec<Vec<Oddities>> =
             table.cut(&mut floats, width).into_par_iter().enumerate().map(encode_chunk).collect();

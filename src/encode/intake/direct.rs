@@ -16,7 +16,7 @@ use crate::wording::quoted;
 
 /// An encoder at work on one matrix.
 pub struct Direct<'a> {
-    matrix: Matrix<'a>,
+    pub matrix: Matrix<'a>,
     /// The inputs of a row, bins included.
     width: usize,
     pixels: Option<&'a Pixels>,

@@ -136,7 +136,9 @@ impl Study {
             _ => None,
         };
         let left_out: Vec<String> = schema.columns.iter().filter_map(left_out).collect();
-        let remedy = if left_out.is_empty() {
+        let remedy = if schema.rows == 1 {
+            "It has one row, and one sample shows nothing that varies.".into()
+        } else if left_out.is_empty() {
             "It has no column besides the target. If it should have, pass --separator.".into()
         } else {
             format!("Left out: {}. --use COLUMN takes an identifier as an input.", listed(left_out.into_iter(), 10))

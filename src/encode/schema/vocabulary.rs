@@ -135,6 +135,7 @@ mod tests {
     fn letters_in_both_cases_are_different_classes() {
         let names = names(&[("a", 8), ("A", 9), ("b", 5), ("No", 4), ("NO", 4)]);
         assert_eq!(names, ["A", "a", "b", "NO"]);
-        assert_eq!(["A", "a", "B", "c"].map(|text| Lookup::new(&names).find(text)), [0.0, 1.0, 2.0, UNREADABLE]);
+        let find = |text| crate::encode::encoder::Lookup::new(&names).find(text, &mut String::new());
+        assert_eq!(["A", "a", "B", "c"].map(find), [Some(0), Some(1), Some(2), None]);
     }
 }

@@ -91,6 +91,13 @@ impl ChunkBuilder {
         }
     }
 
+    /// Gives a row the text of an `earlier` one, if that has one.
+    #[inline(always)]
+    pub fn repeat_text(&mut self, row: usize, earlier: usize) -> bool {
+        let code = self.codes.get(earlier).copied().filter(|&code| code > 0);
+        code.map(|code| put_at(&mut self.codes, row, code, 0, self.capacity)).is_some()
+    }
+
     #[inline(always)]
     fn find(&self, text: &str) -> Option<u32> {
         if self.are_unique {

@@ -96,7 +96,9 @@ impl Pass<'_> {
         let items = team.items_for(FETCH_WORK * shape.used_lines());
         team.share(shape.shares([&mut into.lines], items), |share, thread| {
             let columns = first + share.columns().start..first + share.columns().end;
-            thread.desk.ahead.want(self.next.iter().map(|pick| inputs.memory(pick.row, columns.clone())));
+            if !self.next.is_empty() {
+                thread.desk.ahead.want(self.next.iter().map(|pick| inputs.memory(pick.row, columns.clone())));
+            }
             for Block { rows, columns, pitch, lines: [lines], .. } in share.blocks(MOST_ROWS) {
                 let start = first + columns.start;
                 vectorized!(level, _ => for (pick, lines) in self.picks[rows].iter().zip(lines.chunks_mut(pitch)) {

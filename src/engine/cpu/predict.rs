@@ -1,5 +1,7 @@
 //! The way forward alone, for networks that are not in training.
 
+use std::ops::Range;
+
 use fearless_simd::Level;
 use rayon::prelude::*;
 
@@ -67,7 +69,7 @@ pub struct Forward {
 }
 
 impl Forward {
-    pub fn new(network: &Network, members: &[&[f32]]) -> Self {
+    pub fn new(network: &Network, members: &[Vec<f32>]) -> Self {
         let members = members.iter().map(|weights| Matrix::layers(network, 1, &[weights])).collect();
         Self { members, outputs: network.outputs() }
     }
@@ -77,10 +79,17 @@ impl Forward {
         Room::new(&self.members[0], block.rows(), are_sparse(block))
     }
 
-    /// Hands each member's scores to `take`.
-    pub fn run(&self, block: &Inputs, room: &mut Room, mut take: impl FnMut(&[f32])) {
+    /// Hands the scores of each of some members to `take`, and meanwhile fetches the memory `ahead`.
+    pub fn run(
+        &self,
+        members: Range<usize>,
+        (block, ahead): (&Inputs, &[u8]),
+        room: &mut Room,
+        mut take: impl FnMut(&[f32]),
+    ) {
         let (picks, mut scores) = (picks(0..block.rows() as u32), vec![0.0; block.rows() * self.outputs]);
-        for layers in &self.members {
+        room.desk.ahead.want([ahead].into_iter());
+        for layers in &self.members[members] {
             room.score(layers, block, [&picks, &[]], &mut scores);
             take(&scores);
         }
