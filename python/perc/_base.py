@@ -47,7 +47,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
     dropout : The chance that a hidden unit is dropped.
     weight_decay : As in AdamW.
     categorical, ignore, use : Columns to read as names, to leave out, and to keep though they look like identifiers.
-    allow_drift : Whether to answer for columns that are far more often missing or unseen than in training.
+    allow_drift : False makes it an error if a column is far more often missing or unseen than in training.
     device : "auto", "cpu", "gpu", "gpu:N", or part of a GPU's name.
     n_jobs : The most threads.
     options : Any other flags of `perc train`, such as {"distort": 1, "group": "patient"}.
@@ -76,7 +76,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
     categorical: Columns = None
     ignore: Columns = None
     use: Columns = None
-    allow_drift: bool = False
+    allow_drift: bool = True
     device: str = "auto"
     n_jobs: int | None = None
     options: Mapping[str, Any] | None = None
@@ -218,4 +218,6 @@ def _column(rows: Rows, place: Any) -> str:
         raise TypeError(f"a column is a name or a place from 0, not {place!r}")
     if not 0 <= int(place) < (rows.width or math.inf):
         raise ValueError(f"X has no column {place}")
-    return rows.names[place] if rows.names else str(int(place) + 1)
+    # A name may be repeated, but wins over a position that it spells.
+    position = str(int(place) + 1)
+    return rows.names[place] if rows.names and position in rows.names else position

@@ -38,6 +38,12 @@ PARAMETERS = {
 # The flags that take no value, and those that are repeated for each.
 SWITCHES = {"allow-drift", "allow-large", "match-case", "no-matching", "plain", "single"}
 COLUMNS = {"categorical", "group", "ignore", "numeric", "target", "time-order", "use"}
+NUMBER = r"[0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?"
+# A flag, with its value where one is advised. What stands in quotes is the user's own text, or a command.
+FLAG = re.compile(
+    r'"[^"\n]*"|`[^`\n]*`|(?P<verb>(?:[Pp]ass|Try|[Ww]ith) )?--(?P<flag>[a-z][a-z-]*)(?: <[^>]*>)?'
+    rf"(?: (?P<number>(?:none|no|{NUMBER})\b)|(?(verb) (?P<value>\w[\w-]*(?:\.\w+)*)|(?!)))?"
+)
 
 
 class DataWarning(UserWarning):
@@ -104,10 +110,16 @@ def _depth() -> int:
 
 def _translate(message: str) -> str:
     def parameter(found: re.Match[str]) -> str:
-        flag = found[1]
-        if flag is None:
+        if found["flag"] is None:
             return found[0]
-        return "warm_start" if flag == "from" else PARAMETERS.get(flag, f'options["{flag.replace("-", "_")}"]')
+        flag, value = found["flag"], found["value"] or found["number"]
+        name = "warm_start" if flag == "from" else PARAMETERS.get(flag)
+        if value is None:
+            return f"{found['verb'] or ''}`{name or f'options[{flag!r}]'}`"
+        if flag in COLUMNS and value.isdecimal():
+            value = str(int(value) - 1)
+        elif not re.fullmatch(NUMBER, value):
+            value = {"no": "False", "yes": "True"}.get(value, repr(value))
+        return f"{found['verb'] or ''}`{f'{name}={value}' if name else f'options={{{flag!r}: {value}}}'}`"
 
-    # What stands in quotes is the user's own text.
-    return re.sub(r'"[^"\n]*"|--([a-z][a-z-]*)(?: <[^>]*>)?', parameter, message)
+    return FLAG.sub(parameter, message)

@@ -1,6 +1,7 @@
 """The two estimators."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Literal, Self
@@ -8,13 +9,14 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from . import _native
 from ._base import MLP
-from ._rows import Rows
+from ._rows import Rows, is_gap
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -38,7 +40,7 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
         known, given = self._known_classes(), None if classes is None else np.unique(classes)
         if known is None and given is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        if known is not None and given is not None and not np.array_equal(known, given):
+        if known is not None and given is not None and sorted(self._places(given, known, True)) != [*range(len(known))]:
             raise ValueError(f"classes={given!r} is not the same as on the first call, which was {known!r}")
         if self.class_weight == "balanced":
             raise ValueError(
@@ -61,19 +63,33 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy."""
+        if not getattr(self, "_is_of_a_file", False):
+            return float(super().score(X, y, sample_weight))
+        present, places = _distinct(y)
+        wanted, got = self._places(present, self.classes_, True)[places], self.predict_proba(X).argmax(axis=1)
+        return float(accuracy_score(wanted, got, sample_weight=sample_weight))
+
+    def _places(self, labels: NDArray[Any], classes: NDArray[Any], goes_on: bool) -> NDArray[np.intp]:
+        """Each label's place among the classes, or -1. A file's classes are known in any spelling, as by `perc eval`."""
+        if goes_on and self._is_of_a_file:
+            order = range(len(classes)) if self._order is None else self._order.tolist()
+            keys, known = [self._model.find_class(str(label)) for label in labels], order
+        else:
+            keys, known = labels.tolist(), classes.tolist()
+        places = {key: place for place, key in enumerate(known)}
+        return np.array([places.get(key, -1) for key in keys], np.intp)
+
     def _label(self, rows: Rows, y: Any, classes: NDArray[Any] | None, goes_on: bool) -> NDArray[Any]:
-        y = column_or_1d(y, warn=True)
-        assert_all_finite(y, input_name="y")
-        if y.dtype == object and None in y:
-            raise ValueError("Input y contains None.")
-        check_classification_targets(y)
-        present, places = np.unique(y, return_inverse=True)
+        present, places = _distinct(y)
         if classes is None:
             classes = present
-        elif unknown := set(present.tolist()) - set(classes.tolist()):
-            raise ValueError(f"y has the labels {sorted(unknown)}, which are not among the classes {classes.tolist()}")
         else:
-            places = classes.searchsorted(present)[places]
+            own = self._places(present, classes, goes_on)
+            if (own < 0).any():
+                raise ValueError(f"y has the labels {present[own < 0]}, which are not among the classes {classes}")
+            places = own[places]
         if self.class_weight is not None:
             weights = compute_class_weight(self.class_weight, classes=classes, y=classes[places])[places]
             check_consistent_length(weights, rows.weights)
@@ -88,6 +104,7 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
         names = model.classes or []
         if classes is not None and classes is self._known_classes():
             return
+        self._is_of_a_file: bool = classes is None
         labels = _labels(names) if classes is None else classes
         order = np.argsort(labels) if classes is None else np.arange(len(names))
         self.classes_: NDArray[Any] = labels[order]
@@ -96,18 +113,28 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
         self._order: NDArray[np.intp] | None = None if self._names == names else order
 
 
+def _distinct(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The different labels, sorted, and each row's place among them."""
+    y = column_or_1d(np.asarray(y), warn=True)
+    if y.dtype == object and any(map(is_gap, set(y.tolist()))):
+        raise ValueError("Input y contains NaN or None.")
+    assert_all_finite(y, input_name="y")
+    check_classification_targets(y)
+    return np.unique(y, return_inverse=True)
+
+
 def _labels(names: list[str]) -> NDArray[Any]:
     """A file's classes as the numbers or the booleans that they spell, if all do."""
-    for parse in (int, float, {"False": False, "True": True}.__getitem__):
-        try:
-            labels = [parse(name) for name in names]
-        except (KeyError, ValueError):
-            continue
-        is_exact = all(
-            name in (str(label), str(label).removesuffix(".0")) for label, name in zip(labels, names, strict=True)
-        )
-        if is_exact and len(set(labels)) == len(labels):
-            return np.array(labels)
+    kinds: list[tuple[str, Callable[[str], object]]] = [
+        (r"[+-]?(0|[1-9][0-9]*)", int),
+        (r"[+-]?(0|[1-9][0-9]*)(\.[0-9]+)?(e[+-]?[0-9]+)?", float),
+        (r"true|false", lambda name: name.lower() == "true"),
+    ]
+    for pattern, parse in kinds:
+        if all(re.fullmatch(pattern, name, re.IGNORECASE) for name in names) and len(set(map(parse, names))) == len(
+            names
+        ):
+            return np.array(list(map(parse, names)))
     return np.array(names)
 
 

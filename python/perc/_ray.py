@@ -1,5 +1,6 @@
 """Runs a search's jobs as Ray tasks. The library draws and ranks the trials, and Ray places and retries them."""
 
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 try:
     import ray
 except ImportError as error:
-    raise ImportError('executor="ray" needs Ray: pip install "perc[ray]"') from error
+    raise ImportError('executor="ray" needs Ray: pip install ray') from error
 
 # A population has few members, and gains little from more cores.
 CORES = 4
@@ -32,6 +33,9 @@ def tune(rows: "Rows", flags: dict[str, Any], trials: int, n_jobs: int | None, v
     has_gpus = ray.cluster_resources().get("GPU", 0) >= 1
     on_gpus = has_gpus and search.gains_from_a_gpu() if device == "auto" else device != "cpu"
     cores = n_jobs if n_jobs and n_jobs > 0 else 1 if on_gpus else _cores()
+    if not any(node.get("CPU", 0) >= cores and node.get("GPU", 0) >= on_gpus for node in _nodes()):
+        needs = f"{cores} cores and a GPU" if on_gpus else f"{cores} cores"
+        warnings.warn(f"no node has {needs}, so the search waits until one joins the cluster", stacklevel=3)
     # Ray would otherwise start a new process for each task that has a GPU.
     task = ray.remote(num_cpus=cores, num_gpus=int(on_gpus), max_calls=0, max_retries=RETRIES)(_work)
     shared, pending = ray.put(search.rows()), []
@@ -55,9 +59,13 @@ def _join() -> None:
         raise ConnectionError("no Ray cluster was found. Call ray.init first, or set RAY_ADDRESS.") from error
 
 
+def _nodes() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
 def _cores() -> int:
     """As many as fit on every node that has any."""
-    sizes = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
+    sizes = [int(node.get("CPU", 0)) for node in _nodes()]
     return min([CORES, *filter(None, sizes)])
 
 

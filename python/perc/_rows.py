@@ -13,6 +13,8 @@ from sklearn.utils import check_array
 NATIVE = {np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint8)}
 # How many cells of a sparse matrix are filled in at a time, for prediction.
 BLOCK_CELLS = 1 << 23
+CATEGORICAL = ("categor", "enum", "dictionary")
+UNREADABLE = "column {!r} of X must hold one real number, text or date in each row"
 
 
 class Dates(NamedTuple):
@@ -47,12 +49,12 @@ def read(X: Any) -> Rows:
         return Rows(X, *X.shape)
     if is_path(X):
         return Rows(X)
-    if hasattr(X, "columns") and hasattr(X, "dtypes") and 0 not in getattr(X, "shape", [0]):
+    if hasattr(X, "columns") and 0 not in getattr(X, "shape", [0]):
         return _frame(X)
     X = X.toarray() if issparse(X) else X
     X = check_array(X, dtype=None, ensure_all_finite=False, allow_nd=True, input_name="X")
     if X.ndim == 2 and (X.dtype.kind in "USMm" or (X.dtype == object and any(isinstance(v, str) for v in X.flat))):
-        return Rows([_series(column) for column in X.T], *X.shape)
+        return Rows([_series(column, place) for place, column in enumerate(X.T)], *X.shape)
     return Rows(_matrix(X), len(X), X.shape[1] if X.ndim == 2 else None)
 
 
@@ -71,24 +73,32 @@ def _matrix(X: NDArray[Any]) -> NDArray[Any]:
 
 
 def _frame(X: Any) -> Rows:
-    """A frame of pandas or Polars."""
-    names, dtypes = list(X.columns), list(X.dtypes)
-    rows = Rows([], len(X), len(names), names if all(isinstance(name, str) for name in names) else None)
-    if all(str(dtype).lower().startswith(("float", "int", "uint")) for dtype in set(dtypes)):
+    """A frame of pandas or Polars, or a table of Arrow."""
+    is_arrow = not hasattr(type(X), "dtypes")
+    names, dtypes = (X.schema.names, X.schema.types) if is_arrow else (list(X.columns), list(X.dtypes))
+    are_texts = {isinstance(name, str) for name in names}
+    if len(are_texts) > 1:
+        raise TypeError("some of X's columns have texts as names, and some do not. Use X.rename(columns=str).")
+    rows = Rows([], len(X), len(names), names if True in are_texts else None)
+    if not is_arrow and all(str(dtype).lower().startswith(("float", "int", "uint")) for dtype in set(dtypes)):
         matrix = X.to_numpy()
         if matrix.dtype != object:
             rows.values = _matrix(matrix)
             return rows
-    columns = X.get_columns() if hasattr(type(X), "get_columns") else [column for _, column in X.items()]
-    rows.values = [_series(column.to_numpy()) for column in columns]
-    rows.categorical = [at for at, dtype in enumerate(dtypes) if str(dtype).lower().startswith(("categor", "enum"))]
+    if is_arrow:
+        columns = [column.to_numpy(zero_copy_only=False) for column in X.columns]
+    else:
+        own = X.get_columns() if hasattr(type(X), "get_columns") else [column for _, column in X.items()]
+        columns = [column.to_numpy() for column in own]
+    rows.values = list(map(_series, columns, names))
+    rows.categorical = [at for at, dtype in enumerate(dtypes) if str(dtype).lower().startswith(CATEGORICAL)]
     return rows
 
 
-def _series(values: NDArray[Any]) -> Series:
+def _series(values: NDArray[Any], name: object) -> Series:
+    if values.ndim != 1 or values.dtype.kind == "c":
+        raise ValueError(UNREADABLE.format(name))
     match values.dtype.kind:
-        case _ if values.ndim != 1 or values.dtype.kind == "c":
-            raise ValueError("a column of X must hold real numbers, texts or dates, one in each row")
         case "b" | "i" | "u" | "f":
             return np.require(values, np.float64, ["C", "A"])
         case "M":
@@ -96,12 +106,16 @@ def _series(values: NDArray[Any]) -> Series:
         case "m":
             return np.require(values / np.timedelta64(1, "s"), np.float64)
     cells = values.tolist()
-    places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    try:
+        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    except TypeError as error:
+        raise ValueError(UNREADABLE.format(name)) from error
     return list(map(_text, places)), np.fromiter(map(places.__getitem__, cells), np.uint32, len(cells))
 
 
+def is_gap(cell: object) -> bool:
+    return not isinstance(cell, str) and str(cell) in ("None", "nan", "<NA>", "NaT")
+
+
 def _text(cell: object) -> str:
-    if isinstance(cell, str):
-        return cell
-    text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
-    return "" if text in ("None", "nan", "<NA>", "NaT") else text
+    return "" if is_gap(cell) else cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)

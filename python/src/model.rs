@@ -54,6 +54,10 @@ impl Model {
         self.0.classes()
     }
 
+    fn find_class(&self, label: &str) -> Option<usize> {
+        self.0.find_class(label)
+    }
+
     #[getter]
     fn targets(&self) -> Vec<&str> {
         self.0.targets()

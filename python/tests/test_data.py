@@ -52,6 +52,7 @@ def to_polars(frame):
         lambda frame: frame.convert_dtypes(),
         lambda frame: frame.assign(sold=frame["sold"].dt.tz_localize("UTC").dt.tz_convert("+02:00")),
         to_polars,
+        lambda frame: to_polars(frame).with_columns(pl.col("town").cast(pl.Categorical)),
     ],
 )
 def test_a_frame_gives_what_its_file_does(houses, command, answers, convert):
@@ -86,8 +87,8 @@ def test_a_matrix_with_odd_values_gives_what_its_file_does(blobs, answers):
             np.testing.assert_allclose(model.predict_proba(np.asarray(X, order=order)), want, atol=1e-6)
         assert len(told) == 3 and 'such as "-1000000000" on row 251' in str(told[2].message)
         assert told[0].filename == __file__
-    with pytest.raises(ValueError, match="allow_drift goes on"):
-        model.predict(np.full((50, 5), np.nan))
+    with pytest.raises(ValueError, match="`allow_drift` goes on"):
+        model.set_params(allow_drift=False).predict(np.full((50, 5), np.nan))
 
 
 @pytest.mark.parametrize(
@@ -119,7 +120,7 @@ def test_an_array_s_columns_are_all_numbers_and_a_frame_s_are_studied():
     frame = pd.DataFrame({"row": X[:, 0], "x": np.sqrt(y), "code": pd.Categorical(X[:, 0] % 3)})
     with pytest.warns(DataWarning) as told:
         model = quick(MLPRegressor).fit(frame, y)
-    assert '"row" looks like an identifier, and is left out. use overrules' in str(told[0].message)
+    assert '"row" looks like an identifier, and is left out. `use` overrules' in str(told[0].message)
     assert "1 category: code" in model.summary_
 
 
@@ -153,12 +154,13 @@ def test_an_array_follows_a_file_whose_target_came_first(blobs, command):
 @pytest.mark.parametrize(
     ("parameters", "words"),
     [
-        ({"solver": "lbfgs"}, "'lbfgs' for 'solver'"),
-        ({"learning_rate_init": -1}, "learning_rate_init must be from"),
-        ({"max_iter": 2.5}, "'2.5' for 'max_iter'"),
+        ({"solver": "lbfgs"}, "'lbfgs' for '`solver`'"),
+        ({"learning_rate_init": -1}, "`learning_rate_init` must be from"),
+        ({"max_iter": 2.5}, "'2.5' for '`max_iter`'"),
         ({"options": {"distrot": 1}}, "distrot"),
         ({"categorical": [9]}, "no column 9"),
-        ({"solver": "sgd", "learning_rate_init": 1e9}, "diverged"),
+        ({"solver": "sgd", "learning_rate_init": 1e9}, "Try `learning_rate_init=0.0"),
+        ({"options": {"target": 0}}, "come with their targets"),
     ],
 )
 def test_errors_name_the_parameter(blobs, parameters, words):
@@ -171,3 +173,47 @@ def test_files_that_cannot_be_read(tmp_path):
         perc.load(tmp_path / "absent")
     with pytest.raises(ValueError, match="is not a perc model"):
         perc.load(__file__)
+
+
+@pytest.mark.parametrize(
+    ("spellings", "classes"),
+    [([" low", " high"], ["high", "low"]), (["-1", "+1"], [-1, 1]), (["FALSE", "TRUE"], [False, True])],
+)
+def test_a_file_s_model_knows_its_labels_as_pandas_reads_them(blobs, command, spellings, classes):
+    pd.DataFrame(blobs[0]).add_prefix("x").assign(label=np.where(blobs[1], *spellings)).to_csv("rows.csv", index=False)
+    command("train rows.csv --single --hidden 16 --epochs 30")
+    model, rows = perc.load("rows.safetensors"), pd.read_csv("rows.csv")
+    assert model.classes_.tolist() == classes and model.score(rows, rows["label"]) > 0.95
+    assert model.partial_fit(rows, rows["label"], classes=rows["label"]).score(rows, rows["label"]) > 0.95
+
+
+def test_advice_counts_columns_from_zero(blobs):
+    X = blobs[0]
+    with pytest.warns(DataWarning, match="pass `ignore=2`"):
+        quick().fit(X, X[:, 2] > 0)
+    assert "ignored: column 3" in quick(ignore=2).fit(X, X[:, 2] > 0).summary_
+
+
+@pytest.mark.parametrize("convert", [np.asarray, lambda X: pd.DataFrame(X).add_prefix("x")])
+def test_a_count_among_ticks_is_no_picture(convert):
+    random = np.random.default_rng(0)
+    X = np.c_[random.integers(0, 2, (300, 63)), random.integers(18, 200, 300)]
+    assert "64 numbers" in quick().fit(convert(X), X[:, 0] + X[:, 1] > 0).summary_
+
+
+def test_odd_columns_and_targets(blobs):
+    X, y = blobs
+    frame = pd.concat([pd.Series(X[:, 0], name="a"), pd.Series(y, name="a", dtype="category")], axis=1)
+    assert "1 category: a_2" in quick(MLPRegressor).fit(frame, X.sum(axis=1)).summary_
+    with pytest.raises(TypeError, match="some do not"):
+        quick().fit(frame.set_axis(["a", 0], axis=1), y)
+    with pytest.raises(ValueError, match="column 'b' of X"):
+        quick().fit(frame.assign(b=[[1]] * 300), y)
+    with pytest.raises(ValueError, match="NaN or None"):
+        quick().fit(X, pd.Series(["a", "b", None] * 100, dtype="string"))
+    with pytest.raises(ValueError, match="predicts 1 target, and these rows have 2"):
+        quick(MLPRegressor).fit(frame, X.sum(axis=1)).partial_fit(frame, X[:, :2])
+    with pytest.warns(DataWarning):
+        assert quick(MLPRegressor).fit(np.ones((50, 1)), X[:50, 1]).predict([[1]]) == pytest.approx(
+            X[:50, 1].mean(), abs=0.5
+        )

@@ -88,6 +88,37 @@ def test_pictures(command, answers, shape, low, flags):
     assert_same_classes(run("pictures.onnx", {"pixels": pixels}), answers("pictures.safetensors pictures.npz"))
 
 
+@pytest.mark.parametrize("flags", ["", "--match-case --missing none"])
+def test_the_spellings_of_categories(command, answers, flags):
+    known = [
+        "Paris   ",
+        "iPhone",
+        "a",
+        "A",
+        "U.S.",
+        ".",
+        "it's",
+        "x|y (z)",
+        "\\E",
+        "7",
+        "007",
+        "Émile  Ré",
+        "NA",
+        "Ab",
+        "aB",
+    ]
+    known += [f"place number {number}" * 9 for number in range(200)]
+    others = ["\tparis", "IPHONE.", " A ", "u.s", "it’s", "x", "7.0", "E\u0301MILE\xa0RE\u0301", "n/a", "", "unseen"]
+    table = pd.DataFrame({"text": known * 3, "y": np.arange(3 * len(known)) % len(known) / 7})
+    table.to_csv("rows.csv", index=False)
+    new = pd.DataFrame({"text": known + others, "y": 0.5})
+    new.to_csv("new.csv", index=False)
+    command(f"train rows.csv --target y --single --validation none --max-categories 300 {QUICK} {flags}")
+    command("export rows.safetensors")
+    want = answers("rows.safetensors new.csv")["prediction"]
+    np.testing.assert_allclose(run("rows.onnx", new)["prediction"], want, atol=1e-4)
+
+
 def test_a_column_that_is_named_like_an_output(houses, command, answers):
     houses.rename(columns={"area": "prediction", "floor": "0"}).to_csv("houses.csv", index=False)
     command(f"train houses.csv --target kind --single {QUICK}")

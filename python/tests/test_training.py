@@ -99,3 +99,10 @@ def test_threads_and_forks_change_no_result(blobs):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         for got in pool.starmap_async(chances, [blobs, (*blobs, 3)]).get(timeout=120):
             assert (got == want).all()
+
+
+def test_weights_count_between_parts():
+    model = MLPClassifier(8, learning_rate_init=0.01, class_weight={1: 9})
+    for row in range(400):
+        model.partial_fit([[1.0]], [row % 2], classes=[0, 1])
+    assert model.predict_proba([[1.0]])[0, 1] == pytest.approx(0.9, abs=0.05)

@@ -65,6 +65,11 @@ impl Model {
         self.0.encoder.outputs.classes()
     }
 
+    /// The place among those of a label, in any spelling that `perc eval` would know it by.
+    pub fn find_class(&self, label: &str) -> Option<usize> {
+        self.0.encoder.outputs.find_class(label)
+    }
+
     /// The names of the columns that it predicts.
     pub fn targets(&self) -> Vec<&str> {
         let header = &self.0.encoder.header;

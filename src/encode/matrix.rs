@@ -8,7 +8,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::cells::nearest_byte;
-use super::pictures::FEWEST_PIXELS;
+use super::pictures::{FEWEST_PIXELS, share_a_scale};
 use super::table::{CHUNK_ROWS, Chunk, Lines};
 use super::{Array, Cells, Table};
 use crate::{Result, memory};
@@ -131,7 +131,14 @@ impl<'a> Matrix<'a> {
         if self.width < FEWEST_PIXELS || side * side != self.width {
             return Ok(None);
         }
-        self.as_bytes(source, vec![side; 2], &[1.0, 255.0])
+        let are_alike = |array: &Array| {
+            let (Cells::Bytes(bytes), mut peaks) = (&array.pixels, vec![0; self.width]) else { return false };
+            for row in bytes.chunks(self.width) {
+                peaks.iter_mut().zip(row).for_each(|(peak, &byte)| *peak = byte.max(*peak));
+            }
+            share_a_scale(&peaks)
+        };
+        Ok(self.as_bytes(source, vec![side; 2], &[1.0, 255.0])?.filter(are_alike))
     }
 
     /// Its rows as pictures of this shape. Those that are to `train` may be held in other units.

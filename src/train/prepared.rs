@@ -102,7 +102,9 @@ impl Prepared {
             .map_or(Ok(Vec::new()), |given| given.resolve(&encoder.outputs, &study.schema))?;
         let (examples, Study { schema, mut table, .. }) =
             (Arc::new(Examples { inputs, targets: answers.targets() }), study);
-        let row_weights = class_weights::of_rows(std::mem::take(&mut table.given.weights), &class_weights, &answers);
+        // Scaling each part's weights would lose how it compares with the other parts.
+        let own = std::mem::take(&mut table.given.weights);
+        let row_weights = if table.given.is_part { own } else { class_weights::of_rows(own, &class_weights, &answers) };
         let (cells, units, validation) = match validation {
             Some(Labelled { source, table, inputs, answers, units }) => {
                 ((source, table), units, Some((inputs, answers)))

@@ -12,8 +12,11 @@ use crate::engine::State;
 use crate::engine::gpu::Storage;
 use crate::model::file::IN_MEMORY;
 use crate::model::{History, Model};
-use crate::network::StepRule;
+use crate::network::{Method, StepRule};
 use crate::{Error, Observer, Result};
+
+/// Parts may be of any size, and a rate that fell with it would leave small ones nearly unlearnt.
+const ADAM_RATE: f64 = 0.001;
 
 #[derive(Clone, Default)]
 pub struct Stream {
@@ -34,6 +37,9 @@ impl Stream {
             single: !own.plain,
             recipe: None,
             rule: own.rule.or(Some(StepRule::Constant)),
+            rate: own
+                .rate
+                .or((own.method == Some(Method::Adam) || (own.method.is_none() && !own.plain)).then_some(ADAM_RATE)),
             epochs: Some(1),
             steps: None,
             validation: Some(0.0),

@@ -18,6 +18,7 @@ use crate::encode::pictures;
 use crate::encode::schema::targets;
 use crate::encode::table::Defined;
 use crate::encode::{Array, Choices, Data, Pictures, Table};
+use crate::error::require;
 use crate::rows::Inputs;
 use crate::wording::{count, listed, quoted, shape};
 use crate::{Error, Observer, Result};
@@ -127,8 +128,18 @@ impl<'a> Intake<'a> {
         let header = &self.encoder.header;
         let (as_in_training, defined) =
             (header.locate(table, header.targets.iter().copied()), targets::find(table, self.choices)?);
+        require!(
+            !table.given.amounts || defined.len() == header.targets.len(),
+            "the model predicts {}, and these rows have {}",
+            count(header.targets.len(), "target"),
+            defined.len()
+        );
         let (is_given, is_defined) = (!self.choices.targets.is_empty(), table.defined != Defined::Nothing);
         let columns = match as_in_training {
+            // An input may have the name that training's target had.
+            Ok(columns) if table.given.has_targets() && !columns.iter().all(|column| defined.contains(column)) => {
+                defined
+            }
             // A position says less than a format does.
             Ok(columns) if !is_given && (table.named || !is_defined) => columns,
             _ if is_given || is_defined || matches!(self.work, Work::Pictures(_)) => defined,

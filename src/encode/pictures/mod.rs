@@ -192,3 +192,9 @@ pub(super) fn unlabelled(table: &Table) -> Error {
         "Put those of each class in a folder of its name, and give the folder above.",
     )
 }
+
+/// Whether columns with these greatest bytes are alike enough to be pixels. A few counts among many ticks are not.
+pub(super) fn share_a_scale(peaks: &[u8]) -> bool {
+    let highest = peaks.iter().copied().max().unwrap_or(0);
+    highest > 0 && 10 * peaks.iter().filter(|&&peak| peak > highest / 4).count() >= peaks.len()
+}

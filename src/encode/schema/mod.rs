@@ -200,9 +200,12 @@ fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Ch
     let are_pixels = |columns: &[usize]| match choices.form {
         Some(form) => form == Form::Pictures,
         None => {
-            let is_pixel = |&column: &usize| !orders[column].categorical && table.columns[column].is_bytes();
+            let peak = |&column: &usize| table.columns[column].peak_byte().filter(|_| !orders[column].categorical);
+            let are_alike = |peaks: Vec<u8>| choices.size.is_some() || pictures::share_a_scale(&peaks);
             let fills_a_picture = choices.size.is_some() || columns.len().isqrt().pow(2) == columns.len();
-            columns.len() >= pictures::FEWEST_PIXELS && fills_a_picture && columns.iter().all(is_pixel)
+            columns.len() >= pictures::FEWEST_PIXELS
+                && fills_a_picture
+                && columns.iter().map(peak).collect::<Option<_>>().is_some_and(are_alike)
         }
     };
     let candidates: Vec<usize> = (0..roles.len()).filter(|&column| roles[column] == Role::Input).collect();
@@ -226,6 +229,10 @@ fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Ch
     let kept: Vec<usize> = candidates.into_iter().filter(is_kept).collect();
     if are_pixels(&kept) {
         kept.iter().for_each(|&column| profiles[column] = Profile::bare(&table.columns[column], Role::Pixel));
+    }
+    // A program that tries out sets of columns needs a model even of those that say nothing.
+    if table.given.numbers && !profiles.iter().any(|profile| matches!(profile.role, Role::Input | Role::Pixel)) {
+        kept.iter().for_each(|&column| profiles[column].role = Role::Input);
     }
     Ok(profiles)
 }

@@ -22,6 +22,10 @@ const FEWEST_PICTURES: usize = 20;
 
 /// The columns that `--target` names, or else those that the format or a name defines.
 pub fn find(table: &Table, choices: &Choices) -> Result<Vec<usize>> {
+    require!(
+        !table.given.has_targets() || choices.targets.is_empty(),
+        "--target names a column, and these rows come with their targets"
+    );
     let mut targets = table.find("target", &choices.targets)?;
     if targets.is_empty() {
         let is_named_so =

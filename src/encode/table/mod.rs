@@ -60,6 +60,12 @@ pub struct Given {
     pub is_part: bool,
 }
 
+impl Given {
+    pub fn has_targets(&self) -> bool {
+        self.amounts || !self.classes.is_empty()
+    }
+}
+
 /// Some rows of a file.
 #[derive(Clone, Debug)]
 pub struct Table {

@@ -6,8 +6,7 @@ use serde::Serialize;
 use super::proto::{self, Attribute, Dimension, Node, Tensor};
 
 const IR_VERSION: i64 = 9;
-const ML: &str = "ai.onnx.ml";
-const OPERATOR_SETS: [(&str, i64); 2] = [("", 20), (ML, 3)];
+const OPERATOR_SET: i64 = 20;
 
 /// An input or an output. Its first axis is the batch, which may have any size.
 #[derive(Clone, Serialize)]
@@ -27,6 +26,7 @@ pub struct Port {
 pub enum Element {
     Float = proto::FLOAT,
     Double = proto::DOUBLE,
+    Int64 = proto::INT64,
     String = proto::STRING,
 }
 
@@ -97,7 +97,6 @@ impl Graph {
             output: vec![name.clone()],
             op_type: op.into(),
             attribute: attributes.into_iter().collect(),
-            domain: if op == "LabelEncoder" { ML } else { "" }.into(),
         });
         name
     }
@@ -167,8 +166,8 @@ impl Graph {
     pub fn into_bytes(self, metadata: Vec<proto::Entry>) -> Vec<u8> {
         let [input, output] = [self.inputs, self.outputs].map(|ports| ports.iter().map(Into::into).collect());
         let graph = proto::Graph { node: self.nodes, name: "perc".into(), initializer: self.constants, input, output };
-        let sets = OPERATOR_SETS.map(|(domain, version)| proto::OperatorSet { domain: domain.into(), version });
-        let (producer_name, opset_import) = ("perc".into(), sets.into());
+        let (producer_name, opset_import) =
+            ("perc".into(), vec![proto::OperatorSet { domain: String::new(), version: OPERATOR_SET }]);
         proto::Model {
             ir_version: IR_VERSION,
             producer_name,

@@ -1,14 +1,12 @@
 //! The encoder as operators: from a value for each column, or from pixels, to the network's inputs.
 
-use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 use std::ops::Range;
 
 use super::graph::{Element, Graph, Port};
 use super::proto::Attribute;
-use super::{PREDICTION, PROBABILITIES};
-use crate::encode::encoder::{Bounded, Code, Pixels, RISE, UNREADABLE, Value};
-use crate::encode::spelling::{number, words};
+use super::{PREDICTION, PROBABILITIES, texts};
+use crate::encode::encoder::{Bounded, Code, Pixels, RISE};
 use crate::encode::table::names;
 use crate::encode::{Bins, Encoder, Feature, Kind};
 use crate::wording::{figure, listed, quoted};
@@ -20,6 +18,8 @@ pub struct Blocks {
     /// The network's input that each of their columns is.
     pub order: Vec<usize>,
 }
+
+type Figure = fn(&Bounded) -> f64;
 
 /// A feature that is a number to the network.
 struct Scaled<'a> {
@@ -78,12 +78,12 @@ impl Blocks {
 
     /// They are centred as doubles, so a large offset costs no digits.
     fn numbers(&mut self, graph: &mut Graph, numbers: &[Scaled<'_>]) {
-        let each = |figure: fn(&Bounded) -> f64| numbers.iter().map(move |number| figure(number.scale));
+        let each = |figure: Figure| numbers.iter().map(move |number| figure(number.scale));
         let raw = graph.join(&Vec::from_iter(numbers.iter().map(|number| number.raw.clone())));
         let (size, means) = (graph.op("Abs", [&raw]), graph.list(each(|own| own.mean)));
         let present = graph.by("Less", &size, [f64::INFINITY]);
         let filled = graph.op("Where", [&present, &raw, &means]);
-        let steps: [(&str, fn(&Bounded) -> f64); 4] = [
+        let steps: [(&str, Figure); 4] = [
             ("Max", |own| own.bounds[0]),
             ("Min", |own| own.bounds[1]),
             ("Sub", |own| own.scale.centre),
@@ -152,10 +152,9 @@ fn expectation(feature: &Feature) -> (Element, String) {
 fn raw_number(graph: &mut Graph, input: String, feature: &Feature) -> String {
     match feature.reading.kind {
         Kind::Boolean => {
-            let place = |value: f64| if value.is_finite() { value as i64 } else { 2 };
-            let places =
-                look_up(graph, &input, feature, &["true", "false", "yes", "no", "1", "0"].map(String::from), place);
-            let values = graph.list([0.0, 1.0, f64::NAN]);
+            let names = ["true", "false", "yes", "no", "1", "0"].map(String::from);
+            let (places, values) = texts::look_up(graph, &input, feature, &names);
+            let values = graph.list(values);
             graph.op("Gather", [values, places])
         }
         Kind::Number { .. } => {
@@ -178,46 +177,8 @@ fn category(graph: &mut Graph, input: &str, feature: &Feature, categories: &[Str
             place as i64
         })
     };
-    let places = look_up(graph, input, feature, categories, lit_input);
+    let (places, values) = texts::look_up(graph, input, feature, categories);
+    let lit = graph.list(values.into_iter().map(lit_input));
+    let places = graph.op("Gather", [lit, places]);
     graph.one_hot(&places, feature.width())
-}
-
-/// The `number` of each text's value. ONNX cannot fold a text, so this lists the usual spellings of the `names`.
-fn look_up(
-    graph: &mut Graph,
-    input: &str,
-    feature: &Feature,
-    names: &[String],
-    mut number: impl FnMut(f64) -> i64,
-) -> String {
-    let (missing, lookup, mut scratch) = (&feature.reading.missing, feature.lookup(), String::new());
-    let gaps = words::absent_words().chain(["", "NaN"]).map(String::from).chain(missing.words.iter().cloned());
-    let texts = names.iter().cloned().chain(gaps).chain(missing.codes.iter().map(|&code| number::written(code)));
-    let unknown = number(UNREADABLE);
-    let entry = |text: String| {
-        let own = number(feature.read(Value::Text(&text), lookup.as_ref(), &mut scratch));
-        (own != unknown || text.is_empty()).then_some((text, own))
-    };
-    let table: BTreeMap<String, i64> = texts.flat_map(|text| spellings(&text)).filter_map(entry).collect();
-    let (keys, values) = table.into_iter().unzip();
-    let attributes = [
-        Attribute::of_texts("keys_strings", keys),
-        Attribute::of_ints("values_int64s", values),
-        Attribute::of_int("default_int64", unknown),
-    ];
-    graph.op_with("LabelEncoder", [input], attributes)
-}
-
-fn spellings(name: &str) -> Vec<String> {
-    let capital = |text: &str| {
-        let mut letters = text.chars();
-        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
-    };
-    let lower = name.to_lowercase();
-    let title = lower.split_inclusive(|letter: char| !letter.is_alphanumeric()).map(capital).collect();
-    // Programs write whole numbers with a point, and spreadsheets without their leading zeros.
-    let digits = name.parse().into_iter().flat_map(|value: f64| [number::written(value), format!("{value:?}")]);
-    let cases = [name.into(), name.to_uppercase(), capital(&lower), title, lower].into_iter().chain(digits);
-    let ends = [("", ""), (" ", ""), ("", " "), (" ", " "), ("", "."), (" ", ".")];
-    cases.flat_map(|case| ends.map(|(before, after)| format!("{before}{case}{after}"))).collect()
 }

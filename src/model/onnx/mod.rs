@@ -3,6 +3,7 @@
 mod graph;
 mod inputs;
 mod proto;
+mod texts;
 
 pub use self::graph::Port;
 use self::graph::{Element, Graph};

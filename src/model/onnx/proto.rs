@@ -61,8 +61,6 @@ pub struct Node {
     pub op_type: String,
     #[prost(message, repeated, tag = 5)]
     pub attribute: Vec<Attribute>,
-    #[prost(string, tag = 7)]
-    pub domain: String,
 }
 
 #[derive(Message)]
@@ -75,10 +73,6 @@ pub struct Attribute {
     int: Option<i64>,
     #[prost(string, optional, tag = 4)]
     text: Option<String>,
-    #[prost(int64, repeated, packed = false, tag = 8)]
-    ints: Vec<i64>,
-    #[prost(string, repeated, tag = 9)]
-    texts: Vec<String>,
     #[prost(int32, tag = 20)]
     kind: i32,
 }
@@ -98,14 +92,6 @@ impl Attribute {
 
     pub fn of_text(name: &str, text: &str) -> Self {
         Self { text: Some(text.into()), ..Self::new(name, 3) }
-    }
-
-    pub fn of_ints(name: &str, ints: Vec<i64>) -> Self {
-        Self { ints, ..Self::new(name, 7) }
-    }
-
-    pub fn of_texts(name: &str, texts: Vec<String>) -> Self {
-        Self { texts, ..Self::new(name, 8) }
     }
 }
 
