@@ -79,7 +79,9 @@ def _threads(n_jobs: int | None) -> int:
         return int(limit) if limit.isdecimal() and "RAYON_NUM_THREADS" not in os.environ else 0
     if n_jobs == 0 or n_jobs != int(n_jobs):
         raise ValueError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}")
-    return int(n_jobs) if n_jobs > 0 else 0 if n_jobs == -1 else max((os.cpu_count() or 1) + 1 + int(n_jobs), 1)
+    if n_jobs == -1:
+        return 0
+    return int(n_jobs if n_jobs > 0 else max((os.cpu_count() or 1) + 1 + n_jobs, 1))
 
 
 def say(line: str) -> None:
@@ -115,11 +117,16 @@ def _translate(message: str) -> str:
         flag, value = found["flag"], found["value"] or found["number"]
         name = "warm_start" if flag == "from" else PARAMETERS.get(flag)
         if value is None:
-            return f"{found['verb'] or ''}`{name or f'options[{flag!r}]'}`"
-        if flag in COLUMNS and value.isdecimal():
-            value = str(int(value) - 1)
-        elif not re.fullmatch(NUMBER, value):
-            value = {"no": "False", "yes": "True"}.get(value, repr(value))
-        return f"{found['verb'] or ''}`{f'{name}={value}' if name else f'options={{{flag!r}: {value}}}'}`"
+            text = name or f"options[{flag!r}]"
+        else:
+            text = f"{name}={_literal(flag, value)}" if name else f"options={{{flag!r}: {_literal(flag, value)}}}"
+        return f"{found['verb'] or ''}`{text}`"
 
     return FLAG.sub(parameter, message)
+
+
+def _literal(flag: str, value: str) -> str:
+    """A flag's value as Python spells it."""
+    if flag in COLUMNS and value.isdecimal():
+        return str(int(value) - 1)
+    return value if re.fullmatch(NUMBER, value) else {"no": "False", "yes": "True"}.get(value, repr(value))

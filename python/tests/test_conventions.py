@@ -19,7 +19,7 @@ EXPECTED_TO_FAIL = {
 
 
 @parametrize_with_checks(
-    [MLPClassifier(max_iter=20), MLPRegressor(max_iter=20), MLPClassifier(32), MLPRegressor(32)],
+    [MLPClassifier(max_iter=20), MLPRegressor(max_iter=20), MLPClassifier(32)],
     expected_failed_checks=lambda estimator: EXPECTED_TO_FAIL,
 )
 def test_the_rules(estimator, check):

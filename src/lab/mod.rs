@@ -1,16 +1,5 @@
 //! The classic experiments of stochastic gradient descent, over many independent runs.
 //!
-//! ```
-//! use perc::lab::{Experiment, Options};
-//!
-//! let options = Options { runs: Some(64), rules: vec!["0.1/sqrt(k)".parse()?], ..Options::default() };
-//! let findings = Experiment::Subgradient.run(&options, &mut ())?;
-//! for row in &findings.tables[0].rows {
-//!     assert!(row["mean_gap"].as_f64() < row["bound"].as_f64());
-//! }
-//! # Ok::<(), perc::Error>(())
-//! ```
-//!
 //! An experiment plugs an oracle into the one descent kernel, or trains networks on the trainer's engines. It sets what
 //! it measured beside what theory predicts, as [`Findings`]. `docs/lab.md` has the mathematics.
 

@@ -2,54 +2,18 @@
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
 
+use super::blocks::Blocks;
 use super::{Exam, Labelled, Model, Predictions, Threshold};
 use crate::encode::{Choices, Data, Direct, Intake};
-use crate::engine::cpu::Forward;
 use crate::engine::{Device, Devices, Work};
-use crate::locks::locked;
-use crate::rows::{Inputs, Values};
+use crate::rows::Inputs;
 use crate::{Error, Observer, Result};
 
 /// About how many inputs are made at a time, where bins add to them.
 const BINNED_VALUES: usize = 1 << 24;
 /// About how many outputs are worked out at a time.
 const OUTPUTS_AT_ONCE: usize = 1 << 19;
-/// The most rows that a thread takes from their cells to their estimates. They are whole tiles of a product.
-const BLOCK_ROWS: usize = 192;
-const TILE_ROWS: usize = 12;
-/// The inputs and the weights that a core's cache holds together.
-const BLOCK_VALUES: usize = 1 << 15;
-const CACHED_WEIGHTS: usize = 1 << 17;
-/// The fewest multiply-adds that repay waking a thread.
-const THREAD_PRODUCTS: usize = 1 << 22;
-
-/// The members as the CPU multiplies them, from their first use on. It is no part of what a model is.
-#[derive(Clone, Default)]
-pub struct Packed(OnceLock<Arc<Forward>>);
-
-impl PartialEq for Packed {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl std::fmt::Debug for Packed {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("..")
-    }
-}
-
-/// What is to be answered block by block.
-struct Blocks<'a, Fill> {
-    members: Range<usize>,
-    rows: usize,
-    /// The memory of the rows, if they lie one after another.
-    memory: &'a [u8],
-    /// It writes a block's inputs without their bins, and may keep notes.
-    fill: Fill,
-}
 
 impl Model {
     /// Some rows, in runs whose estimates take little memory.
@@ -136,67 +100,6 @@ impl Model {
         }
         intake.finish(observer).map(|()| Some(predictions))
     }
-
-    /// On the CPU, each block of rows is encoded, binned and run through all members while it is in cache.
-    /// It also returns each thread's notes.
-    fn predict_blocks<Notes: Default + Send>(
-        &self,
-        Blocks { members, rows, memory, fill }: Blocks<'_, impl Fn(Range<usize>, &mut [f32], &mut Notes) + Sync>,
-        observer: &dyn Observer,
-    ) -> Result<(Predictions, Vec<Notes>)> {
-        let (scorer, width, outputs) =
-            (self.loss.scorer(&self.network)?, self.network.inputs(), self.network.outputs());
-        let (forward, plain_width) =
-            (self.packed.0.get_or_init(|| Forward::new(&scorer, &self.members).into()), self.encoder.plain_width());
-        let (threads, block_rows) = cut(rows, width, members.len() * scorer.parameters());
-        let (mut estimates, row_bytes) = (vec![0.0; rows * outputs], memory.len() / rows.max(1));
-        let blocks = Mutex::new((0..).step_by(block_rows).zip(estimates.chunks_mut(block_rows * outputs)));
-        let (next_block, all_notes) = (|| locked(&blocks).next(), Mutex::new(Vec::new()));
-        let work = |observer: &dyn Observer| {
-            let (mut cells, mut room, mut notes, mut scratch) =
-                (Vec::new(), None, Notes::default(), vec![0.0; outputs]);
-            let (mut upcoming, mut outcome) = (next_block(), Ok(()));
-            while let Some((first, estimates)) = upcoming.take() {
-                // A thread fetches its next block while it multiplies, where there are enough to share out evenly.
-                upcoming = (first + 4 * threads * block_rows < rows).then(next_block).flatten();
-                let ahead = upcoming
-                    .as_ref()
-                    .map(|(first, own)| &memory[first * row_bytes..][..own.len() / outputs * row_bytes]);
-                cells.resize(estimates.len() / outputs * width, 0.0);
-                fill(first..first + estimates.len() / outputs, &mut cells, &mut notes);
-                self.encoder.bins.fill_rows(&mut cells, plain_width);
-                let inputs = Inputs { width, values: Values::Floats(cells) };
-                let room = room.get_or_insert_with(|| forward.room(&inputs));
-                forward.run(members.clone(), (&inputs, ahead.unwrap_or_default()), room, |scores| {
-                    for (scores, means) in scores.chunks(outputs).zip(estimates.chunks_mut(outputs)) {
-                        self.loss.add_estimates(scores, members.len(), &mut scratch, means);
-                    }
-                });
-                cells = if let Values::Floats(cells) = inputs.values { cells } else { Vec::new() };
-                outcome =
-                    outcome.and_then(|()| observer.proceed()).inspect_err(|_| locked(&blocks).by_ref().for_each(drop));
-                upcoming = upcoming.or_else(next_block);
-            }
-            locked(&all_notes).push(notes);
-            outcome
-        };
-        // This thread starts at once, while any others wake.
-        rayon::in_place_scope(|scope| {
-            (1..threads).for_each(|_| scope.spawn(|_| drop(work(&()))));
-            work(observer)
-        })?;
-        let notes = std::mem::take(&mut *locked(&all_notes));
-        Ok((Predictions::of_estimates(self.loss, outputs, estimates), notes))
-    }
-}
-
-/// The threads and the rows of a block, for rows that each have so many inputs and take so many multiply-adds.
-fn cut(rows: usize, width: usize, products: usize) -> (usize, usize) {
-    let threads = (rows * products / THREAD_PRODUCTS).clamp(1, rayon::current_num_threads());
-    // Large weights come from afar once for each block, so it should be long.
-    let most = if products > CACHED_WEIGHTS { BLOCK_ROWS } else { (BLOCK_VALUES / width).min(BLOCK_ROWS) };
-    let blocks = if threads == 1 { 1 } else { 4 * threads };
-    (threads, most.min(rows.div_ceil(blocks)).max(1).next_multiple_of(TILE_ROWS))
 }
 
 /// Fails if one of these `rows` of `source` made the network overflow.

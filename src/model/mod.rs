@@ -2,6 +2,8 @@
 
 #[cfg(feature = "train")]
 mod batches;
+#[cfg(feature = "train")]
+mod blocks;
 mod container;
 #[cfg(feature = "train")]
 mod exam;
@@ -44,7 +46,7 @@ pub struct Model {
     /// Each member's flat parameters.
     pub(crate) members: Vec<Vec<f32>>,
     #[cfg(feature = "train")]
-    pub(crate) packed: batches::Packed,
+    pub(crate) packed: blocks::Packed,
 }
 
 /// How a model's training went.

@@ -76,8 +76,13 @@ fn each_way_to_cut_a_step_on_the_cpu_is_right() {
 #[test]
 #[ignore = "the suite covers the best adapter; scripts/test runs this on OpenGL"]
 fn every_plan_passes_the_check_and_so_the_audit() {
-    let (cases, device) = (check::cases().unwrap(), Device::Gpu(gpu()));
-    for (case, &plan) in cases.iter().flat_map(|case| case.plans.iter().map(move |plan| (case, plan))) {
+    let (mut cases, device) = (check::cases().unwrap(), Device::Gpu(gpu()));
+    cases.sort_by_key(|case| case.plans.len());
+    // Compiling takes most of the time, so the cases take the plans in turn.
+    let plans = cases.iter().enumerate().map(|(turn, case)| (case, case.plans[turn % case.plans.len()]));
+    let (plans, all) = (plans.collect::<Vec<_>>(), [PlanChoice::Resident, PlanChoice::Fused, PlanChoice::Layered]);
+    assert!(all.iter().all(|wanted| plans.iter().any(|(_, plan)| plan == wanted)));
+    for (case, plan) in plans {
         assert_passed(&case.check(&mut *device.engine(case.job(), plan).unwrap()).unwrap());
         let audit = device.audit(&case.setup, Storage::of(&case.job().examples), plan, 61);
         audit.unwrap_or_else(|error| panic!("{case}: {error}"));

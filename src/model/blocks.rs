@@ -1,0 +1,107 @@
+//! Prediction on the CPU. Each block of rows is encoded, binned and run through all members while it is in cache.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::{Model, OUTPUT_PRODUCTS, Predictions};
+use crate::engine::cpu::Forward;
+use crate::locks::locked;
+use crate::rows::{Inputs, Values};
+use crate::{Observer, Result};
+
+/// The most rows that a thread takes from their cells to their estimates. They are whole tiles of a product.
+const BLOCK_ROWS: usize = 192;
+const TILE_ROWS: usize = 12;
+/// The inputs and the weights that a core's cache holds together.
+const BLOCK_VALUES: usize = 1 << 15;
+const CACHED_WEIGHTS: usize = 1 << 17;
+/// The fewest multiply-adds that repay waking a thread.
+const THREAD_PRODUCTS: usize = 1 << 22;
+/// Each thread should get so many blocks, so that all end together.
+const TURNS: usize = 4;
+
+/// The members as the CPU multiplies them, from their first use on. It is no part of what a model is.
+#[derive(Clone, Default)]
+pub struct Packed(OnceLock<Arc<Forward>>);
+
+impl PartialEq for Packed {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl std::fmt::Debug for Packed {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("..")
+    }
+}
+
+/// What is to be answered block by block.
+pub struct Blocks<'a, Fill> {
+    pub members: Range<usize>,
+    pub rows: usize,
+    /// The memory of the rows, if they lie one after another.
+    pub memory: &'a [u8],
+    /// It writes a block's inputs without their bins, and may keep notes.
+    pub fill: Fill,
+}
+
+impl Model {
+    /// It also returns each thread's notes.
+    pub(super) fn predict_blocks<Notes: Default + Send>(
+        &self,
+        Blocks { members, rows, memory, fill }: Blocks<'_, impl Fn(Range<usize>, &mut [f32], &mut Notes) + Sync>,
+        observer: &dyn Observer,
+    ) -> Result<(Predictions, Vec<Notes>)> {
+        let scorer = self.loss.scorer(&self.network)?;
+        let forward = self.packed.0.get_or_init(|| Forward::new(&scorer, &self.members).into());
+        let (width, plain_width, outputs) = (scorer.inputs(), self.encoder.plain_width(), scorer.outputs());
+        let (threads, block_rows) = self.cut(rows, members.len());
+        let (mut estimates, row_bytes) = (vec![0.0; rows * outputs], memory.len() / rows.max(1));
+        let spans = (0..rows).step_by(block_rows).map(|first| first..rows.min(first + block_rows));
+        let blocks = Mutex::new(spans.zip(estimates.chunks_mut(block_rows * outputs)));
+        let (next_block, all_notes) = (|| locked(&blocks).next(), Mutex::new(Vec::new()));
+
+        let work = |observer: &dyn Observer| -> Result<()> {
+            let (mut cells, mut room, mut notes) = (Vec::new(), None, Notes::default());
+            let (mut upcoming, mut scratch) = (None, vec![0.0; outputs]);
+            while let Some((span, estimates)) = upcoming.take().or_else(next_block) {
+                observer.proceed().inspect_err(|_| locked(&blocks).by_ref().for_each(drop))?;
+                // Until the end is near, a thread takes its next block early and fetches it while it multiplies.
+                upcoming = (span.start + TURNS * threads * block_rows < rows).then(next_block).flatten();
+                let ahead = upcoming.as_ref().map_or(0..0, |(next, _)| next.start * row_bytes..next.end * row_bytes);
+                cells.resize(span.len() * width, 0.0);
+                fill(span, &mut cells, &mut notes);
+                self.encoder.bins.fill_rows(&mut cells, plain_width);
+                let inputs = Inputs { width, values: Values::Floats(cells) };
+                let room = room.get_or_insert_with(|| forward.room(&inputs));
+                forward.run(members.clone(), (&inputs, &memory[ahead]), room, |scores| {
+                    for (scores, means) in scores.chunks(outputs).zip(estimates.chunks_mut(outputs)) {
+                        self.loss.add_estimates(scores, members.len(), &mut scratch, means);
+                    }
+                });
+                cells = if let Values::Floats(cells) = inputs.values { cells } else { Vec::new() };
+            }
+            locked(&all_notes).push(notes);
+            Ok(())
+        };
+        // This thread starts at once, while any others wake.
+        rayon::in_place_scope(|scope| {
+            (1..threads).for_each(|_| scope.spawn(|_| drop(work(&()))));
+            work(observer)
+        })?;
+        let notes = std::mem::take(&mut *locked(&all_notes));
+        Ok((Predictions::of_estimates(self.loss, outputs, estimates), notes))
+    }
+
+    /// The threads that so many rows repay, and the rows of a block.
+    fn cut(&self, rows: usize, members: usize) -> (usize, usize) {
+        let weights = members * self.network.parameters();
+        let products = rows * (weights + members * OUTPUT_PRODUCTS * self.network.outputs());
+        let threads = (products / THREAD_PRODUCTS).clamp(1, rayon::current_num_threads());
+        // Large weights come from afar once for each block, so it should be long.
+        let cached = if weights > CACHED_WEIGHTS { BLOCK_ROWS } else { BLOCK_VALUES / self.network.inputs() };
+        let share = if threads == 1 { rows } else { rows.div_ceil(TURNS * threads) };
+        (threads, cached.min(share).clamp(1, BLOCK_ROWS).next_multiple_of(TILE_ROWS))
+    }
+}
