@@ -81,6 +81,8 @@ def test_another_thread_runs_meanwhile_and_ctrl_c_stops_training(blobs, n_jobs):
             time.sleep(0.01)
         os.kill(os.getpid(), signal.SIGINT)
 
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):
         model.set_params(**ENDLESS, n_jobs=n_jobs).fit(*blobs)
