@@ -15,7 +15,7 @@ from perc import MLPClassifier, MLPRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore::perc.DataWarning")
 
-ENDLESS = {"hidden_layer_sizes": 64, "max_iter": 10**9, "early_stopping": False, "device": "cpu"}
+LONG = {"hidden_layer_sizes": 64, "max_iter": 10**6, "early_stopping": False, "device": "cpu"}
 
 
 @pytest.mark.parametrize("parameters", [{"hidden_layer_sizes": 8}, {"max_iter": 30}])
@@ -85,7 +85,7 @@ def test_another_thread_runs_meanwhile_and_ctrl_c_stops_training(blobs, n_jobs):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):
-        model.set_params(**ENDLESS, n_jobs=n_jobs).fit(*blobs)
+        model.set_params(**LONG, n_jobs=n_jobs).fit(*blobs)
     assert (model.predict_proba(blobs[0]) == before).all()
 
 
