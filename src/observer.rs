@@ -22,6 +22,8 @@ pub enum Event<'a> {
         /// About how many there are.
         total: u64,
     },
+    /// Training turns to the recipe of this name.
+    Recipe(&'a str),
     /// Training has taken some more steps.
     Training {
         /// About how much is finished, from 0 to 1.

@@ -86,11 +86,13 @@ class MLP(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Trains on an array, a sparse matrix or a frame; or on a path that `perc train` takes, with no `y`."""
         start = self._model if self.warm_start and hasattr(self, "_model") else None
+        if start is None:
+            self._lost_categories: list[tuple[str, list[str], bool]] = []
         rows, classes = self._examples(X, y, sample_weight, self._known_classes() if start else None, bool(start))
         flags = self._flags(rows)
         if self.hidden_layer_sizes is not None and not (flags.get("plain") or flags.get("recipe")):
             flags.setdefault("single", True)
-        return self._finish(call(_native.train, rows, self._settings(flags), start), classes)
+        return self._finish(call(_native.train, rows, self._settings(flags), start), classes, rows)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a model file, which the `perc` command and `perc.load` read."""
@@ -117,8 +119,15 @@ class MLP(BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         flags = {"device": self.device, "allow-drift": self.allow_drift}
         own = settings(flags | self._options() if self.options else flags, self.n_jobs)
-        parts = [call(self._model.predict, self._like_training(rows), own) for rows in _rows.blocks(X)]
+        parts = [call(self._model.predict, self._like_training(rows), own) for rows in _rows.blocks(self._as_in_file(X))]
         return (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(-1, self.n_outputs_)
+
+    def _as_in_file(self, X: Any) -> Any:
+        return _rows.restore_categories(X, self._lost_categories) if getattr(self, "_lost_categories", None) else X
+
+    def _note_file(self) -> None:
+        """Remembers that the model was trained on a file, whose categories pandas may not read as perc does."""
+        self._lost_categories = [own for own in self._model.categories if _rows.PANDAS_GAPS.intersection(own[1])]
 
     def _like_training(self, rows: Rows) -> Rows:
         is_by_name = rows.names is not None and hasattr(self, "feature_names_in_")
@@ -133,7 +142,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
         self, X: Any, y: Any, weights: Any, classes: NDArray[Any] | None, goes_on: bool = False
     ) -> tuple[Rows, NDArray[Any] | None]:
         """The rows with their targets, and the classes: those that are given, or else those of `y`."""
-        rows = self._like_training(_rows.read(X)) if goes_on else _rows.read(X)
+        rows = self._like_training(_rows.read(self._as_in_file(X))) if goes_on else _rows.read(X)
         if _rows.is_path(X):
             if y is not None or weights is not None or getattr(self, "class_weight", None):
                 raise ValueError('a file takes no y and no weights. Name its target with options={"target": ...}.')
@@ -186,8 +195,10 @@ class MLP(BaseEstimator):  # type: ignore[misc]
     def _settings(self, flags: Mapping[str, Any]) -> _native.Settings:
         return settings(flags, self.n_jobs, bool(self.verbose))
 
-    def _finish(self, trained: "_native.Trained", classes: NDArray[Any] | None) -> Self:
+    def _finish(self, trained: "_native.Trained", classes: NDArray[Any] | None, rows: Rows) -> Self:
         self._adopt(trained["model"], classes)
+        if _rows.is_path(rows.values):
+            self._note_file()
         self.n_iter_, self.validation_score_ = math.ceil(trained["epochs"]), trained["validation"]
         self.summary_ = trained["summary"]
         return self

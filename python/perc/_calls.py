@@ -38,11 +38,11 @@ PARAMETERS = {
 # The flags that take no value, and those that are repeated for each.
 SWITCHES = {"allow-drift", "allow-large", "match-case", "no-matching", "plain", "single"}
 COLUMNS = {"categorical", "group", "ignore", "numeric", "target", "time-order", "use"}
-NUMBER = r"[0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?"
+NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?"
 # A flag, with its value where one is advised. What stands in quotes is the user's own text, or a command.
 FLAG = re.compile(
     r'"[^"\n]*"|`[^`\n]*`|(?P<verb>(?:[Pp]ass|Try|[Ww]ith) )?--(?P<flag>[a-z][a-z-]*)(?: <[^>]*>)?'
-    rf"(?: (?P<number>(?:none|no|{NUMBER})\b)|(?(verb) (?P<value>\w[\w-]*(?:\.\w+)*)|(?!)))?"
+    rf"(?: (?P<number>(?:none|no|{NUMBER})\b)|(?(verb) (?P<value>\w[\w-]*(?:\.\w+)*(?:=[\w%‰]+)?)|(?!)))?"
 )
 
 
@@ -66,6 +66,8 @@ def _spell(flag: str, value: Any) -> Iterator[str]:
         yield f"--{flag}={value:d}"
     elif isinstance(value, str) or not hasattr(value, "__iter__"):
         yield f"--{flag}={value}"
+    elif flag == "unit" and isinstance(value, Mapping):
+        yield from (f"--{flag}={column}={unit}" for column, unit in value.items())
     elif flag in COLUMNS:
         yield from (f"--{flag}={column}" for column in value)
     else:

@@ -179,4 +179,5 @@ def load(path: str | PathLike[str]) -> MLPClassifier | MLPRegressor:
     model = _native.Model.load(path)
     estimator = MLPRegressor() if model.classes is None else MLPClassifier()
     estimator._adopt(model, None)
+    estimator._note_file()
     return estimator

@@ -33,6 +33,7 @@ class Model:
     columns: list[str] | None
     classes: list[str] | None
     targets: list[str]
+    categories: list[tuple[str, list[str], bool]]
     @staticmethod
     def load(path: str | PathLike[str]) -> Model: ...
     def find_class(self, label: str) -> int | None: ...

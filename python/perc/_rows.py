@@ -1,9 +1,9 @@
 """Hands arrays, sparse matrices and frames to the library as plain arrays. What the values mean is its business."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +14,19 @@ NATIVE = {np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint8)}
 # How many cells of a sparse matrix are filled in at a time, for prediction.
 BLOCK_CELLS = 1 << 23
 CATEGORICAL = ("categor", "enum", "dictionary")
+# A float64 holds every whole number below this.
+EXACT = 1 << 53
+# What pandas reads as NaN, though it may be a category.
+PANDAS_GAPS = {"None", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan"}
 UNREADABLE = "column {!r} of X must hold one real number, text or date in each row"
 
 
-class Dates(NamedTuple):
+class Times(NamedTuple):
     seconds: NDArray[np.float64]
+    kind: Literal["dates", "instants", "durations"]
 
 
-Series = NDArray[np.float64] | tuple[list[str], NDArray[np.uint32]] | Dates
+Series = NDArray[np.float64] | tuple[list[str], NDArray[np.uint32]] | Times
 
 
 @dataclass(slots=True)
@@ -82,29 +87,57 @@ def _frame(X: Any) -> Rows:
     rows = Rows([], len(X), len(names), names if True in are_texts else None)
     if not is_arrow and all(str(dtype).lower().startswith(("float", "int", "uint")) for dtype in set(dtypes)):
         matrix = X.to_numpy()
-        if matrix.dtype != object:
+        is_wide = any(str(dtype).lower().endswith("int64") for dtype in set(dtypes))
+        if matrix.dtype != object and not (is_wide and _is_long(matrix)):
             rows.values = _matrix(matrix)
             return rows
     if is_arrow:
-        columns = [column.to_numpy(zero_copy_only=False) for column in X.columns]
+        own, columns = X.columns, [column.to_numpy(zero_copy_only=False) for column in X.columns]
     else:
         own = X.get_columns() if hasattr(type(X), "get_columns") else [column for _, column in X.items()]
         columns = [column.to_numpy() for column in own]
-    rows.values = list(map(_series, columns, names))
+    for place, (values, dtype) in enumerate(zip(columns, dtypes, strict=True)):
+        # Whole numbers with gaps come as floats.
+        if values.dtype.kind == "f" and "int64" in str(dtype).lower() and _is_long(values):
+            columns[place] = np.array(own[place].to_pylist() if is_arrow else own[place].to_list(), object)
+    rows.values = list(map(_series, columns, names, dtypes))
     rows.categorical = [at for at, dtype in enumerate(dtypes) if str(dtype).lower().startswith(CATEGORICAL)]
     return rows
 
 
-def _series(values: NDArray[Any], name: object) -> Series:
+def _is_long(numbers: NDArray[Any]) -> bool:
+    """Whether whole numbers of this size would lose their last digits as floats."""
+    return bool(np.fmax.reduce(numbers, axis=None) >= EXACT or np.fmin.reduce(numbers, axis=None) <= -EXACT)
+
+
+def restore_categories(X: Any, categories: Sequence[tuple[str, list[str], bool]]) -> Any:
+    """A pandas frame with the categories that a file had, such as "None", where `read_csv` has made them NaN."""
+    for name, values, has_gaps in categories if hasattr(X, "fillna") and hasattr(X, "columns") else ():
+        lost = PANDAS_GAPS.intersection(values)
+        if not lost or list(X.columns).count(name) != 1 or not X[name].hasnans or X[name].isin(lost).any():
+            continue
+        if has_gaps or len(lost) > 1:
+            raise ValueError(
+                f"column {name!r} of X has NaN, which may be missing or the category {min(lost)!r}, since pandas reads "
+                "both so. Read the file with keep_default_na=False, or write missing cells as empty texts."
+            )
+        X = X.assign(**{name: X[name].astype(object).where(X[name].notna(), min(lost))})
+    return X
+
+
+def _series(values: NDArray[Any], name: object, dtype: object = None) -> Series:
     if values.ndim != 1 or values.dtype.kind == "c":
         raise ValueError(UNREADABLE.format(name))
     match values.dtype.kind:
+        case "i" | "u" if _is_long(values):
+            pass
         case "b" | "i" | "u" | "f":
             return np.require(values, np.float64, ["C", "A"])
         case "M":
-            return Dates((values - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+            has_zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
+            return Times((values - np.datetime64(0, "s")) / np.timedelta64(1, "s"), "instants" if has_zone else "dates")
         case "m":
-            return np.require(values / np.timedelta64(1, "s"), np.float64)
+            return Times(np.require(values / np.timedelta64(1, "s"), np.float64), "durations")
     cells = values.tolist()
     try:
         places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}

@@ -60,4 +60,4 @@ def tune(
         trained, leaderboard, own = _ray.tune(rows, flags, trials, winner.n_jobs, bool(winner.verbose))
     else:
         raise ValueError("a search on Ray takes trials, not seconds")
-    return Tuned(winner._finish(trained, classes), json.loads(leaderboard), own)
+    return Tuned(winner._finish(trained, classes, rows), json.loads(leaderboard), own)

@@ -54,6 +54,11 @@ impl Model {
         self.0.classes()
     }
 
+    #[getter]
+    fn categories(&self) -> Vec<(&str, &[String], bool)> {
+        self.0.categories()
+    }
+
     fn find_class(&self, label: &str) -> Option<usize> {
         self.0.find_class(label)
     }

@@ -26,8 +26,9 @@ enum Series<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
     /// The different texts, and each row's place among them.
     Texts(Vec<String>, PyReadonlyArray1<'py, u32>),
-    Dates {
+    Times {
         seconds: PyReadonlyArray1<'py, f64>,
+        kind: PyBackedStr,
     },
 }
 
@@ -91,7 +92,9 @@ impl Series<'_> {
         Ok(match self {
             Self::Numbers(numbers) => Column::Numbers(numbers.as_slice()?),
             Self::Texts(..) => Column::Texts(texts),
-            Self::Dates { seconds } => Column::Dates(seconds.as_slice()?),
+            Self::Times { seconds, kind } if kind == "durations" => Column::Durations(seconds.as_slice()?),
+            Self::Times { seconds, kind } if kind == "instants" => Column::Instants(seconds.as_slice()?),
+            Self::Times { seconds, .. } => Column::Dates(seconds.as_slice()?),
         })
     }
 }

@@ -53,7 +53,8 @@ impl Settings {
         let (raised, kind) = (OnceLock::new(), (std::process::id(), self.threads));
         let watched = || {
             let (progress, checked) = (self.progress.as_ref(), Cell::new(Instant::now()));
-            let mut watcher = Watcher { raised: &raised, progress, checked, tenths: 0, notes: Vec::new() };
+            let mut watcher =
+                Watcher { raised: &raised, progress, checked, tenths: 0, recipe: String::new(), notes: Vec::new() };
             job(&mut watcher).map(|value| (value, watcher.notes)).map_err(exception)
         };
         let outcome =
@@ -101,6 +102,7 @@ struct Watcher<'a> {
     progress: Option<&'a Py<PyAny>>,
     checked: Cell<Instant>,
     tenths: u32,
+    recipe: String,
     notes: Vec<String>,
 }
 
@@ -109,9 +111,10 @@ impl Observer for Watcher<'_> {
         let mut is_new = |share: f64| std::mem::replace(&mut self.tenths, (10.0 * share) as u32) != self.tenths;
         let line = match event {
             Event::Note(note) => return self.notes.push(note.into()),
+            Event::Recipe(name) => return self.recipe = name.into(),
             Event::Device(note) => note.into(),
             Event::Training { share, loss } if is_new(share) => {
-                format!("training {:3.0}%, loss {loss:.4}", 100.0 * share)
+                format!("training {:3.0}%, {}: loss {loss:.4}", 100.0 * share, self.recipe)
             }
             Event::Searching { share, round } if is_new(share) => {
                 format!("searching {:3.0}%, round {round}", 100.0 * share)

@@ -70,6 +70,15 @@ impl Model {
         self.0.encoder.outputs.find_class(label)
     }
 
+    /// The input columns whose values it stores: each one's name, those values, and whether it had missing cells too.
+    pub fn categories(&self) -> Vec<(&str, &[String], bool)> {
+        let (encoder, names) = (&self.0.encoder, &self.0.encoder.header.names);
+        encoder
+            .features()
+            .filter_map(|(own, _)| Some((&*names[own.column], own.categories()?, own.marks_missing)))
+            .collect()
+    }
+
     /// The names of the columns that it predicts.
     pub fn targets(&self) -> Vec<&str> {
         let header = &self.0.encoder.header;

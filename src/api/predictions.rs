@@ -86,7 +86,7 @@ impl Model {
         observer: &mut dyn Observer,
     ) -> Result<Option<model::Predictions>> {
         let matrix = match &slices.inputs {
-            _ if options.data.transpose == Some(true) => return Ok(None),
+            _ if options.data.transpose == Some(true) || !options.data.units.is_empty() => return Ok(None),
             Inputs::Matrix(matrix) => *matrix,
             Inputs::Pictures(matrix, shape) if self.picture() == Some(shape) => *matrix,
             Inputs::Pictures(..) | Inputs::Columns(_) => return Ok(None),

@@ -20,6 +20,8 @@ pub struct Console {
     pub words: Vec<OsString>,
     start: Instant,
     task: Option<Task>,
+    /// The one in training.
+    recipe: String,
 }
 
 /// Something whose progress is on show.
@@ -32,7 +34,7 @@ struct Task {
 
 impl Console {
     pub fn new(json: bool, words: Vec<OsString>) -> Self {
-        Self { json, words, start: Instant::now(), task: None }
+        Self { json, words, start: Instant::now(), task: None, recipe: String::new() }
     }
 
     /// Writes a line to stderr. That stream being closed is no reason to stop.
@@ -92,9 +94,15 @@ impl Observer for Console {
             Event::Download { file, received, total } => {
                 self.progress(&format!("downloading {file}"), received, total, String::new());
             }
+            Event::Recipe(name) => self.recipe = name.into(),
             Event::Training { share, loss } => {
                 let loss = if loss < 1e4 { format!("{loss:.4}") } else { format!("{loss:.1e}") };
-                self.progress("training", (1e6 * share).round() as u64, 1_000_000, format!("loss {loss}, "));
+                self.progress(
+                    "training",
+                    (1e6 * share).round() as u64,
+                    1_000_000,
+                    format!("{}: loss {loss}, ", self.recipe),
+                );
             }
             Event::Searching { share, round } => {
                 self.progress("searching", (1e6 * share) as u64, 1_000_000, format!("round {round}, "))

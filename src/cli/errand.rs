@@ -65,10 +65,9 @@ impl Errand {
             console.tell(&format!("note: {error}"));
         }
         if let Some(page) = &self.page {
-            page.write(&trained.model, trained.best_exam(), console, |importance| {
-                report::training_page(trained, search, importance)
-            })
-            .inspect_err(|_| console.tell(&format!("note: the model is saved in {}", self.output.display())))?;
+            let (model, exam) = trained.best_exam();
+            page.write(model, exam, console, |importance| report::training_page(trained, search, importance))
+                .inspect_err(|_| console.tell(&format!("note: the model is saved in {}", self.output.display())))?;
         }
         let seconds = self.start.elapsed().as_secs_f64();
         Ok((

@@ -34,9 +34,8 @@ impl Export {
             (Destination::new(&output, "--output", [&*self.model].into_iter())?, onnx::export(&model));
         destination.replace(&export.bytes)?;
         console.tell(&format!("wrote {}", output.display()));
-        let json =
-            serde_json::json!({ "file": output.to_string_lossy(), "inputs": export.inputs, "outputs": export.outputs });
-        console.result(&json, &report::export(&export))
+        let json = serde_json::json!({ "file": output.to_string_lossy(), "inputs": export.inputs, "outputs": export.outputs, "stores_values_of": report::stored_columns(model.encoder()) });
+        console.result(&json, &report::export(&export, model.encoder()))
     }
 
     fn output(&self) -> crate::Result<PathBuf> {

@@ -73,17 +73,20 @@ pub struct StudyFlags {
     /// Read a column as numbers, and all else in it as missing
     #[arg(long, value_name = "COLUMN")]
     numeric: Vec<String>,
-    /// What stands for a missing value, besides blanks and NA [default: codes such as -999, if they stand out]
+    /// What stands for a missing value, besides blanks and NA [default: in inputs, codes such as -999]
     #[arg(long, value_name = "VALUE,...|none", allow_hyphen_values = true)]
     missing: Option<MissingValues>,
     /// How many of a column's categories get an input of their own; the rest share one [default: 100]
     #[arg(long, value_name = "N")]
     max_categories: Option<usize>,
+    /// In a column of over 20 categories, the fewest rows of one that the model learns and stores [default: 5]
+    #[arg(long, value_name = "N")]
+    min_frequency: Option<usize>,
     /// Keep spellings apart that differ only in letter case
     #[arg(long)]
     match_case: bool,
 
-    /// Whether a row is a picture [default: if it is a square number of bytes, 64 or more]
+    /// Whether a row is a picture [default: if it is a square of 64 or more bytes whose neighbours agree]
     #[arg(long, value_name = "FORM", value_parser = named::<Form>(), ignore_case = true, help_heading = "Pictures")]
     form: Option<Form>,
     /// The size that pictures are brought to [default: their own, and for files at most 4,096 pixels]
@@ -105,6 +108,7 @@ impl StudyFlags {
             numeric: self.numeric.clone(),
             missing: self.missing.clone(),
             max_categories: self.max_categories,
+            min_frequency: self.min_frequency,
             match_case: self.match_case,
             form: self.form,
             size: self.size,
@@ -121,6 +125,12 @@ pub struct IntakeFlags {
     /// Go on even if a column is far more often missing, unreadable or unseen than in training
     #[arg(long)]
     allow_drift: bool,
+    /// The unit of a column's bare numbers, here or in training, such as wait=min, rate=% or, for fractions, rate=1
+    #[arg(long, value_name = "COLUMN=UNIT", value_parser = unit)]
+    unit: Vec<(String, String)>,
+    /// The zone of the times that have no offset, here or in training, such as Asia/Tokyo or +09:00
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    time_zone: Option<String>,
     /// Only resize pictures: leave their polarity, background and centring
     #[arg(long)]
     no_matching: bool,
@@ -128,6 +138,13 @@ pub struct IntakeFlags {
 
 impl IntakeFlags {
     pub fn choices(&self, rest: Choices) -> Choices {
-        Choices { allow_drift: self.allow_drift, no_matching: self.no_matching, ..rest }
+        let Self { allow_drift, no_matching, .. } = *self;
+        Choices { allow_drift, no_matching, units: self.unit.clone(), time_zone: self.time_zone.clone(), ..rest }
     }
+}
+
+fn unit(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.rsplit_once('=').filter(|(_, unit)| !unit.trim().is_empty());
+    pair.map(|(column, unit)| (column.into(), unit.trim().into()))
+        .ok_or("expected a column and a unit, such as wait=min")
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::Observer;
 use crate::data::{Source, Store};
-use crate::encode::{Choices, Hints, Intake};
+use crate::encode::{Choices, Intake};
 use crate::engine::{DeviceChoice, Devices, Precision};
 use crate::model::Threshold;
 use crate::report::{self, AnswerColumns, AnswerWriter};
@@ -73,7 +73,8 @@ impl Predict {
             (super::load_model(&self.model, console)?, Store::from_env(), self.files.read_options());
         let (encoder, devices) = (model.encoder(), Devices::new(self.device, Precision::F32));
         let choices = Choices { targets: self.target, ..self.intake.choices(self.files.choices()) };
-        let hints = Hints { verbatim: self.keep.clone(), ..encoder.hints() };
+        let mut hints = encoder.hints();
+        hints.verbatim.extend(self.keep.clone());
         let columns = AnswerColumns { row_number: self.row_number, kept: self.keep, names: self.names };
         let mut writer = AnswerWriter::new(&encoder.outputs, &columns, console.json)?;
         let threshold = self.threshold.map(|chance| Threshold::new(&encoder.outputs, chance)).transpose()?;

@@ -49,7 +49,11 @@ impl Train {
 /// Says what it is about to train, and trains it.
 pub fn train(training: Training, console: &mut Console) -> crate::Result<Trained> {
     let what = match &training.recipes().collect::<Vec<_>>()[..] {
-        [(_, one)] => {
+        [(one, true)] => {
+            console.tell(&format!("solving the linear model {} on cpu", one.network));
+            return training.run(console);
+        }
+        [(one, false)] => {
             let steps = wording::count(one.steps as usize, "step");
             format!("{} for {steps} at rate {}", one.network, one.schedule.rate)
         }

@@ -11,7 +11,7 @@ use super::format::Format;
 use super::input::{Input, read_up_to};
 use super::limits::MAX_PIXELS;
 use crate::encode::table::{Chunk, Defined, Lines};
-use crate::encode::{Cell, Data, FILE_COLUMN, Geometry, Picture, PictureFile, Pictures, Table};
+use crate::encode::{Cell, Data, Decoded, FILE_COLUMN, Geometry, Picture, PictureFile, Pictures, Table};
 use crate::wording::thousands;
 use crate::{Error, Result};
 
@@ -21,7 +21,7 @@ const MAX_FILE_BYTES: u64 = 4 * MAX_PIXELS + (1 << 20);
 const LIGHT: u8 = 224;
 
 /// A picture, upright and without transparency; or a problem and its remedy.
-pub fn decode(bytes: &[u8]) -> std::result::Result<Picture, (String, &'static str)> {
+pub fn decode(bytes: &[u8]) -> std::result::Result<Decoded, (String, &'static str)> {
     let remedy = match Format::of(bytes) {
         Format::Picture => "Replace the picture, or remove it.",
         other @ (Format::Foreign(..) | Format::UnmarkedUtf16) => {
@@ -32,6 +32,9 @@ pub fn decode(bytes: &[u8]) -> std::result::Result<Picture, (String, &'static st
     };
     let damaged =
         |cause: &dyn std::fmt::Display| (format!("is a damaged picture: {}", cause.to_string().trim()), remedy);
+    if is_cut_jpeg(bytes) {
+        return Err(damaged(&"it is cut short"));
+    }
     let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(|cause| damaged(&cause))?;
     let mut limits = image::Limits::default();
     limits.max_alloc = Some(MAX_FILE_BYTES);
@@ -49,6 +52,7 @@ pub fn decode(bytes: &[u8]) -> std::result::Result<Picture, (String, &'static st
     image.apply_orientation(orientation);
     let (colour, channels) = (image.color(), if image.color().has_color() { 3 } else { 1 });
     let geometry = Geometry { width: image.width() as usize, height: image.height() as usize, channels };
+    let deep = deep_levels(&image).map(|pixels| Picture { geometry, pixels });
     let pixels = match (colour.has_color(), colour.has_alpha()) {
         (false, false) if let Some(bytes) = widened_bytes(&image) => bytes,
         (false, false) => image.into_luma8().into_raw(),
@@ -56,7 +60,31 @@ pub fn decode(bytes: &[u8]) -> std::result::Result<Picture, (String, &'static st
         (false, true) => flatten(&image.into_luma_alpha8(), channels),
         (true, true) => flatten(&image.into_rgba8(), channels),
     };
-    Ok(Picture { geometry, pixels })
+    Ok(Decoded { picture: Picture { geometry, pixels }, deep })
+}
+
+/// Whether a JPEG lacks its end, which the decoder would fill in with grey.
+fn is_cut_jpeg(bytes: &[u8]) -> bool {
+    let Some(mut rest) = bytes.strip_prefix(&[0xff, 0xd8]) else { return false };
+    // The segments before the first scan may hold a thumbnail, with an end of its own.
+    while let [0xff, marker, high, low, ..] = *rest
+        && marker != 0xda
+    {
+        let length = if marker == 0xff { 1 } else { 2 + usize::from(u16::from_be_bytes([high, low])) };
+        rest = rest.get(length..).unwrap_or_default();
+    }
+    memchr::memmem::find(rest, &[0xff, 0xd9]).is_none()
+}
+
+/// The levels of an opaque picture of 16 bits.
+fn deep_levels(image: &DynamicImage) -> Option<Vec<u16>> {
+    let samples = image.as_flat_samples_u16()?;
+    let (levels, channels) = (samples.samples, usize::from(samples.layout.channels));
+    if !image.color().has_alpha() {
+        return Some(levels.into());
+    }
+    let is_opaque = levels.chunks(channels).all(|pixel| pixel[channels - 1] == u16::MAX);
+    is_opaque.then(|| levels.chunks(channels).flat_map(|pixel| &pixel[..channels - 1]).copied().collect())
 }
 
 /// The pixels of a 16-bit picture that uses only the levels of a byte, as one saved from an array of integers does.
@@ -90,7 +118,7 @@ pub fn read_one(mut input: Input) -> Result<Data> {
     ))
 }
 
-pub fn decode_file(bytes: &[u8], path: &Path) -> Result<Picture> {
+pub fn decode_file(bytes: &[u8], path: &Path) -> Result<Decoded> {
     super::guarded(path, || decode(bytes).map_err(|(problem, remedy)| Error::file(path, problem, remedy)))
 }
 

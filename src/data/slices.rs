@@ -5,7 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::limits;
-use crate::encode::spelling::date;
+use crate::encode::spelling::{date, words};
 use crate::encode::table::{CHUNK_ROWS, Chunk, ChunkBuilder, Given, Lines};
 use crate::encode::{Cell, Cells, Data, DataSet, Form, Hints, Mark, Matrix, Part, Pictures, Table};
 use crate::{Result, memory};
@@ -18,33 +18,52 @@ const CELL_BYTES: usize = 12;
 
 /// The cells of one column of a table.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Column<'a> {
     /// NaN is missing.
     Numbers(&'a [f64]),
     /// They are understood as a file's cells are, and an empty one is missing.
     Texts(&'a [&'a str]),
-    /// Seconds since 1970. NaN is missing.
+    /// Dates or local times, as seconds since 1970. NaN is missing.
     Dates(&'a [f64]),
+    /// The same for times that had a zone, and are now in UTC.
+    Instants(&'a [f64]),
+    /// Seconds. NaN is missing.
+    Durations(&'a [f64]),
 }
 
 impl Column<'_> {
     pub(crate) fn rows(&self) -> usize {
         match self {
-            Self::Numbers(numbers) | Self::Dates(numbers) => numbers.len(),
+            Self::Numbers(numbers) | Self::Dates(numbers) | Self::Instants(numbers) | Self::Durations(numbers) => {
+                numbers.len()
+            }
             Self::Texts(texts) => texts.len(),
         }
     }
 
-    fn chunk(&self, rows: std::ops::Range<usize>) -> Chunk {
+    fn chunk(&self, rows: std::ops::Range<usize>, hints: &Hints) -> Chunk {
         let (count, mut builder) = (rows.len(), ChunkBuilder::new(rows.len()));
+        let mut spell = |seconds: &[f64], spell: fn(f64) -> String| {
+            let present = (0..).zip(&seconds[rows.clone()]).filter(|(_, seconds)| seconds.is_finite());
+            present.for_each(|(row, &seconds)| builder.text(row, &spell(seconds)));
+        };
         match self {
-            Self::Numbers(numbers) => return Chunk::of_numbers(Cells::compact(numbers[rows].into())),
-            Self::Texts(texts) => {
-                (0..).zip(&texts[rows]).for_each(|(row, text)| builder.spelt(row, text, Some(Mark::Point)))
+            Self::Durations(seconds) if !hints.legacy => spell(seconds, date::spell_time),
+            Self::Numbers(numbers) | Self::Durations(numbers) => {
+                return Chunk::of_numbers(Cells::compact(numbers[rows].into()));
             }
-            Self::Dates(instants) => {
-                let present = (0..).zip(&instants[rows]).filter(|(_, instant)| instant.is_finite());
-                present.for_each(|(row, &instant)| builder.text(row, &date::spell(instant)));
+            Self::Dates(seconds) => spell(seconds, date::spell),
+            Self::Instants(seconds) => spell(seconds, date::spell_utc),
+            Self::Texts(texts) => {
+                for (row, text) in texts[rows].iter().enumerate() {
+                    // 3.10 may not be 3.1.
+                    if text.ends_with('0') && text.contains('.') && !text.ends_with(".0") && !hints.legacy {
+                        builder.text(row, words::trim(text));
+                    } else {
+                        builder.spelt(row, text, Some(Mark::Point));
+                    }
+                }
             }
         }
         builder.finish(count)
@@ -135,7 +154,7 @@ impl<'a> Slices<'a> {
         Ok(array.map(Pictures::Array))
     }
 
-    fn table(&self) -> Result<Table> {
+    fn table(&self, hints: &Hints) -> Result<Table> {
         limits::check_columns(NAME.as_ref(), self.width())?;
         memory::check_table(NAME.as_ref(), self.rows(), self.width(), CELL_BYTES)?;
         let mut table = self.header();
@@ -145,7 +164,7 @@ impl<'a> Slices<'a> {
                 for start in (0..self.rows()).step_by(CHUNK_ROWS) {
                     let rows = start..self.rows().min(start + CHUNK_ROWS);
                     let columns = columns.par_iter().with_min_len(CHUNK_ROWS / rows.len());
-                    let chunks = columns.map(|column| column.chunk(rows.clone())).collect();
+                    let chunks = columns.map(|column| column.chunk(rows.clone(), hints)).collect();
                     table.push(chunks, &Lines::run(start as u64 + 1, rows.len()));
                 }
             }
@@ -160,8 +179,11 @@ impl DataSet for Slices<'_> {
             return Ok(None);
         }
         let pictures = self.pictures(hints)?;
-        let mut table =
-            if pictures.is_some() { Table::without_columns(NAME.as_ref(), FORMAT, self.rows()) } else { self.table()? };
+        let mut table = if pictures.is_some() {
+            Table::without_columns(NAME.as_ref(), FORMAT, self.rows())
+        } else {
+            self.table(hints)?
+        };
         let numbers = self.names.is_empty() && !matches!(self.inputs, Inputs::Columns(_));
         table.given = Given { numbers, weights: self.weights.into(), is_part: self.is_part, ..Given::default() };
         let name = |target: usize| self.target_names.get(target).map_or("target", String::as_str);

@@ -38,6 +38,8 @@ pub struct Choices {
     pub date_order: Option<DateOrder>,
     /// How many of a column's categories get an input of their own.
     pub max_categories: Option<usize>,
+    /// In a column of many categories, the fewest rows of one that gets an input and is stored. The default is 5.
+    pub min_frequency: Option<usize>,
     /// Whether spellings that differ in letter case are different categories.
     pub match_case: bool,
     /// Whether a row is a picture.
@@ -51,6 +53,11 @@ pub struct Choices {
     /// Accept new rows whose columns are unlike those of training.
     #[serde(skip)]
     pub allow_drift: bool,
+    /// Columns of new rows, each with the unit of the numbers that have none, there or in training.
+    #[serde(rename = "unit")]
+    pub units: Vec<(String, String)>,
+    /// The zone of the times that have no offset, where either training or the new rows have offsets.
+    pub time_zone: Option<String>,
     /// Only resize new pictures.
     pub no_matching: bool,
 }

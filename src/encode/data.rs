@@ -85,6 +85,10 @@ pub struct Hints {
     pub form: Option<Form>,
     /// Whether the user gives the size or the colour of its pictures.
     pub has_size: bool,
+    /// The categories that a model knows.
+    pub categories: Vec<String>,
+    /// Whether percentages, durations, classes and merged cells are wanted as stored, as formats up to 4 read them.
+    pub legacy: bool,
 }
 
 /// The size of a set of labelled pictures, before they are read. Nothing has checked it.
@@ -115,6 +119,18 @@ impl Encoder {
     pub fn hints(&self) -> Hints {
         let names = if self.header.named { self.header.names.clone() } else { Vec::new() };
         let form = Some(if self.pixels().is_some() { Form::Pictures } else { Form::Table });
-        Hints { trained: true, names, form, ..Hints::default() }
+        let stored = self.stored_values();
+        // As numbers, 3.1 and 3.10 would be one.
+        let has_decimals = |values: &[String]| values.iter().any(|value| value.contains('.') && value.ends_with('0'));
+        let spelt = stored.iter().filter(|(_, values)| !self.legacy && has_decimals(values));
+        Hints {
+            trained: true,
+            names,
+            verbatim: spelt.map(|&(name, _)| name.into()).collect(),
+            form,
+            has_size: false,
+            categories: stored.iter().flat_map(|(_, values)| values.iter().cloned()).collect(),
+            legacy: self.legacy,
+        }
     }
 }

@@ -8,7 +8,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::cells::nearest_byte;
-use super::pictures::{FEWEST_PIXELS, share_a_scale};
+use super::pictures::neighbours_agree;
 use super::table::{CHUNK_ROWS, Chunk, Lines};
 use super::{Array, Cells, Table};
 use crate::{Result, memory};
@@ -127,18 +127,10 @@ impl<'a> Matrix<'a> {
 
     /// Its rows as square pictures, if they look like that.
     pub fn as_squares(&self, source: &Path) -> Result<Option<Array>> {
-        let side = self.width.isqrt();
-        if self.width < FEWEST_PIXELS || side * side != self.width {
+        if !neighbours_agree(self.rows, self.width, |row, place| self.get(row, place)) {
             return Ok(None);
         }
-        let are_alike = |array: &Array| {
-            let (Cells::Bytes(bytes), mut peaks) = (&array.pixels, vec![0; self.width]) else { return false };
-            for row in bytes.chunks(self.width) {
-                peaks.iter_mut().zip(row).for_each(|(peak, &byte)| *peak = byte.max(*peak));
-            }
-            share_a_scale(&peaks)
-        };
-        Ok(self.as_bytes(source, vec![side; 2], &[1.0, 255.0])?.filter(are_alike))
+        self.as_bytes(source, vec![self.width.isqrt(); 2], &[1.0, 255.0])
     }
 
     /// Its rows as pictures of this shape. Those that are to `train` may be held in other units.

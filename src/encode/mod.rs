@@ -34,7 +34,7 @@ pub use self::{
     data::{Data, DataSet, Hints, Part, Preview},
     intake::{Answers, Direct, Intake},
     matrix::{Matrix, Number},
-    pictures::{Array, FILE_COLUMN, Picture, PictureFile, Pictures},
+    pictures::{Array, Decoded, FILE_COLUMN, Picture, PictureFile, Pictures},
     schema::{Profile, Reason, Role, Schema, Study, numbers},
     table::{Cell, Column, Table},
 };

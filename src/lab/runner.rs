@@ -172,5 +172,6 @@ pub fn full_batch(
         early_stopping: false,
         seed: 0,
         continued: false,
+        solution: None,
     }
 }

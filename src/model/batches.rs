@@ -47,7 +47,7 @@ impl Model {
         let members: Vec<&[f32]> = self.members[members].iter().map(Vec::as_slice).collect();
         let predict = |inputs: &Inputs, rows: &[u32]| -> Result<Predictions> {
             let scores = devices.run(work, |device| device.predict(&scorer, &members, inputs, rows))?;
-            Ok(Predictions::new(self.loss, scorer.outputs(), &scores))
+            Ok(Predictions::new(self.loss, scorer.outputs(), &scores).floored(&self.encoder.outputs))
         };
         if bins.width() == 0 {
             return finite(predict(inputs, rows)?, source, rows);

@@ -91,7 +91,7 @@ impl Model {
             work(observer)
         })?;
         let notes = std::mem::take(&mut *locked(&all_notes));
-        Ok((Predictions::of_estimates(self.loss, outputs, estimates), notes))
+        Ok((Predictions::of_estimates(self.loss, outputs, estimates).floored(&self.encoder.outputs), notes))
     }
 
     /// The threads that so many rows repay, and the rows of a block.

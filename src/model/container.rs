@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{Error, Result};
 
-const FORMAT: u64 = 4;
+const FORMAT: u64 = 5;
 const FIRST_SUMMED_FORMAT: u64 = 4;
 /// The only metadata entry. Several would be written in an order that changes from run to run.
 const KEY: &str = "perc";

@@ -8,6 +8,18 @@ pub fn upgrade(metadata: &mut Value) {
     if metadata["format"] == 1 && metadata["encoder"].is_object() {
         from_format_1(metadata);
     }
+    if metadata["format"].as_u64() < Some(5) && metadata["encoder"].is_object() {
+        from_format_4(&mut metadata["encoder"]);
+    }
+}
+
+/// Its cells are read as they were in training, so that it gives the answers that it gave.
+fn from_format_4(encoder: &mut Value) {
+    encoder["legacy"] = true.into();
+    for list in ["/inputs/table", "/outputs/numbers"] {
+        let readings = encoder.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+        readings.filter_map(Value::as_object_mut).for_each(|reading| _ = reading.insert("legacy".into(), true.into()));
+    }
 }
 
 /// Format 1 knew only pictures with one label each.

@@ -66,6 +66,16 @@ impl Predictions {
         self.estimates
     }
 
+    /// Raises to zero the estimates of the targets that are never negative.
+    pub(crate) fn floored(mut self, outputs: &Outputs) -> Self {
+        let amounts = if let Outputs::Numbers(amounts) = outputs { &amounts[..] } else { &[] };
+        for (output, amount) in amounts.iter().enumerate().filter(|(_, amount)| amount.never_negative) {
+            let (floor, own) = (amount.scale.apply(0.0), self.estimates.iter_mut().skip(output).step_by(self.outputs));
+            own.filter(|estimate| estimate.is_finite()).for_each(|estimate| *estimate = estimate.max(floor));
+        }
+        self
+    }
+
     /// The rows of each member in turn, as that member alone scores them.
     pub(crate) fn in_turn(loss: Loss, outputs: usize, members: &[Vec<f32>]) -> Self {
         Self::new(loss, outputs, &[members.concat()])

@@ -98,6 +98,11 @@ impl<'a> Predictor<'a> {
         }
         for (feature, place, lookup) in &self.features {
             let value = feature.read(cell(*place), lookup.as_ref(), &mut self.scratch);
+            require!(
+                !matches!(cell(*place), Value::Text(text) if feature.reading.conflicts_with(text.trim(), value)),
+                "column {:?} is not in the unit or the kind of time zone that training had",
+                encoder.header.names[feature.column]
+            );
             feature.encode_one(value, &mut inputs[filled..][..feature.width()]);
             filled += feature.width();
         }

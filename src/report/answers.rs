@@ -127,7 +127,7 @@ impl<'a> AnswerWriter<'a> {
             }
             Outputs::Numbers(amounts) => {
                 for (amount, &output) in amounts.iter().zip(predictions.row(row)) {
-                    put(digits.format(amount.scale.undo(output)).as_bytes());
+                    put(digits.format(amount.answer(output)).as_bytes());
                 }
             }
         }

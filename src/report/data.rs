@@ -145,7 +145,7 @@ fn is_examined(profile: &Profile) -> bool {
 pub(super) fn kind(kind: &Kind) -> String {
     match kind {
         Kind::Number { unit, .. } if !unit.is_empty() => format!("number ({})", printable(unit)),
-        Kind::Date { order: Some(order) } => format!("date ({order})"),
+        Kind::Date { order: Some(order), .. } => format!("date ({order})"),
         kind => <&str>::from(kind).into(),
     }
 }

@@ -1,13 +1,15 @@
 //! What an ONNX file takes and gives.
 
+use super::model::stored_values;
 use super::{table, titled};
+use crate::encode::Encoder;
 use crate::model::onnx::{Export, Port};
 use crate::wording::{count, printable};
 
 /// How many inputs get a line.
 const MOST_INPUTS: usize = 60;
 
-pub fn export(Export { inputs, outputs, .. }: &Export) -> String {
+pub fn export(Export { inputs, outputs, .. }: &Export, encoder: &Encoder) -> String {
     let lines = |title: &'static str, ports: &[Port]| {
         let line = |((title, name), port): ((&str, String), &Port)| {
             let sizes: String = port.shape.iter().map(|size| format!(", {size}")).collect();
@@ -17,5 +19,7 @@ pub fn export(Export { inputs, outputs, .. }: &Export) -> String {
     };
     let (shown, more) = inputs.split_at(inputs.len().min(MOST_INPUTS));
     let rest = (!more.is_empty()).then(|| format!("--json also lists {}.\n", count(more.len(), "more input")));
-    table(&[lines("inputs", shown), lines("outputs", outputs)].concat(), 4) + &rest.unwrap_or_default()
+    table(&[lines("inputs", shown), lines("outputs", outputs)].concat(), 4)
+        + &rest.unwrap_or_default()
+        + &format!("The file stores {}.\n", stored_values(encoder))
 }

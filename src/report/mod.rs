@@ -21,7 +21,7 @@ pub use self::contact_sheet::{contact_rows, contact_sheet};
 pub use self::data::{schema, schema_json};
 pub use self::export::export;
 pub use self::lab::{experiments, findings, findings_files, findings_json};
-pub use self::model::{model, model_json};
+pub use self::model::{model, model_json, stored_columns};
 pub use self::page::{evaluation_page, training_page};
 pub use self::scores::{evaluation, threshold};
 pub use self::search::leaderboard;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{data, table};
-use crate::encode::{Amount, Feature, InputCode, Outputs};
+use crate::encode::{Amount, Encoder, Feature, InputCode, Outputs};
 use crate::model::Model;
 use crate::wording::{count, figure, listed, printable, shape, thousands};
 
@@ -37,7 +37,7 @@ pub fn model(model: &Model) -> String {
         Outputs::Numbers(amounts) => {
             let describe = |amount: &Amount| {
                 format!(
-                    "{} (mean {}, deviation {})",
+                    "{} (centre {}, spread {})",
                     printable(&amount.name),
                     figure(amount.scale.centre),
                     figure(amount.scale.spread)
@@ -55,6 +55,7 @@ pub fn model(model: &Model) -> String {
         ],
         ["inputs".into(), inputs],
         ["outputs".into(), outputs],
+        ["stores".into(), stored_values(encoder)],
     ];
     let mut layers = vec![["layer", "activation", "bias", "inputs", "outputs", "parameters"].map(String::from)];
     for (layer, number) in network.layers().iter().zip(1..) {
@@ -82,10 +83,29 @@ pub fn model(model: &Model) -> String {
         sections.push(table(&rows, 2));
     }
     let setting = |(name, value): (&String, &Value)| [printable(&name.replace('_', " ")), flat(value)];
-    let settings = settings.as_object().into_iter().flatten().map(setting);
+    let settings = settings.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()).map(setting);
     sections
         .push(table(&std::iter::once(["setting", "value"].map(String::from)).chain(settings).collect::<Vec<_>>(), 2));
     sections.join("\n")
+}
+
+/// What of the training data a model's file, or its export, can be read for.
+pub(super) fn stored_values(encoder: &Encoder) -> String {
+    let stored = encoder.stored_values();
+    let column = |(name, values): &(&str, &[String])| format!("{} ({})", printable(name), thousands(values.len()));
+    let values = if stored.is_empty() {
+        "no cell's text".into()
+    } else {
+        format!("values of {}", listed(stored.iter().map(column), usize::MAX))
+    };
+    let numbers =
+        if encoder.legacy { "means, ranges and quantiles" } else { "means, and rounded ranges and quantiles" };
+    if encoder.pixels().is_some() { values } else { format!("{values}; of numbers, their {numbers}") }
+}
+
+/// The same for a program: the columns' names.
+pub fn stored_columns(encoder: &Encoder) -> Vec<&str> {
+    encoder.stored_values().into_iter().map(|(name, _)| name).collect()
 }
 
 fn flat(value: &Value) -> String {
@@ -111,6 +131,7 @@ pub fn model_json(model: &Model) -> Value {
         "vc_figure": network.vc_figure(),
         "task": encoder.outputs.task().to_string(),
         "classes": encoder.outputs.classes(),
+        "stores_values_of": stored_columns(encoder),
         "encoder": encoder,
         "settings": settings,
         "history": history,

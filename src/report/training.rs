@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::{Line, data, scores, table, titled};
 use crate::engine::Precision;
 use crate::network::{Distortion, Init, Method, Schedule, StepRule};
-use crate::train::{Attempt, Baselines, Holdout, Outcome, Sampling, Scored, Settings, Trained};
-use crate::wording::{count, figure, listed, printable, thousands};
+use crate::train::{Attempt, Baselines, Holdout, Outcome, Sampling, Scored, Settings, Solution, Trained};
+use crate::wording::{count, figure, listed, printable, significant, thousands};
 
 /// What was trained, how, where and how well. `previous` is where the model that `output` replaced went.
 pub fn summary(trained: &Trained, seconds: f64, output: &Path, previous: Option<&Path>) -> String {
@@ -43,10 +43,11 @@ pub fn summary_json(trained: &Trained, seconds: f64, output: &Path) -> Value {
         "classes": trained.model.encoder().outputs.classes(),
         "recipe": trained.recipe,
         "recipes": trained.attempts,
-        "settings": trained.settings,
+        "settings": trained.settings.json(),
         "history": trained.model.history(),
         "seconds": seconds,
         "holdout": trained.holdout,
+        "refitted": trained.refit.is_some(),
         "training": trained.training(),
         "validation": trained.validation(),
         "test": trained.test(),
@@ -81,6 +82,11 @@ pub(super) fn method(trained: &Trained) -> Vec<Line> {
             "distortion",
             format!("shift {shift} px, turn {turn} degrees, stretch {stretch}, elastic {elastic} px"),
         ));
+    }
+    if let Some(Solution { passes, is_optimal, .. }) = settings.solution {
+        let end = if is_optimal { "to the optimum" } else { "as far as its budget went" };
+        lines.push(("optimizer", format!("L-BFGS, {end}, in {} over the rows", count(passes, "pass"))));
+        return lines;
     }
     lines.extend([("optimizer", optimizer(settings)), ("steps", steps(settings))]);
     if settings.early_stopping {
@@ -117,8 +123,16 @@ fn recipes(trained: &Trained) -> Vec<String> {
 /// Each score, what simpler models get, and what its rows were used for.
 pub(super) fn results(trained: &Trained) -> Vec<Line> {
     let Trained { holdout, own, test, settings, .. } = trained;
-    let choices = [(trained.was_chosen, "the recipe"), (settings.early_stopping, "the epoch")];
-    let choices: Vec<String> = choices.into_iter().filter(|(made, _)| *made).map(|(_, what)| what.into()).collect();
+    let stopped_early =
+        trained.refit.as_ref().map_or(settings.early_stopping, |refit| refit.model.settings["early_stopping"] == true);
+    let is_decided = trained.refit.as_ref().is_none_or(|refit| !refit.is_undecided);
+    let choices = [
+        (trained.was_chosen, "the recipe"),
+        (stopped_early, "the epoch"),
+        (settings.solution.is_some(), "the penalty"),
+    ];
+    let choices: Vec<String> =
+        choices.into_iter().filter(|(made, _)| *made && is_decided).map(|(_, what)| what.into()).collect();
     let rows = match holdout {
         Holdout::Nothing => "the rows that it trained on, so new rows will score worse".into(),
         Holdout::Share => "rows held out from training".into(),
@@ -134,16 +148,28 @@ pub(super) fn results(trained: &Trained) -> Vec<Line> {
     let title = if *holdout == Holdout::Nothing { "training score" } else { "validation" };
     let of_test =
         |test: &Scored| score(test, format!("the rows of {}; they chose nothing", test.exam.data.source.display()));
-    titled(title, score(own, use_of_own)).chain(titled("test", test.iter().flat_map(of_test))).collect()
+    let refit = trained.refit.as_ref().map(|refit| {
+        format!(
+            "this score is of {} trained on the earlier rows; the saved model was then trained on all rows",
+            refit.recipe
+        )
+    });
+    titled(title, score(own, use_of_own).into_iter().chain(refit))
+        .chain(titled("test", test.iter().flat_map(of_test)))
+        .collect()
 }
 
-fn score(Scored { exam, baselines: Baselines { constant, linear } }: &Scored, rows: String) -> Vec<String> {
+fn score(
+    Scored { exam, baselines: Baselines { constant, linear, linear_is_cut_short } }: &Scored,
+    rows: String,
+) -> Vec<String> {
     let beside = |(name, score): (&str, &Option<f64>)| {
         score
             .filter(|score| !score.is_nan())
             .map(|score| format!("{name} gets {}", scores::headline(&exam.metrics, score)))
     };
-    let others = [("a constant guess", constant), ("a linear model", linear)].into_iter().filter_map(beside);
+    let name = if *linear_is_cut_short { "a linear model, cut short," } else { "a linear model" };
+    let others = [("a constant guess", constant), (name, linear)].into_iter().filter_map(beside);
     let context: Vec<String> = scores::interval(&exam.metrics).into_iter().chain(others).collect();
     let context = (!context.is_empty()).then(|| context.join("; "));
     scores::lines(&exam.metrics).into_iter().chain(context).chain([rows]).collect()
@@ -154,7 +180,7 @@ fn list<const COUNT: usize>(first: String, others: [(bool, String); COUNT]) -> S
     others.into_iter().filter(|(applies, _)| *applies).fold(first, |list, (_, item)| format!("{list}, {item}"))
 }
 
-fn network(Settings { network, init, members, bins, continued, .. }: &Settings, survivors: usize) -> String {
+fn network(Settings { network, init, members, bins, continued, solution, .. }: &Settings, survivors: usize) -> String {
     let layers = network
         .layers()
         .iter()
@@ -165,14 +191,17 @@ fn network(Settings { network, init, members, bins, continued, .. }: &Settings, 
         [
             (*continued, "from an earlier model".into()),
             (*bins > 0, format!("{bins} bins")),
-            (*init != Init::Auto, format!("init {init}")),
+            (*init != Init::Auto && solution.is_none(), format!("init {init}")),
             (*members > 1, format!("{members} members")),
             (survivors < *members, format!("of which {} diverged", members - survivors)),
         ],
     )
 }
 
-fn objective(&Settings { loss, smoothing, dropout, decay, .. }: &Settings) -> String {
+fn objective(&Settings { loss, smoothing, dropout, decay, solution, .. }: &Settings) -> String {
+    if let Some(Solution { penalty, .. }) = solution {
+        return format!("{loss} loss, L2 penalty {}", significant(penalty, 2));
+    }
     let extras = [("smoothing", smoothing), ("dropout", dropout), ("decay", decay)];
     list(format!("{loss} loss"), extras.map(|(name, value)| (value > 0.0, format!("{name} {value}"))))
 }

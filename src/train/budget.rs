@@ -13,8 +13,9 @@ pub const TOTAL_SECONDS: f64 = 22.0;
 pub const RECIPE_SECONDS: f64 = 7.0;
 /// Pictures have one recipe, and an ensemble of it only where that takes no longer than this.
 const PICTURES_SECONDS: f64 = 1.5;
-/// A linear model that is only there to be compared with may take this long, or as long as the model does.
-pub const BASELINE_SECONDS: f64 = 0.5;
+/// The linear model may take this share of the networks' time, and at least so long: as a candidate, and as a baseline.
+const LINEAR_SHARE: f64 = 0.1;
+const LINEAR_SECONDS: [f64; 2] = [1.5, 0.25];
 const MEMBERS: usize = 8;
 /// A recipe is cut short to fit, but is not worth comparing with fewer epochs.
 const FEWEST_EPOCHS: u64 = 10;
@@ -74,6 +75,15 @@ pub fn longer(settings: &Settings, outcome: &Outcome, options: &Options, left: f
     shorten(&mut longer, options, left);
     let is_wanted = matches!(outcome, Outcome::Scored { is_improving: true, .. }) && is_open(options);
     (is_wanted && longer.steps >= 2 * settings.steps).then_some(longer)
+}
+
+/// The time for a linear model, beside networks that take so many `seconds`.
+pub fn linear_seconds(seconds: f64, is_candidate: bool) -> f64 {
+    if seconds == 0.0 {
+        TOTAL_SECONDS
+    } else {
+        (LINEAR_SHARE * seconds).max(LINEAR_SECONDS[usize::from(!is_candidate)])
+    }
 }
 
 pub fn is_open(options: &Options) -> bool {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::identity::{Fingerprint, Identity};
 use super::journal::Record;
+use crate::encode::Encoder;
 use crate::files::{Destination, Draft};
 use crate::locks::locked;
 use crate::model::{Model, file};
@@ -137,6 +138,17 @@ impl Checkpoints {
         if let (false, Err(error)) = (std::mem::replace(&mut shelf.has_failed, saved.is_err()), saved) {
             observer.notify(Event::Note(&format!("{}. Training goes on, and will try again.", error.problem())));
         }
+    }
+
+    /// The encoder of a table's run of format 4 that is to be resumed. One that is fitted now would differ.
+    pub(super) fn legacy_encoder(&self) -> Option<Encoder> {
+        let shelf = self.shelf();
+        shelf
+            .found
+            .as_ref()
+            .map(|(model, _)| &model.encoder)
+            .filter(|own| own.legacy && own.pixels().is_none())
+            .cloned()
     }
 
     pub(super) fn take_found(&self, observer: &mut dyn Observer) -> Option<(Arc<Model>, Checkpoint)> {

@@ -16,8 +16,11 @@ pub struct Contest {
     pub outcomes: Vec<Outcome>,
     pub winner: Option<Arc<Fitted>>,
     pub linear: Option<Arc<Fitted>>,
-    /// Whether only the linear baseline is left to train.
+    /// Whether the winner is known.
     pub is_decided: bool,
+    /// Whether its settings have begun to train on all rows.
+    #[serde(default)]
+    pub is_refitting: bool,
 }
 
 impl Contest {
@@ -25,9 +28,9 @@ impl Contest {
     pub fn entrants(&self, menu: &Menu, options: &Options) -> Vec<Entry> {
         let compared = self.outcomes.get(..menu.entries.len()).filter(|outcomes| outcomes.len() > 1);
         let longer = compared.map(best).and_then(|best| {
-            let Entry { name, settings, bins } = &menu.entries[best];
+            let entry @ Entry { name, settings, .. } = &menu.entries[best];
             let settings = budget::longer(settings, &self.outcomes[best], options, menu.seconds_left)?;
-            Some(Entry { name: format!("{name}, longer"), settings, bins: bins.clone() })
+            Some(Entry { name: format!("{name}, longer"), settings, ..entry.clone() })
         });
         menu.entries.iter().cloned().chain(longer).collect()
     }

@@ -54,7 +54,10 @@ impl Bounds {
             let heaviest = weights.iter().copied().fold(0.0, f64::max);
             return Self { guess, perfect, swing: EXTREME_ROWS * heaviest * guess / STRETCH_ROWS };
         }
-        let [means, mut targets, mut gradient] = [(); 3].map(|()| vec![0.0; outputs]);
+        let [mut means, mut targets, mut gradient] = [(); 3].map(|()| vec![0.0; outputs]);
+        if let Answers::Numbers(values) = answers {
+            means = values.iter().map(|values| values.iter().sum::<f64>() / values.len() as f64).collect();
+        }
         let (mut sum, mut worst) = (0.0, 0.0_f64);
         for row in 0..answers.rows() {
             answers.read(row, 0.0, &mut targets);

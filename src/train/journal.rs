@@ -88,6 +88,13 @@ impl Journal {
         self.record.seconds + self.clock.get_or_insert_with(Instant::now).elapsed().as_secs_f64()
     }
 
+    /// Takes the fingerprint of a run's own data, before any of it is trained on in another form.
+    pub fn fingerprint(&mut self, data: &Prepared) {
+        if let Some(keeping) = self.keeping.as_mut().filter(|own| own.checkpoints.are_on()) {
+            keeping.fingerprint.get_or_insert_with(|| Arc::new(Fingerprint::of(data)));
+        }
+    }
+
     /// Its checkpoints, if it writes any.
     pub fn checkpoints(&self) -> Option<Arc<Checkpoints>> {
         self.keeping.as_ref().map(|own| own.checkpoints.clone()).filter(|own| own.are_on())
@@ -143,7 +150,7 @@ impl Journal {
         self.record.current = None;
     }
 
-    /// Without validation, later weights count as better, but the linear baseline's do not.
+    /// Without validation, later weights count as better, but none do once the winner is known.
     fn consider(&mut self, (data, lineup): (&Prepared, &Lineup), candidate: Option<Candidate<'_>>) {
         let Some(keeping) =
             self.keeping.as_mut().filter(|own| own.checkpoints.are_on() && !self.record.contest.is_decided)

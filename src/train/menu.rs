@@ -7,8 +7,23 @@ use super::recipes::LINEAR;
 use super::{Options, Problem, Recipe, Settings, budget};
 use crate::encode::Bins;
 use crate::engine::Work;
+use crate::network::{Activation, Loss};
 use crate::wording::listed;
 use crate::{Error, Result};
+
+const STEP_FLAGS: [&str; 11] = [
+    "plain",
+    "init",
+    "optimizer",
+    "momentum",
+    "rate",
+    "schedule",
+    "rate-offset",
+    "warmup",
+    "decay",
+    "batch",
+    "sampling",
+];
 
 /// A recipe, worked out for some data and flags.
 #[derive(Clone)]
@@ -16,17 +31,15 @@ pub struct Entry {
     pub name: String,
     pub settings: Settings,
     pub bins: Bins,
+    /// Whether it is a linear model that is solved, and takes no steps.
+    pub is_solved: bool,
 }
 
 impl Entry {
     pub fn new(data: &Prepared, options: &Options, recipe: &Recipe) -> Result<Self> {
-        let bins = match &options.from {
-            Some(model) => model.encoder.bins.clone(),
-            None => {
-                data.encoder.fit_bins(options.bins.unwrap_or(recipe.bins), &data.examples.inputs, &data.trained_rows)
-            }
-        };
-        Ok(Self { name: recipe.name.clone(), settings: settings(data, options, recipe, &bins)?, bins })
+        let bins = bins(data, options, recipe.bins);
+        let settings = settings(data, options, recipe, &bins)?;
+        Ok(Self { name: recipe.name.clone(), is_solved: can_be_solved(&settings, options), settings, bins })
     }
 
     pub fn lineup(&self) -> Lineup {
@@ -39,8 +52,32 @@ impl Entry {
 
     /// Whether the two would train the same model.
     fn repeats(&self, other: &Self) -> bool {
-        self.bins == other.bins && self.settings == Settings { bins: self.settings.bins, ..other.settings.clone() }
+        let are_solved = self.is_solved && other.is_solved;
+        are_solved
+            || self.bins == other.bins
+                && self.settings == Settings { bins: self.settings.bins, ..other.settings.clone() }
     }
+}
+
+/// `usual` is about how many each number gets, unless a flag or an earlier model says otherwise.
+pub fn bins(data: &Prepared, options: &Options, usual: usize) -> Bins {
+    match &options.from {
+        Some(model) => model.encoder.bins.clone(),
+        None => data.encoder.fit_bins(options.bins.unwrap_or(usual), &data.examples.inputs, &data.trained_rows),
+    }
+}
+
+/// Whether it is ridge or logistic regression, and no flag says how to step toward that.
+fn can_be_solved(settings: &Settings, options: &Options) -> bool {
+    let (layer, flags) = (settings.network.output_layer(), options.flags());
+    let is_alone = options.recipe.is_some() || options.hidden.is_some();
+    settings.is_linear()
+        && matches!(settings.loss, Loss::CrossEntropy | Loss::Square | Loss::HalfSquare)
+        && (layer.activation, layer.bias, settings.smoothing, settings.distortion)
+            == (Activation::Identity, true, 0.0, None)
+        && !settings.continued
+        && !STEP_FLAGS.iter().any(|flag| flags.contains_key(*flag))
+        && (budget::is_open(options) || !is_alone)
 }
 
 pub fn settings(data: &Prepared, options: &Options, recipe: &Recipe, bins: &Bins) -> Result<Settings> {
@@ -61,7 +98,7 @@ pub struct Menu {
     pub entries: Vec<Entry>,
     /// The names of those that the budget has no room for.
     pub skipped: Vec<String>,
-    /// The linear model that the summary shows. It has the defaults, whatever the flags, and may be an entry too.
+    /// The linear model that the summary shows. It has the defaults, whatever the flags. A solved entry stands in for it.
     pub baseline: Option<Entry>,
     pub seconds_left: f64,
 }
@@ -86,7 +123,7 @@ impl Menu {
             let is_followed = recipes.len() > 0 && budget::is_open(options);
             let allowed = if is_followed { menu.seconds_left.min(budget::RECIPE_SECONDS) } else { menu.seconds_left };
             let fits = !is_budgeted || budget::shorten(&mut entry.settings, options, allowed);
-            if menu.entries.is_empty() || fits {
+            if menu.entries.is_empty() || fits || entry.is_solved {
                 menu.seconds_left -= entry.seconds();
                 menu.entries.push(entry);
             } else {
@@ -94,27 +131,23 @@ impl Menu {
             }
         }
         let defaults = Options { seed: options.seed, ..Options::default() };
-        if !options.is_one_network()
-            && let Ok(mut linear) = Entry::new(data, &defaults, &Recipe::linear(data.problem()))
-        {
-            budget::shorten(&mut linear.settings, &defaults, budget::RECIPE_SECONDS);
-            let allowed = (budget::TOTAL_SECONDS - menu.seconds_left).max(budget::BASELINE_SECONDS);
-            menu.baseline = (linear.seconds() <= allowed).then_some(linear);
+        if !options.is_one_network() {
+            menu.baseline = Entry::new(data, &defaults, &Recipe::linear(data.problem())).ok();
         }
         Ok(menu)
     }
 
     pub fn work(&self) -> Work {
-        self.entries.iter().map(|entry| entry.settings.work()).sum()
+        self.stepped().map(|entry| entry.settings.work()).sum()
     }
 
-    /// The baseline, unless it is one of the entries.
-    pub fn extra(&self) -> Option<&Entry> {
-        self.baseline.as_ref().filter(|baseline| !self.entries.iter().any(|entry| entry.repeats(baseline)))
+    /// The time that a linear model may take.
+    pub fn linear_seconds(&self, is_candidate: bool) -> f64 {
+        budget::linear_seconds(self.stepped().map(Entry::seconds).sum(), is_candidate)
     }
 
-    pub fn is_baseline(&self, entry: &Entry) -> bool {
-        self.baseline.as_ref().is_some_and(|baseline| baseline.repeats(entry))
+    fn stepped(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| !entry.is_solved)
     }
 }
 
@@ -131,7 +164,14 @@ pub fn recipes(data: &Prepared, options: &Options) -> Result<Vec<Recipe>> {
             recipe.ok_or_else(|| Error::Settings(format!("this data has no recipe {name}, only {names}")))?,
         ]);
     }
-    recipes.retain(|recipe| recipe.name != LINEAR || options.hidden.as_ref().is_none_or(Vec::is_empty));
+    match options.hidden.as_deref() {
+        // A run of format 4 is resumed with the recipes that it had.
+        Some([]) if options.bins.unwrap_or(0) == 0 && !data.encoder.legacy && recipes.len() > 1 => {
+            recipes.retain(|recipe| recipe.name == LINEAR);
+        }
+        Some([_, ..]) => recipes.retain(|recipe| recipe.name != LINEAR),
+        _ => {}
+    }
     recipes.truncate(if data.holdout == Holdout::Nothing { 1 } else { recipes.len() });
     Ok(recipes)
 }

@@ -18,8 +18,8 @@ use crate::{Error, Result};
 
 const MAX_BINS: usize = 1024;
 /// The flags that a finished model has settled.
-const SETTLED: &str = "task ignore use categorical numeric missing max-categories form size colour recipe hidden bins \
-                       activation output-activation bias init loss members";
+const SETTLED: &str = "task ignore use categorical numeric missing max-categories min-frequency form size colour \
+                       recipe hidden bins activation output-activation bias init loss members";
 
 /// The rows of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -182,8 +182,18 @@ impl Options {
 
     /// These for training a model further, without all that [`SETTLED`] names.
     pub(crate) fn continuing(&self, model: Arc<Model>) -> Self {
-        let Choices { targets, group, time_order, date_order, transpose, allow_drift, no_matching, .. } =
-            self.data.clone();
+        let Choices {
+            targets,
+            group,
+            time_order,
+            date_order,
+            transpose,
+            allow_drift,
+            units,
+            time_zone,
+            no_matching,
+            ..
+        } = self.data.clone();
         let data = Choices {
             targets,
             group,
@@ -191,6 +201,8 @@ impl Options {
             date_order,
             transpose,
             allow_drift,
+            units,
+            time_zone,
             no_matching,
             ..Choices::default()
         };

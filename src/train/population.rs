@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::divergence::{self, Watch};
+use super::linear::Solution;
 use super::prepared::Prepared;
 use super::progress::{Books, Lineup, Progress};
 use super::stopping::{self, Keeper, Snapshot, Validated};
@@ -47,6 +48,9 @@ pub struct Fitted {
     pub notes: Vec<String>,
     pub history: History,
     pub outcome: Outcome,
+    /// That of a linear model which took no steps.
+    #[serde(default)]
+    pub solution: Option<Solution>,
 }
 
 impl Fitted {
@@ -243,6 +247,7 @@ impl Population {
             history: History { kept_step: best.step, checks: curve },
             best,
             survivors,
+            solution: None,
         })
     }
 }

@@ -12,11 +12,12 @@ use crate::encode::{
 };
 use crate::error::require;
 use crate::model::{History, Labelled, Model};
+use crate::network::Activation;
 use crate::rows::{Examples, Inputs};
 use crate::{Event, Observer, Result, model};
 
 /// All that training needs. A search sends it to other machines.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Prepared {
     #[serde(skip)]
     pub source: PathBuf,
@@ -45,10 +46,10 @@ pub struct Prepared {
 
 /// What only the account of a run needs.
 pub struct Background {
-    pub schema: Schema,
-    /// The file and the cells of the validation part, if there is one, and else of the training part.
-    pub cells: (PathBuf, Table),
-    /// As [`Labelled::units`], for those.
+    pub study: Study,
+    /// The file and the cells of the validation part, if there is one.
+    pub part: Option<(PathBuf, Table)>,
+    /// As [`Labelled::units`], for the validation rows.
     pub units: Vec<u32>,
     pub test: Option<Labelled>,
     pub warnings: Vec<String>,
@@ -57,10 +58,14 @@ pub struct Background {
 impl Prepared {
     pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<(Self, Background)> {
         let (choices, share) = (&options.data, holdout::share(set, options));
-        let (mut study, encoded) = match &options.from {
-            Some(model) => {
-                let encoder = Encoder { bins: Bins::default(), ..model.encoder.clone() };
-                let (study, inputs, answers) = encoder.study(set.training(&encoder.hints())?, choices, observer)?;
+        let resumed = options.checkpoints.as_ref().and_then(|checkpoints| checkpoints.legacy_encoder());
+        let (mut study, encoded) = match options.from.as_ref().map(|model| model.encoder.clone()).or(resumed.clone()) {
+            Some(encoder) => {
+                let mut encoder = Encoder { bins: Bins::default(), ..encoder };
+                let (study, mut inputs, answers) = encoder.study(set.training(&encoder.hints())?, choices, observer)?;
+                if resumed.is_none() && encoder.widen(&study, &answers, choices)? {
+                    inputs = encoder.encode_again(&study.table, choices)?;
+                }
                 (study, Some((encoder, inputs, answers)))
             }
             None => (Study::new(set.training(&choices.hints())?, choices, observer)?, None),
@@ -73,8 +78,10 @@ impl Prepared {
         let (training, mut folds) = (split.training(), split.folds);
         let trained_rows =
             if let [rows] = &training[..] { rows.clone() } else { (0..study.schema.rows as u32).collect() };
-        let (encoder, inputs, answers) =
-            encoded.map_or_else(|| Encoder::fit(&mut study, &trained_rows, choices, observer), Ok)?;
+        let (encoder, inputs, answers) = encoded.map_or_else(
+            || Encoder::fit(&mut study, &trained_rows, choices, output_activation(options), observer),
+            Ok,
+        )?;
         model::check_size(&encoder, &study.schema.source)?;
 
         let mut read = |part| read_part(set, part, &encoder, choices, observer);
@@ -93,27 +100,29 @@ impl Prepared {
             Some(_) => warnings::absent_classes(&study.schema).into_iter().collect(),
             None => warnings::giveaways(&encoder, &study.table, &inputs, &answers),
         });
+        let prints = std::cell::LazyCell::new(|| encoder.fingerprints(&study.table, &inputs));
         for (part, held) in [(Part::Validation, &validation), (Part::Test, &test)] {
-            warnings.extend(held.as_ref().and_then(|held| warnings::repeats(part, &held.inputs, &inputs)));
+            let held = held.as_ref().map(|held| encoder.fingerprints(&held.table, &held.inputs));
+            warnings.extend(held.and_then(|held| warnings::repeats(part, &held, &prints)));
         }
         let class_weights = options
             .class_weights
             .as_ref()
             .map_or(Ok(Vec::new()), |given| given.resolve(&encoder.outputs, &study.schema))?;
-        let (examples, Study { schema, mut table, .. }) =
-            (Arc::new(Examples { inputs, targets: answers.targets() }), study);
+        let examples = Arc::new(Examples { inputs, targets: answers.targets() });
+        let Study { schema, table, .. } = &mut study;
         // Scaling each part's weights would lose how it compares with the other parts.
         let own = std::mem::take(&mut table.given.weights);
         let row_weights = if table.given.is_part { own } else { class_weights::of_rows(own, &class_weights, &answers) };
-        let (cells, units, validation) = match validation {
+        let (part, units, validation) = match validation {
             Some(Labelled { source, table, inputs, answers, units }) => {
-                ((source, table), units, Some((inputs, answers)))
+                (Some((source, table)), units, Some((inputs, answers)))
             }
-            None => ((schema.source.clone(), table), units, None),
+            None => (None, units, None),
         };
         let mut data = Self {
             source: schema.source.clone(),
-            shape: shape(&schema),
+            shape: shape(schema),
             encoder,
             examples,
             answers,
@@ -129,7 +138,37 @@ impl Prepared {
         };
         let weights = data.weights(&data.answers, 0..schema.rows as u32);
         data.pools.weights = (!weights.is_empty()).then(|| weights.iter().map(|&weight| weight as f32).collect());
-        Ok((data, Background { schema, cells, units, test, warnings }))
+        Ok((data, Background { study, part, units, test, warnings }))
+    }
+
+    /// The same rows for a linear model, which sees every value as it is.
+    pub fn unclipped(&self, background: &Background, choices: &Choices) -> Result<Self> {
+        let mut data = Self { encoder: self.encoder.unclipped(), ..self.clone() };
+        if data.encoder == self.encoder {
+            return Ok(data);
+        }
+        if self.encoder.has_wild_values() {
+            let inputs = data.encoder.encode_again(&background.study.table, choices)?;
+            data.examples = Arc::new(Examples { inputs, targets: self.examples.targets.clone() });
+        }
+        if let Some(((inputs, _), (_, table))) = data.validation.as_mut().zip(background.part.as_ref()) {
+            *inputs = data.encoder.encode_again(table, choices)?;
+        }
+        Ok(data)
+    }
+
+    /// The same with no row held out. A table's encoder is fitted to them all, unless it came from an earlier model.
+    pub fn on_all_rows(&self, background: &mut Background, options: &Options) -> Result<Self> {
+        let rows = self.examples.inputs.every_row();
+        let mut data = self.clone();
+        if self.from.is_none() && !self.encoder.legacy && self.encoder.pixels().is_none() {
+            let inputs;
+            (data.encoder, inputs, data.answers) =
+                Encoder::fit(&mut background.study, &rows, &options.data, output_activation(options), &mut ())?;
+            data.examples = Arc::new(Examples { inputs, targets: data.answers.targets() });
+        }
+        data.pools.rows = vec![rows[..].into()];
+        Ok(Self { holdout: Holdout::Nothing, folds: Vec::new(), trained_rows: rows, ..data })
     }
 
     /// What a row counts for, given its part's answers.
@@ -191,6 +230,10 @@ impl Prepared {
     }
 }
 
+fn output_activation(options: &Options) -> Activation {
+    options.output_activation.unwrap_or(Activation::Identity)
+}
+
 fn shape(schema: &Schema) -> Shape {
     let numbers = schema.columns.iter().filter(|own| own.role == Role::Input && *own.kind() != Kind::Category).count();
     schema.picture.as_ref().map_or(Shape::Table { numbers }, |shape| Shape::Pictures(Geometry::of(shape)))
@@ -213,8 +256,9 @@ fn read_part(
     observer: &mut dyn Observer,
 ) -> Result<Option<Labelled>> {
     let Some(mut data) = set.read(part, &encoder.hints())? else { return Ok(None) };
-    // The flags for training name its own columns, which the model now knows.
-    let (source, choices) = (data.source().to_path_buf(), Choices { targets: Vec::new(), ..choices.clone() });
+    // The flags for training name its own columns, which the model now knows. The score shows what drift costs.
+    let (source, choices) =
+        (data.source().to_path_buf(), Choices { targets: Vec::new(), allow_drift: true, ..choices.clone() });
     let intake = Intake::new(encoder, &choices);
     if !set.insists_on(part) && !intake.can_score(&data) {
         observer.notify(Event::Note(&format!(

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::linear::Solution;
 use super::recipes::FEWEST_STEPS;
 use super::{Batch, Options, Recipe, Sampling};
 use crate::Result;
@@ -72,6 +73,9 @@ pub struct Settings {
     /// Whether the first weights are those of an earlier model.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub continued: bool,
+    /// That of a linear model, once it is solved. Nothing about steps then applies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub solution: Option<Solution>,
 }
 
 impl Settings {
@@ -135,7 +139,9 @@ impl Settings {
             optimizer,
             schedule: schedule(
                 options,
-                two_digits(recipe.tuning.rate * default_rate(&network, loss, optimizer, batch)),
+                two_digits(
+                    recipe.tuning.rate * default_rate(&network, loss, optimizer, noise(batch, sampling, training_rows)),
+                ),
             )?,
             // A step shrinks weights by rate times decay, and Adam's rates are far smaller than the others'.
             decay: options
@@ -154,6 +160,7 @@ impl Settings {
             precision: options.precision,
             seed: options.seed,
             continued: options.from.is_some(),
+            solution: None,
             network,
         };
         settings.setup().validate().map(|()| settings)
@@ -167,12 +174,29 @@ impl Settings {
 
     /// The rate that these settings get by default.
     pub(super) fn usual_rate(&self) -> f64 {
-        default_rate(&self.network, self.loss, self.optimizer, self.batch)
+        default_rate(&self.network, self.loss, self.optimizer, noise(self.batch, self.sampling, self.training_rows))
+    }
+
+    /// As JSON, where a solved model has no value for what only steps have.
+    pub(crate) fn json(&self) -> serde_json::Value {
+        let mut json = serde_json::json!(self);
+        for field in ["init", "optimizer", "schedule", "decay", "batch", "sampling", "steps"]
+            .into_iter()
+            .filter(|_| self.solution.is_some())
+        {
+            json[field].take();
+        }
+        json
+    }
+
+    /// Whether the outputs are a function of a weighted sum of the inputs.
+    pub(super) fn is_linear(&self) -> bool {
+        self.network.hidden_units() == 0 && self.bins == 0
     }
 
     /// What a model file records of them. It has the network in an entry of its own.
     pub(super) fn record(&self) -> serde_json::Value {
-        let mut record = serde_json::json!(self);
+        let mut record = self.json();
         if let Some(fields) = record.as_object_mut() {
             fields.shift_remove("network");
         }
@@ -257,10 +281,13 @@ fn schedule(options: &Options, default_rate: f64) -> Result<Schedule> {
     Ok(Schedule { rate: options.rate.unwrap_or(default_rate), ..unit })
 }
 
+/// The share of the usual rate that a batch can bear. Smaller ones have noisier gradients, unless they have every row.
+fn noise(batch: usize, sampling: Sampling, rows: usize) -> f64 {
+    if batch >= rows && sampling == Sampling::Shuffle { 1.0 } else { (batch.min(BATCH) as f64 / BATCH as f64).sqrt() }
+}
+
 /// A rate that is safe for this network.
-fn default_rate(network: &Network, loss: Loss, optimizer: Optimizer, batch: usize) -> f64 {
-    // Smaller batches have noisier gradients.
-    let noise = (batch.min(BATCH) as f64 / BATCH as f64).sqrt();
+fn default_rate(network: &Network, loss: Loss, optimizer: Optimizer, noise: f64) -> f64 {
     let rate = if optimizer.method == Method::Adam {
         3e-3 * noise
     } else {

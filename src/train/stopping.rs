@@ -33,6 +33,9 @@ pub struct Snapshot {
     /// Each member's scores on its validation rows.
     #[serde(with = "packed::each")]
     pub scores: Vec<Vec<f32>>,
+    /// What both have been multiplied by, to make the probabilities true.
+    #[serde(default)]
+    pub factor: Option<f64>,
 }
 
 /// The steps at which a run is checked. The last is its end.
@@ -91,9 +94,10 @@ impl Keeper {
         }
         let is_kept = if settings.early_stopping { loss <= self.least } else { step == settings.steps };
         if is_kept {
-            let (mut weights, last) = (weights()?, settings.network.output_layer().range());
-            weights.iter_mut().flat_map(|own| &mut own[last.clone()]).for_each(|weight| *weight *= self.factor as f32);
-            (self.least, self.best) = (loss, Some(Arc::new(Snapshot { step, weights, scores })));
+            let mut weights = weights()?;
+            temperature::apply(self.factor, settings, &mut weights);
+            (self.least, self.best) =
+                (loss, Some(Arc::new(Snapshot { step, weights, scores, factor: Some(self.factor) })));
         }
         Ok(())
     }
@@ -126,6 +130,7 @@ impl Validated {
                 Predictions::in_turn(loss, outputs, &scores),
             ),
         };
+        let predictions = predictions.floored(&data.encoder.outputs);
         let (all, rows) = (data.validation_answers(), folds.concat());
         let (answers, weights) = (all.of_rows(&rows), data.weights(all, rows.into_iter()));
         Self { loss: predictions.weighted_loss(&answers, 0.0, &weights), answers, folds, predictions }

@@ -50,8 +50,9 @@ impl Stream {
         if let Some(rule @ (StepRule::Linear | StepRule::Cosine)) = options.rule {
             return Err(Error::Settings(format!("--schedule {rule} needs an end, and training by parts has none")));
         }
-        let (devices, (data, _)) = (options.devices()?, Prepared::new(part, &options, observer)?);
+        let (devices, (data, background)) = (options.devices()?, Prepared::new(part, &options, observer)?);
         let entry = Entry::new(&data, &options, &Recipe::streaming(data.problem()))?;
+        let data = if entry.settings.is_linear() { data.unclipped(&background, &options.data)? } else { data };
         let (Entry { settings, bins, .. }, lineup) = (&entry, entry.lineup());
         settings.check_memory(1, false)?;
         let mut first = self.state.clone().map_or_else(|| Progress::new(&data, &lineup).map(|own| own.state), Ok)?;

@@ -18,6 +18,12 @@ pub fn applies(settings: &Settings) -> bool {
     settings.loss == Loss::CrossEntropy && settings.network.output_layer().activation == Activation::Identity
 }
 
+/// Multiplies each member's output layer.
+pub fn apply(factor: f64, settings: &Settings, members: &mut [Vec<f32>]) {
+    let last = settings.network.output_layer().range();
+    members.iter_mut().flat_map(|own| &mut own[last.clone()]).for_each(|weight| *weight *= factor as f32);
+}
+
 /// Each of the `rows` is some scores, the right class and a weight. The search begins at `start`.
 pub fn fit(rows: &[(&[f32], usize, f64)], start: f64) -> f64 {
     let Some((first, ..)) = rows.first() else { return start };

@@ -11,7 +11,7 @@ use super::prepared::{Background, Prepared};
 use super::stopping::Validated;
 use super::{Settings, warnings};
 use crate::Result;
-use crate::encode::Schema;
+use crate::encode::{Choices, Encoder, Schema};
 use crate::engine::Devices;
 use crate::model::{self, Exam, Labelled, Metrics, Model};
 
@@ -32,7 +32,56 @@ pub struct Trained {
     /// The score on the validation rows, or where nothing is held out, on the training rows.
     pub own: Scored,
     pub test: Option<Scored>,
+    /// If the model was trained anew on all rows, what `own` is the score of.
+    pub refit: Option<Refit>,
     pub warnings: Vec<String>,
+}
+
+/// The model that the latest rows scored, before its settings were trained on all rows.
+pub struct Refit {
+    pub model: Model,
+    pub recipe: String,
+    /// Whether those rows could not tell the recipes apart, so that the first was trained in full.
+    pub is_undecided: bool,
+}
+
+/// An entry that has been trained.
+pub(super) struct Finished {
+    recipe: String,
+    model: Model,
+    settings: Settings,
+    device: String,
+    plan: String,
+    validated: Option<Validated>,
+}
+
+/// All that a run has trained and kept.
+pub(super) struct Models {
+    pub chosen: Finished,
+    pub linear: Option<Finished>,
+    pub refitted: Option<Refitted>,
+}
+
+pub(super) struct Refitted {
+    pub model: Finished,
+    pub linear: Option<Finished>,
+    pub is_undecided: bool,
+}
+
+impl Finished {
+    pub(super) fn new(data: &Prepared, entry: &Entry, fitted: &Fitted) -> Self {
+        let mut settings =
+            Settings { precision: fitted.precision, solution: fitted.solution, ..entry.settings.clone() };
+        if settings.solution.is_some() {
+            (settings.members, settings.early_stopping) = (fitted.survivors.len(), false);
+        }
+        let mut model = data.model(&settings, &entry.bins, &fitted.members(), fitted.history.clone());
+        if settings.is_linear() {
+            model.encoder = model.encoder.unclipped();
+        }
+        let (recipe, validated) = (entry.name.clone(), fitted.validated(&settings, data));
+        Self { recipe, model, settings, device: fitted.device.clone(), plan: fitted.plan.clone(), validated }
+    }
 }
 
 /// The model's answers on some rows, and what simpler models score there.
@@ -46,6 +95,9 @@ pub struct Scored {
 pub struct Baselines {
     pub constant: Option<f64>,
     pub linear: Option<f64>,
+    /// Whether the linear model stopped short of its optimum, to stay cheap.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub linear_is_cut_short: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -93,63 +145,61 @@ impl Outcome {
 impl Trained {
     pub(super) fn new(
         (data, background): (Prepared, Background),
-        (entry, fitted): (&Entry, &Fitted),
-        linear: Option<(&Entry, &Fitted)>,
+        Models { mut chosen, linear, refitted }: Models,
         attempts: Vec<Attempt>,
+        choices: &Choices,
         devices: &Devices,
     ) -> Result<Self> {
-        let finished = |(entry, fitted): (&Entry, &Fitted)| {
-            let settings = Settings { precision: fitted.precision, ..entry.settings.clone() };
-            let model = data.model(&settings, &entry.bins, &fitted.members(), fitted.history.clone());
-            (model, fitted.validated(&settings, &data), settings)
-        };
-        let ((model, validated, settings), linear) = (finished((entry, fitted)), linear.map(finished));
         let Prepared { encoder, examples, answers, holdout, validation, .. } = data;
-        let Background { schema, cells: (source, table), units, test, mut warnings } = background;
-        let outputs = &encoder.outputs;
-        model::check_size(&model.encoder, &schema.source)?;
-        let beside = |exam: Exam, linear: Option<f64>| Scored {
-            baselines: Baselines { constant: model::headline_of_guess(outputs, &exam.answers), linear },
-            exam,
-        };
-        let examine = |rows: Labelled| -> Result<Scored> {
-            let exam = model.examine(rows, None, devices)?;
-            let Labelled { source, inputs, answers, .. } = &exam.data;
-            let predictions =
-                linear.as_ref().and_then(|(model, ..)| model.predict(source, inputs, &exam.folds[0], devices).ok());
-            let linear = predictions.map(|predictions| model::headline(&predictions, answers));
-            Ok(beside(exam, linear))
-        };
+        let Background { study, part, units, test, mut warnings } = background;
+        let (last, last_linear) = refitted.as_ref().map_or((&chosen, &linear), |own| (&own.model, &own.linear));
+        model::check_size(&last.model.encoder, &study.schema.source)?;
+        let scorer = Scorer { encoder: &encoder, choices, devices };
+        let test = test.map(|rows| scorer.examine(rows, last, last_linear.as_ref())).transpose()?;
 
+        let left_out = warnings::Identifiers::of(&study);
+        let (source, table) = part.unwrap_or((study.schema.source.clone(), study.table));
         let (inputs, answers) = validation.unwrap_or_else(|| (Arc::unwrap_or_clone(examples).inputs, answers));
         let rows = Labelled { source, table, inputs, answers, units };
-        let own = match validated {
+        let own = match chosen.validated.take() {
             Some(own) => {
                 let predictions = model::finite(own.predictions, &rows.source, &own.folds.concat())?;
-                let linear = linear.as_ref().and_then(|(_, validated, _)| validated.as_ref());
-                let linear = linear.map(|own| model::headline(&own.predictions, &own.answers));
-                beside(Exam::new(rows, own.folds, predictions, outputs), linear)
+                let rows = scorer.encoded(rows, &encoder, &chosen.model.encoder)?;
+                let validated = linear.as_ref().and_then(|linear| linear.validated.as_ref());
+                let score = validated.map(|own| model::headline(&own.predictions, &own.answers));
+                scorer.beside(Exam::new(rows, own.folds, predictions, &encoder.outputs), linear.as_ref().zip(score))
             }
-            None => examine(rows)?,
+            None => scorer.examine(rows, &chosen, linear.as_ref())?,
         };
-        let test = test.map(examine).transpose()?;
-        warnings.extend(own.exam.unpredicted().or_else(|| test.as_ref()?.exam.unpredicted()));
-        warnings.extend(warnings::no_better_than_a_guess(&own, &settings));
+        warnings.extend(
+            own.exam.unpredicted().filter(|_| refitted.is_none()).or_else(|| test.as_ref()?.exam.unpredicted()),
+        );
+        let is_undecided = refitted.as_ref().is_some_and(|own| own.is_undecided);
+        warnings.extend(if is_undecided {
+            Some(warnings::SHIFTED.into())
+        } else {
+            warnings::no_better_than_a_guess(&own, &chosen.settings, left_out)
+        });
         let kept = "nothing that the new rows taught beat the earlier model, so its weights are kept. --early-stopping no takes the last.";
-        warnings.extend((fitted.history.kept_step == 0).then(|| kept.into()));
+        warnings.extend((chosen.model.history.kept_step == 0).then(|| kept.into()));
         let was_chosen = attempts.iter().filter(|attempt| attempt.outcome.loss().is_finite()).count() > 1;
+        let (Finished { recipe, model, settings, device, plan, .. }, refit) = match refitted {
+            Some(own) => (own.model, Some(Refit { model: chosen.model, recipe: chosen.recipe, is_undecided })),
+            None => (chosen, None),
+        };
         Ok(Self {
-            was_chosen,
             model,
             settings,
-            device: fitted.device.clone(),
-            plan: fitted.plan.clone(),
-            schema,
-            recipe: entry.name.clone(),
+            device,
+            plan,
+            schema: study.schema,
+            recipe,
             attempts,
+            was_chosen,
             holdout,
             own,
             test,
+            refit,
             warnings,
         })
     }
@@ -163,12 +213,52 @@ impl Trained {
         (self.holdout != Holdout::Nothing).then_some(&self.own.exam.metrics)
     }
 
-    /// That of the rows which say most about new ones.
-    pub fn best_exam(&self) -> &Exam {
-        &self.test.as_ref().unwrap_or(&self.own).exam
+    /// That of the rows which say most about new ones, and the model that it is of.
+    pub fn best_exam(&self) -> (&Model, &Exam) {
+        match (&self.test, &self.refit) {
+            (Some(test), _) => (&self.model, &test.exam),
+            (None, refit) => (refit.as_ref().map_or(&self.model, |refit| &refit.model), &self.own.exam),
+        }
     }
 
     pub fn test(&self) -> Option<&Metrics> {
         self.test.as_ref().map(|test| &test.exam.metrics)
+    }
+}
+
+/// Scores a run's models on rows that its `encoder` has encoded. A linear or a refitted model has another.
+struct Scorer<'a> {
+    encoder: &'a Encoder,
+    choices: &'a Choices,
+    devices: &'a Devices,
+}
+
+impl Scorer<'_> {
+    fn encoded(&self, mut rows: Labelled, from: &Encoder, to: &Encoder) -> Result<Labelled> {
+        if from.inputs != to.inputs {
+            rows.inputs = to.encode_again(&rows.table, self.choices)?;
+        }
+        rows.answers.rescale(&from.outputs, &to.outputs);
+        Ok(rows)
+    }
+
+    fn examine(&self, mut rows: Labelled, own: &Finished, linear: Option<&Finished>) -> Result<Scored> {
+        let (mut encoder, mut score) = (self.encoder, None);
+        if let Some(Finished { model, .. }) = linear {
+            (rows, encoder) = (self.encoded(rows, encoder, &model.encoder)?, &model.encoder);
+            let predictions = model.predict(&rows.source, &rows.inputs, &rows.inputs.every_row(), self.devices);
+            score = predictions.ok().map(|predictions| model::headline(&predictions, &rows.answers));
+        }
+        let exam = own.model.examine(self.encoded(rows, encoder, &own.model.encoder)?, None, self.devices)?;
+        Ok(self.beside(exam, linear.zip(score)))
+    }
+
+    fn beside(&self, exam: Exam, linear: Option<(&Finished, f64)>) -> Scored {
+        let baselines = Baselines {
+            constant: model::headline_of_guess(&self.encoder.outputs, &exam.answers),
+            linear: linear.map(|(_, score)| score),
+            linear_is_cut_short: linear.and_then(|(own, _)| own.settings.solution).is_some_and(|own| !own.is_optimal),
+        };
+        Scored { baselines, exam }
     }
 }

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::{Scored, Settings};
-use crate::encode::{Answers, Encoder, Feature, Kind, Outputs, Part, Schema, Table};
+use crate::encode::{Answers, Encoder, Feature, Kind, Outputs, Part, Reason, Role, Schema, Study, Table};
 use crate::network::noise;
 use crate::rows::Inputs;
 use crate::wording::{count, listed, quoted, thousands};
@@ -89,24 +89,44 @@ fn tells(answers: &Answers, pairs: &[[usize; 2]]) -> bool {
     }
 }
 
-/// A warning of the rows of a part that have the inputs of a training row.
-pub fn repeats(part: Part, held: &Inputs, training: &Inputs) -> Option<String> {
-    let own: HashSet<&[u8]> = (0..held.rows() as u32).map(|row| held.bytes_of(row)).collect();
-    let rows = (0..training.rows() as u32).into_par_iter().map(|row| training.bytes_of(row));
-    let met: HashSet<&[u8]> = rows.filter(|row| own.contains(row)).collect();
-    let repeats = (0..held.rows() as u32).filter(|&row| met.contains(held.bytes_of(row))).count();
+/// A warning of the rows of a part that have the inputs of a training row, going by their fingerprints.
+pub fn repeats(part: Part, held: &[u64], training: &[u64]) -> Option<String> {
+    let own: HashSet<&u64> = held.iter().collect();
+    let met: HashSet<&u64> = training.iter().filter(|print| own.contains(print)).collect();
+    let repeats = held.iter().filter(|print| met.contains(print)).count();
     (repeats > 0).then(|| {
         format!(
             "{} of {} {} the inputs of a training row, so the {part} score may be better than on new rows.",
             thousands(repeats),
-            count(held.rows(), &format!("{part} row")),
+            count(held.len(), &format!("{part} row")),
             if repeats == 1 { "repeats" } else { "repeat" },
         )
     })
 }
 
-pub fn no_better_than_a_guess(Scored { exam, baselines }: &Scored, settings: &Settings) -> Option<String> {
-    let (score, guess) = (exam.metrics.headline().0, baselines.constant?);
+pub const SHIFTED: &str = "the latest rows are so unlike the earlier ones that no recipe foresaw them. They could choose \
+                           nothing, so the first recipe was trained in full. Another such shift would be missed too.";
+
+/// The columns that were left out as such: their names, and the first as it is written after a flag.
+pub struct Identifiers {
+    names: String,
+    first: String,
+}
+
+impl Identifiers {
+    pub fn of(Study { schema, table, .. }: &Study) -> Option<Self> {
+        let columns = schema.with_role(Role::LeftOut(Reason::Identifier));
+        let names = listed(columns.iter().map(|&column| quoted(&schema.columns[column].name)), 5);
+        Some(Self { names, first: table.argument(*columns.first()?) })
+    }
+}
+
+pub fn no_better_than_a_guess(
+    Scored { exam, baselines }: &Scored,
+    settings: &Settings,
+    left_out: Option<Identifiers>,
+) -> Option<String> {
+    let ((score, [least, _]), guess) = (exam.metrics.headline(), baselines.constant?);
     let (fails, than) = match exam.metrics.classes() {
         None => (score <= guess, "closer than always answering the mean"),
         // Class weights give accuracy up on purpose.
@@ -116,8 +136,15 @@ pub fn no_better_than_a_guess(Scored { exam, baselines }: &Scored, settings: &Se
         }
         Some(_) => (score <= guess, "more accurate than always answering the commonest class"),
     };
-    fails.then(|| {
-        format!("the model is no {than}. The inputs may say little, or it needs another --rate or more --epochs.")
+    let Some(Identifiers { names, first }) = left_out else {
+        let advice = if settings.solution.is_some() { "" } else { ", or it needs another --rate or more --epochs" };
+        return fails.then(|| format!("the model is no {than}. The inputs may say little{advice}."));
+    };
+    (fails || (least <= guess && settings.class_weights.is_empty())).then(|| {
+        format!(
+            "the model is {} {than}. Left out as an identifier: {names}. If that tells the target, pass --use {first}.",
+            if fails { "no" } else { "hardly" },
+        )
     })
 }
 

@@ -21,6 +21,8 @@ pub struct Block {
     pub(super) short: Vec<(u64, usize)>,
     /// The lines that are comments, or repeat the header.
     pub(super) skipped: Vec<u64>,
+    /// The last line whose first cell is not empty.
+    pub(super) last_written: u64,
 }
 
 pub struct BlockBuilder<'a> {
@@ -51,7 +53,10 @@ impl<'a> BlockBuilder<'a> {
         let (count, is_text) = (tile.len() - start, layout.medium != Medium::Sheet);
         let is_blank = |from: usize| tile.cells(from).all(|cell| cell == Cell::Blank);
         let first = if count > 0 { tile.cell(start) } else { Cell::Blank };
-        if line >= layout.first_line && (first != Cell::Blank || !is_blank(start)) {
+        // An empty line of text is a row only where that is all that a row of empty cells can be.
+        let is_row =
+            || first != Cell::Blank || !is_blank(start) || (layout.is_answered && (count >= width || !is_text));
+        if line >= layout.first_line && is_row() {
             let is_comment = is_text && count != width && first.text().is_some_and(starts_comment);
             let repeats_header =
                 layout.header.first() == Some(&first) && tile.cells(start).eq(layout.header.iter().cloned());
@@ -62,10 +67,11 @@ impl<'a> BlockBuilder<'a> {
             } else {
                 self.block.short.extend((is_text && count < width).then_some((line, count)));
                 self.block.lines.push(line);
+                if first != Cell::Blank {
+                    self.block.last_written = line;
+                }
                 self.waiting += 1;
             }
-        } else if layout.tells_of_blanks && line >= layout.first_line && count == width && width > 1 {
-            self.block.skipped.push(line);
         }
         if self.block.short.len() > footer::MOST_ROWS {
             return Err(layout.ragged(self.block.short[0]));

@@ -10,6 +10,7 @@ mod tile;
 use std::path::Path;
 
 pub use self::block::{Block, BlockBuilder};
+use self::footer::Footer;
 pub use self::row::{Row, usual_width};
 pub use self::tile::Tile;
 use super::Separator;
@@ -48,8 +49,10 @@ pub struct Layout {
     /// The header's cells, if no row of data could equal them.
     header: Vec<Cell<'static>>,
     first_line: u64,
-    /// Whether a row of bare separators is worth a note, since a user may expect an answer for it.
-    tells_of_blanks: bool,
+    /// Whether each row gets an answer, so that empty ones between the others count.
+    is_answered: bool,
+    /// The categories that a model knows.
+    categories: Vec<String>,
     /// The lines above the data that are neither header nor empty.
     preamble: Vec<u64>,
 }
@@ -70,9 +73,16 @@ impl Layout {
             None => Table::unnamed(path, format, usual_width(body)),
         };
         let marks = marks(body, table.columns.len(), medium, request.options.decimal);
-        let spelling = |(&mark, column)| Spelling { mark, verbatim: likeness::has_words(body, column) };
+        let Request { hints, whole, .. } = request;
+        let named = hints.names.iter().map(String::as_str).chain(["label", "target"]).filter(|_| !hints.trained);
+        let named: Vec<usize> = named.filter_map(|wanted| names::find(table.names(), wanted)).collect();
+        let is_verbatim = |column| {
+            likeness::has_words(body, column)
+                || (!hints.trained && likeness::may_hold_versions(body, column, named.contains(&column)))
+        };
+        let spelling = |(&mark, column)| Spelling { mark, verbatim: is_verbatim(column) };
         let mut spellings: Vec<Spelling> = marks.iter().zip(0..).map(spelling).collect();
-        let verbatim = request.hints.verbatim.iter().filter_map(|wanted| names::find_all(table.names(), wanted));
+        let verbatim = hints.verbatim.iter().filter_map(|wanted| names::find_all(table.names(), wanted));
         verbatim.flatten().for_each(|column| spellings[column].verbatim = true);
 
         table.columns.iter_mut().zip(&marks).for_each(|(column, &mark)| column.mark = mark);
@@ -83,13 +93,16 @@ impl Layout {
         let worded = header.filter(|header| header.texts().any(|text| !spelling::is_value(text)));
         let header = worded.iter().flat_map(|header| &header.cells).map(Cell::to_static).collect();
         let preamble = (0..first).filter(|&row| Some(row) != place).map(|row| rows[row].line).collect();
+        let is_answered = hints.trained && !whole;
+        let above = first.checked_sub(1).filter(|_| is_answered && place.is_some()).map(|row| rows[row].line);
         Ok(Self {
             medium,
             table,
             spellings,
             header,
-            first_line: body[0].line,
-            tells_of_blanks: request.hints.trained && medium != Medium::Sheet,
+            first_line: above.map_or(body[0].line, |line| line + 1),
+            is_answered,
+            categories: hints.categories.clone(),
             preamble,
         })
     }
@@ -98,22 +111,32 @@ impl Layout {
         &self.table.source
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.table.names()
+    }
+
     pub fn width(&self) -> usize {
         self.spellings.len()
     }
 
     /// Joins the blocks of a batch.
     pub fn data(&self, blocks: Vec<Block>, is_first: bool, is_last: bool) -> Result<Data> {
-        let (mut table, mut short) = (self.table.clone(), None);
+        let (mut table, mut short, mut last_written) = (self.table.clone(), None, 0);
         let mut skipped = if is_first { self.preamble.clone() } else { Vec::new() };
         for block in blocks {
             table.push(block.chunks, &block.lines);
             skipped.extend(block.skipped);
+            last_written = last_written.max(block.last_written);
             short = short.or(block.short.first().copied());
         }
         let rows = table.rows();
-        let end = rows - if is_last { footer::count(&table, short.map(|(line, _)| line)) } else { 0 };
-        skipped.extend((end..rows).map(|row| table.lines.of(row)));
+        let footer = if is_last {
+            footer::find(&table, self, short.map(|(line, _)| line), last_written)
+        } else {
+            Footer::none(rows)
+        };
+        let end = footer.start;
+        skipped.extend(footer.lines);
         if let Some(row) = short.filter(|(line, _)| !skipped.contains(line)) {
             return Err(self.ragged(row));
         }

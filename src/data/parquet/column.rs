@@ -7,6 +7,7 @@ use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::ColumnDescriptor;
 
+use super::metadata::Annotation;
 use crate::encode::spelling::{date, words};
 use crate::encode::table::{Chunk, ChunkBuilder};
 use crate::encode::{Cell, Cells};
@@ -26,6 +27,7 @@ enum Meaning {
     Days,
     /// So many to the second.
     Time(f64),
+    LocalTime(f64),
     Instant(f64),
     Half,
     Uuid,
@@ -39,7 +41,10 @@ impl Meaning {
             TimeUnit::NANOS => 1e9,
         };
         match (column.logical_type_ref(), column.converted_type()) {
-            (Some(LogicalType::Timestamp(stamp)), _) => Self::Instant(per_second(&stamp.unit)),
+            (Some(LogicalType::Timestamp(stamp)), _) if stamp.is_adjusted_to_u_t_c => {
+                Self::Instant(per_second(&stamp.unit))
+            }
+            (Some(LogicalType::Timestamp(stamp)), _) => Self::LocalTime(per_second(&stamp.unit)),
             (Some(LogicalType::Time(time)), _) => Self::Time(per_second(&time.unit)),
             (Some(LogicalType::Float16), _) => Self::Half,
             (Some(LogicalType::Uuid), _) => Self::Uuid,
@@ -59,7 +64,9 @@ impl Meaning {
     fn number(self, value: i64, unsigned: u64) -> Option<f64> {
         // As a number, a long identifier would lose its last digits.
         match self {
-            Self::Plain => (value.unsigned_abs() >> f64::MANTISSA_DIGITS == 0).then_some(value as f64),
+            Self::Plain | Self::Decimal(0) => {
+                (value.unsigned_abs() >> f64::MANTISSA_DIGITS == 0).then_some(value as f64)
+            }
             Self::Unsigned => (unsigned >> f64::MANTISSA_DIGITS == 0).then_some(unsigned as i64 as f64),
             Self::Decimal(scale) => Some(value as f64 / 10_f64.powi(scale)),
             _ => None,
@@ -71,7 +78,8 @@ impl Meaning {
             Self::Unsigned => (value as u64).to_string(),
             Self::Days => date::spell(value as f64 * date::DAY),
             Self::Time(per_second) => date::spell_time(value as f64 / per_second),
-            Self::Instant(per_second) => date::spell(value as f64 / per_second),
+            Self::LocalTime(per_second) => date::spell(value as f64 / per_second),
+            Self::Instant(per_second) => date::spell_utc(value as f64 / per_second),
             _ => value.to_string(),
         }
     }
@@ -79,10 +87,17 @@ impl Meaning {
     fn bytes(self, bytes: &[u8]) -> Cell<'_> {
         match (self, bytes) {
             (Self::Decimal(scale), [first, rest @ ..]) => {
-                let units = rest.iter().fold(i128::from(*first as i8), |units, &byte| {
-                    units.saturating_mul(256).saturating_add(byte.into())
-                });
-                Cell::Number(units as f64 / 10_f64.powi(scale))
+                let first = *first as i8;
+                let exact = rest
+                    .iter()
+                    .try_fold(i128::from(first), |units, &byte| units.checked_mul(256)?.checked_add(byte.into()));
+                let nearly = || rest.iter().fold(f64::from(first), |units, &byte| 256.0 * units + f64::from(byte));
+                match exact {
+                    Some(whole) if scale == 0 && whole.unsigned_abs() >> f64::MANTISSA_DIGITS > 0 => {
+                        Cell::Text(whole.to_string().into())
+                    }
+                    _ => Cell::Number(exact.map_or_else(nearly, |units| units as f64) / 10_f64.powi(scale)),
+                }
             }
             (Self::Half, &[low, high]) => Cell::Number(half::f16::from_le_bytes([low, high]).into()),
             (Self::Uuid, _) => Cell::Text(bytes.iter().map(|byte| format!("{byte:02x}")).collect()),
@@ -98,6 +113,8 @@ impl Meaning {
 pub struct Decoder {
     reader: ColumnReader,
     meaning: Meaning,
+    /// The names that its integers stand for, if any.
+    classes: Vec<String>,
     /// The definition level of a value that is not null.
     present: i16,
     /// Spelling a date costs far more than finding it again.
@@ -105,14 +122,27 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn new(reader: ColumnReader, column: &ColumnDescriptor) -> Self {
-        Self { reader, meaning: Meaning::of(column), present: column.max_def_level(), spelt: HashMap::default() }
+    pub fn new(reader: ColumnReader, column: &ColumnDescriptor, annotation: Option<&Annotation>) -> Self {
+        let (meaning, classes) = match annotation {
+            Some(&Annotation::Duration(per_second)) => (Meaning::Time(per_second), Vec::new()),
+            Some(Annotation::Classes(names)) => (Meaning::of(column), names.clone()),
+            None => (Meaning::of(column), Vec::new()),
+        };
+        Self { reader, meaning, classes, present: column.max_def_level(), spelt: HashMap::default() }
     }
 
     pub fn chunk(&mut self, rows: usize) -> Result<Chunk> {
-        let Self { reader, meaning, present, spelt } = self;
+        let Self { reader, meaning, classes, present, spelt } = self;
         let (meaning, present) = (*meaning, *present);
+        let class =
+            |place: i64| classes.get(place as usize).map_or(Cell::Blank, |name| Cell::Text(words::trim(name).into()));
         Ok(match reader {
+            ColumnReader::Int32ColumnReader(reader) if !classes.is_empty() => {
+                Run::read(reader, rows, present)?.cells(|&place| (place as u32).into(), |&place| class(place.into()))
+            }
+            ColumnReader::Int64ColumnReader(reader) if !classes.is_empty() => {
+                Run::read(reader, rows, present)?.cells(|&place| (place as u64).into(), |&place| class(place))
+            }
             ColumnReader::BoolColumnReader(reader) => Run::read(reader, rows, present)?
                 .cells(|&truth| truth.into(), |&truth| Cell::Text(if truth { "true" } else { "false" }.into())),
             ColumnReader::Int32ColumnReader(reader) => {
@@ -123,7 +153,8 @@ impl Decoder {
                 Run::read(reader, rows, present)?.integers(meaning, spelt, |&value| (value, value as u64))
             }
             ColumnReader::Int96ColumnReader(reader) => {
-                Run::read(reader, rows, present)?.integers(Meaning::Instant(1e3), spelt, |value| (value.to_millis(), 0))
+                Run::read(reader, rows, present)?
+                    .integers(Meaning::LocalTime(1e3), spelt, |value| (value.to_millis(), 0))
             }
             ColumnReader::FloatColumnReader(reader) => Run::read(reader, rows, present)?.numbers(|&value| value.into()),
             ColumnReader::DoubleColumnReader(reader) => Run::read(reader, rows, present)?.numbers(|&value| value),

@@ -1,11 +1,13 @@
 //! Parquet files, a batch of rows at a time. A column of encoded pictures makes the rows pictures.
 
 mod column;
+mod metadata;
 
 use std::io::{BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parquet::basic::ConvertedType;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
@@ -13,6 +15,7 @@ use parquet::schema::types::ColumnDescPtr;
 use rayon::prelude::*;
 
 use self::column::Decoder;
+use self::metadata::Annotation;
 use super::format::Format;
 use super::input::{SharedFile, damaged};
 use super::options::Request;
@@ -41,6 +44,7 @@ struct Reader {
     table: Table,
     places: Vec<usize>,
     picture_place: Option<usize>,
+    annotations: HashMap<String, Annotation>,
     notes: Vec<String>,
     /// The row groups that have been started, the decoders of the last one, and how many rows they have left.
     groups: usize,
@@ -86,6 +90,11 @@ impl Reader {
         Ok(Self {
             table: Table::new(&path, "Parquet", names.iter().map(String::as_str)),
             notes: (!unread.is_empty()).then(|| note(unread.into_iter())).into_iter().collect(),
+            annotations: if request.hints.legacy {
+                HashMap::default()
+            } else {
+                metadata::annotations(file.metadata().file_metadata())
+            },
             file,
             places,
             picture_place: pictures.first().copied(),
@@ -104,10 +113,9 @@ impl Reader {
             }
             let group = self.file.get_row_group(self.groups)?;
             let decoder = |&place: &usize| {
-                Ok::<_, ParquetError>(Decoder::new(
-                    group.get_column_reader(place)?,
-                    group.metadata().column(place).column_descr(),
-                ))
+                let column = group.metadata().column(place).column_descr();
+                let annotation = self.annotations.get(&column.path().string());
+                Ok::<_, ParquetError>(Decoder::new(group.get_column_reader(place)?, column, annotation))
             };
             self.decoders = self.places.iter().map(decoder).collect::<std::result::Result<_, _>>()?;
             self.picture_decoder = self.picture_place.as_ref().map(decoder).transpose()?;
@@ -159,7 +167,7 @@ fn holds_pictures(file: &SerializedFileReader<SharedFile>, place: usize, column:
             .filter_map(|group| file.get_row_group(group).ok())
             .find(|group| group.metadata().num_rows() > 0)?;
         let rows = group.metadata().num_rows().min(8) as usize;
-        Decoder::new(group.get_column_reader(place).ok()?, column).blobs(rows).ok()
+        Decoder::new(group.get_column_reader(place).ok()?, column, None).blobs(rows).ok()
     };
     column.physical_type() == parquet::basic::Type::BYTE_ARRAY
         && column.converted_type() == ConvertedType::NONE

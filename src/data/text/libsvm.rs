@@ -28,7 +28,8 @@ pub fn recognises(head: &str) -> bool {
     let verdict = |(_, line): (u64, &str)| {
         let (label, rest) = tokens(line);
         let pairs: Vec<bool> = rest.take(2).map(|token| pair(token).is_some()).collect();
-        let fits = label.is_none_or(|label| is_word(label) || label.parse::<f64>().is_ok()) && !pairs.contains(&false);
+        let fits = label.is_none_or(|label| is_word(label) || label.split(',').all(|own| own.parse::<f64>().is_ok()))
+            && !pairs.contains(&false);
         (!fits || !pairs.is_empty()).then_some(fits)
     };
     let verdicts: Vec<bool> = lines(head, 1).take(TELLING_LINES).filter_map(verdict).collect();
@@ -63,7 +64,8 @@ struct Sparse {
     entries: Vec<(u32, u32, f64)>,
 }
 
-fn parse(path: &Path, piece: &Piece) -> Result<Sparse> {
+/// `whole` rows are read for their labels too.
+fn parse(path: &Path, piece: &Piece, whole: bool) -> Result<Sparse> {
     let (text, mut labels, mut rows, mut entries) =
         (piece.text(path)?, ChunkBuilder::default(), Lines::default(), Vec::new());
     for (line, text) in lines(&text, piece.line) {
@@ -71,6 +73,15 @@ fn parse(path: &Path, piece: &Piece) -> Result<Sparse> {
         let fault = |problem: String| {
             Error::at(path, &format!("line {line}"), problem, "A LIBSVM line is like `+1 3:0.5 7:1`.")
         };
+        if let Some(labels) = label.filter(|label| whole && label.contains(',')) {
+            let problem = format!("{} is several labels, and perc learns one label a row", quoted(labels));
+            return Err(Error::at(
+                path,
+                &format!("line {line}"),
+                problem,
+                "Train a model for each label, on a file that has 0 or 1 for it.",
+            ));
+        }
         labels.spelt(row, label.unwrap_or_default(), Some(Mark::Point));
         for token in pairs {
             let (index, value) =
@@ -94,8 +105,8 @@ pub fn read<'a>(pieces: Pieces, head: &str, request: Request) -> Result<Batches<
     let fixed = Some(span(known)).filter(|indices| !indices.is_empty());
     let in_head = || span(lines(head, 1).flat_map(|(_, line)| tokens(line).1).filter_map(pair).map(|(index, _)| index));
     let rows = (PIECE_CELLS / fixed.clone().unwrap_or_else(in_head).len().max(1)).clamp(FEWEST_LINES, CHUNK_ROWS);
-    let shared = path.clone();
-    let batches = pieces.batches(rows * line_bytes(head), last_line_end, move |piece| parse(&shared, piece));
+    let (shared, whole) = (path.clone(), request.whole);
+    let batches = pieces.batches(rows * line_bytes(head), last_line_end, move |piece| parse(&shared, piece, whole));
     if let Some(indices) = fixed.clone().filter(|_| !request.whole) {
         return Ok(Box::new(batches.map(move |batch| fill_in(&path, batch?.0, indices.clone(), false))));
     }

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bounded, Lookup, Reading, Scale, UNREADABLE};
+use super::{Bounded, Kind, Lookup, Reading, Scale, UNREADABLE};
 use crate::encode::Mark;
 use crate::encode::spelling::date::DAY;
 use crate::encode::spelling::words;
@@ -110,7 +110,12 @@ impl Feature {
     }
 
     pub(crate) fn lookup(&self) -> Option<Lookup<'_>> {
-        if let Code::OneHot { categories, .. } = &self.code { Some(Lookup::new(categories)) } else { None }
+        self.categories().map(|names| if self.reading.legacy { Lookup::lenient(names) } else { Lookup::new(names) })
+    }
+
+    /// The values of its column that it stores.
+    pub(crate) fn categories(&self) -> Option<&[String]> {
+        if let Code::OneHot { categories, .. } = &self.code { Some(categories) } else { None }
     }
 
     /// What [`Self::encode`] takes for a cell that stands alone. `lookup` is its own.
@@ -127,6 +132,9 @@ impl Feature {
             },
             (Value::Number(number), Some(lookup)) if number.is_finite() => {
                 lookup.number(number, &reading.missing, scratch)
+            }
+            (Value::Number(seconds), None) if seconds.is_finite() && reading.kind == Kind::Time && !reading.legacy => {
+                seconds
             }
             (Value::Number(number), None) if number.is_finite() => reading.number(number),
             (Value::Number(_) | Value::Missing, _) => f64::NAN,
@@ -147,9 +155,10 @@ impl Feature {
         odd: &mut Oddities,
     ) {
         // Most values are plain numbers within their bounds, which need none of the branches below.
-        if let Code::Scaled { scale: Bounded { scale, bounds: [low, high], .. }, periods } = &self.code
+        if let Code::Scaled { scale: bounded @ Bounded { scale, .. }, periods } = &self.code
             && periods.is_empty()
-            && values.iter().fold(true, |all, value| all & (low <= value) & (value <= high))
+            && let [low, high] = bounded.usual()
+            && values.iter().fold(true, |all, &value| all & (low <= value) & (value <= high))
         {
             return rows.zip(values).for_each(|(inputs, &value)| inputs[0] = scale.apply(value) as f32);
         }
@@ -163,18 +172,11 @@ impl Feature {
             }
             odd.missing += usize::from(value.is_nan());
             match &self.code {
-                Code::Scaled { scale: Bounded { scale, bounds: [low, high], .. }, periods } if value.is_finite() => {
-                    let bounded = if value < *low {
-                        *low
-                    } else if value > *high {
-                        *high
-                    } else {
-                        value
-                    };
-                    if bounded != value {
+                Code::Scaled { scale, periods } if value.is_finite() => {
+                    if !(scale.bounds[0]..=scale.bounds[1]).contains(&value) {
                         note(&mut odd.far_out, row);
                     }
-                    inputs[0] = scale.apply(bounded) as f32;
+                    inputs[0] = scale.apply(value) as f32;
                     for (period, pair) in periods.iter().zip(inputs[1..].chunks_mut(2)) {
                         let turns = value / period;
                         (pair[0], pair[1]) = ((TAU * (turns - turns as i64 as f64)) as f32).sin_cos();

@@ -31,7 +31,17 @@ pub struct Lookup<'a> {
 }
 
 impl<'a> Lookup<'a> {
+    /// Where several names differ only in their spelling, no further spelling stands for one of them.
     pub fn new(names: &'a [String]) -> Self {
+        let mut lookup = Self::lenient(names);
+        let shared = names.iter().map(|name| key(name)).enumerate().filter(|(place, key)| lookup.loose[key] != *place);
+        let words: Vec<String> = shared.map(|(_, key)| key).filter(|key| key.parse::<f64>().is_err()).collect();
+        words.iter().for_each(|key| _ = lookup.loose.remove(key));
+        lookup
+    }
+
+    /// It stands for the first of them.
+    pub fn lenient(names: &'a [String]) -> Self {
         let places = || names.iter().map(String::as_str).zip(0..names.len());
         // Spreadsheets drop leading zeros. Later entries win.
         let unpadded =

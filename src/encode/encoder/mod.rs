@@ -19,8 +19,8 @@ pub use self::geometry::Geometry;
 pub use self::lookup::{Lookup, key};
 pub use self::outputs::{Amount, Outputs, chances, likeliest};
 pub use self::pixels::{BYTE_LEVELS, Look, Pixels, Variety, levels_of};
-pub use self::reading::{Kind, Missing, Reading, UNREADABLE};
-pub use self::scale::{Bounded, Scale};
+pub use self::reading::{Kind, Missing, Reading, UNREADABLE, Zone, unit_of};
+pub use self::scale::{Bounded, Scale, Tails};
 
 /// Turns rows into a network's inputs, and says what its outputs mean.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,9 @@ pub struct Encoder {
     #[serde(default)]
     pub bins: Bins,
     pub outputs: Outputs,
+    /// Whether it was fitted for format 4 or earlier, and so takes a file's values as they are stored.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub legacy: bool,
 }
 
 /// All the columns of the training part.
@@ -90,6 +93,14 @@ impl Encoder {
             Inputs::Pictures(pixels) => pixels.shape.iter().fold(1, |width, &size| size.saturating_mul(width)),
             Inputs::Table(features) => features.iter().map(Feature::width).sum(),
         }
+    }
+
+    /// The columns whose values it stores, each with those values.
+    pub(crate) fn stored_values(&self) -> Vec<(&str, &[String])> {
+        let inputs = self.features().filter_map(|(feature, _)| Some((feature.column, feature.categories()?)));
+        let classes = self.outputs.classes().map(|names| (self.header.targets[0], names));
+        let stored = inputs.chain(classes).filter(|(_, values)| !values.is_empty());
+        stored.map(|(column, values)| (self.header.names[column].as_str(), values)).collect()
     }
 
     /// The name of each input of a table, and the scale that it was made with. Pictures have none.

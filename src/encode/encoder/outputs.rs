@@ -28,6 +28,17 @@ pub struct Amount {
     pub scale: Scale,
     #[serde(flatten)]
     pub(crate) reading: Reading,
+    /// Whether no training row was below zero, so that no answer is.
+    #[serde(default)]
+    pub never_negative: bool,
+}
+
+impl Amount {
+    /// The value that an estimate stands for.
+    pub fn answer(&self, estimate: f64) -> f64 {
+        let value = self.scale.undo(estimate);
+        if self.never_negative && value <= 0.0 { 0.0 } else { value }
+    }
 }
 
 impl Outputs {
@@ -62,7 +73,7 @@ impl Outputs {
                 estimates.iter_mut().enumerate().for_each(|(class, own)| *own = chance(class, *own));
             }
             Self::Numbers(amounts) => {
-                estimates.iter_mut().zip(amounts).for_each(|(own, amount)| *own = amount.scale.undo(*own));
+                estimates.iter_mut().zip(amounts).for_each(|(own, amount)| *own = amount.answer(*own));
             }
         }
     }

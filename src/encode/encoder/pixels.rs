@@ -21,6 +21,9 @@ pub struct Pixels {
     /// The columns that held the pixels, if a table did.
     pub columns: Vec<usize>,
     pub look: Option<Look>,
+    /// Whether the pixels are those of 16-bit files.
+    #[serde(default)]
+    pub deep: bool,
 }
 
 impl Pixels {

@@ -38,8 +38,43 @@ impl Scale {
 pub struct Bounded {
     #[serde(flatten)]
     pub scale: Scale,
-    /// A value beyond these is far out, and counts as the nearer one.
+    /// A value beyond these is far out. Training has none.
     pub bounds: [f64; 2],
     /// What stands in for a missing value.
     pub mean: f64,
+    #[serde(default)]
+    pub tails: Tails,
+}
+
+/// What becomes of the values at a column's ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Tails {
+    /// One beyond the bounds counts as the nearer of them, so it cannot swamp a network.
+    #[default]
+    Clipped,
+    /// The same, and beyond these two values the input grows only as a logarithm. Training had wild values.
+    Logarithmic([f64; 2]),
+    /// Nothing, so a linear model extrapolates.
+    Linear,
+}
+
+impl Bounded {
+    /// The values between which an input is just the scaled value, and nothing is odd.
+    pub(crate) fn usual(&self) -> [f64; 2] {
+        if let Tails::Logarithmic(usual) = self.tails { usual } else { self.bounds }
+    }
+
+    /// The input for a finite value.
+    pub(crate) fn apply(&self, value: f64) -> f64 {
+        let within = |[low, high]: [f64; 2]| self.scale.apply(value.max(low).min(high));
+        match self.tails {
+            Tails::Clipped => within(self.bounds),
+            Tails::Logarithmic(usual) => {
+                let beyond = within(self.bounds) - within(usual);
+                within(usual) + beyond.abs().min(f64::MAX).ln_1p().copysign(beyond)
+            }
+            Tails::Linear => self.scale.apply(value),
+        }
+    }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
+use super::feature::MIN_FREQUENCY;
 use crate::encode::cells::sample;
 use crate::encode::{Bins, Ramps};
 use crate::rows::{Inputs, Values};
@@ -17,15 +18,19 @@ const SHARE_ROWS: usize = 64;
 
 impl Bins {
     /// Cuts each of the inputs that are `numbers` into about `count` bins, from these rows alone.
-    pub(crate) fn fit(numbers: &[usize], count: usize, inputs: &Inputs, rows: &[u32]) -> Self {
+    pub(crate) fn fit(numbers: &[usize], count: usize, inputs: &Inputs, rows: &[u32], rounds: bool) -> Self {
         let fit = |&input: &usize| {
             let mut values: Vec<f32> =
                 sample(rows, SAMPLE_ROWS).map(|&row| inputs.read_down([row], input)[0]).collect();
             values.sort_unstable_by(f32::total_cmp);
             let mut edges = quantiles(&values, count);
             // Where one value fills most rows, the plain quantiles would all fall on it.
-            values.dedup();
-            edges.extend(quantiles(&values, count.div_ceil(2)));
+            let mut distinct = values.clone();
+            distinct.dedup();
+            edges.extend(quantiles(&distinct, count.div_ceil(2)));
+            if rounds {
+                edges.iter_mut().for_each(|edge| *edge = rounded(*edge, &values, values.len() / count / 8));
+            }
             edges.sort_unstable_by(f32::total_cmp);
             edges.dedup();
             (edges.len() > 2).then_some(Ramps { input, edges })
@@ -49,6 +54,15 @@ impl Bins {
         });
         Ok(Inputs { width, values: Values::Floats(room) })
     }
+}
+
+/// An edge on a grid about as wide as the `rows` sorted values around it, unless enough rows share its value.
+fn rounded(edge: f32, sorted: &[f32], rows: usize) -> f32 {
+    let (first, end) = (sorted.partition_point(|&value| value < edge), sorted.partition_point(|&value| value <= edge));
+    let reach = rows.max(MIN_FREQUENCY) / 2;
+    let width = sorted[(end - 1 + reach).min(sorted.len() - 1)] - sorted[first.saturating_sub(reach)];
+    let grid = width.log2().floor().exp2();
+    if end - first >= MIN_FREQUENCY || !grid.is_normal() { edge } else { (edge / grid).round() * grid + 0.0 }
 }
 
 /// The ends of `count` equal shares of some sorted values.

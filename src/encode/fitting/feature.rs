@@ -4,16 +4,17 @@ use std::cmp::Reverse;
 
 use crate::encode::cells::range;
 use crate::encode::encoder::{Bounded, Code};
-use crate::encode::schema::vocabulary::Spellings;
-use crate::encode::spelling::date::DAY;
+use crate::encode::schema::vocabulary::{FEW_VALUES, Spellings};
+use crate::encode::spelling::date::{DAY, YEAR};
 use crate::encode::spelling::number::is_whole;
 use crate::encode::{Choices, Feature, Kind, Profile, Table};
 
 /// How many categories get an input of their own, unless the user says otherwise.
 pub(crate) const MAX_CATEGORIES: usize = 100;
+/// A value that fewer rows have may tell whose row it is.
+pub(super) const MIN_FREQUENCY: usize = 5;
 
 const WEEK: f64 = 7.0 * DAY;
-const YEAR: f64 = 365.2425 * DAY;
 
 impl Feature {
     /// Fits the rows that `trains` marks, and no others.
@@ -25,6 +26,9 @@ impl Feature {
             let mut categories =
                 spellings.map(|spellings| spellings.categories(choices.match_case)).unwrap_or_default();
             let present = categories.iter().map(|category| category.rows).sum();
+            if profile.categories.len() > FEW_VALUES {
+                categories.retain(|category| category.rows >= choices.min_frequency.unwrap_or(MIN_FREQUENCY));
+            }
             let mut ranking: Vec<usize> = (0..categories.len()).collect();
             ranking.sort_by_key(|&place| Reverse(categories[place].rows));
             ranking
@@ -44,7 +48,8 @@ impl Feature {
         } else {
             let (mut values, mut trains) = (reading.values(column), trains.iter());
             values.retain(|value| trains.next() == Some(&true) && value.is_finite());
-            let scale = if table.given.is_part { Bounded::fit_start(&values) } else { Bounded::fit(&values) };
+            let mut scale = if table.given.is_part { Bounded::fit_start(&values) } else { Bounded::fit(&values) };
+            profile.range.into_iter().for_each(|range| scale.cover(range));
             (Code::Scaled { scale, periods: periods(&reading.kind, &values) }, values.len(), values.len())
         };
         Self { column: place, reading, code, marks_missing: present < rows, unknown: 1.0 - known as f64 / rows as f64 }

@@ -8,22 +8,25 @@ mod scale;
 
 use rayon::prelude::*;
 
-use super::encoder::{Code, Header, Inputs, Pixels};
+use super::encoder::{Code, Header, Inputs, Pixels, Tails};
 use super::intake::Columns;
-use super::{Answers, Bins, Choices, Encoder, Feature, Outputs, Role, Schema, Study};
-use crate::network::MAX_WIDTH;
-use crate::wording::thousands;
+use super::{Answers, Bins, Choices, Encoder, Feature, Outputs, Role, Schema, Study, Table};
+use crate::network::{Activation, MAX_WIDTH};
+use crate::wording::{count, thousands};
 use crate::{Error, Observer, Result, rows};
 
 impl Encoder {
     /// Fits `rows` of a study that is trainable, and encodes all its rows. It takes the pictures.
+    ///
+    /// `output` is the activation that must be able to reach the targets.
     pub fn fit(
         study: &mut Study,
         rows: &[u32],
         choices: &Choices,
+        output: Activation,
         observer: &mut dyn Observer,
     ) -> Result<(Self, rows::Inputs, Answers)> {
-        let (outputs, answers) = Outputs::fit(study, rows);
+        let (outputs, answers) = Outputs::fit(study, rows, output);
         let Study { schema, table, pictures, .. } = study;
         let header = Header {
             names: table.names().map(String::from).collect(),
@@ -40,6 +43,7 @@ impl Encoder {
                     inputs: Inputs::Pictures(pixels.times(array.unit).into()),
                     bins: Bins::default(),
                     outputs,
+                    legacy: false,
                 },
                 inputs,
                 answers,
@@ -55,8 +59,13 @@ impl Encoder {
                 format!("its columns give {} inputs, and the limit is {}", thousands(width), thousands(MAX_WIDTH));
             return Err(Error::file(&table.source, problem, "Lower --max-categories, or --ignore some columns."));
         }
+        observer.tell(features.iter().filter_map(|feature| rare_note(feature, schema, table, choices)));
         let inputs = Columns::new(&features).encode(table, &places)?;
-        Ok((Self { header, inputs: Inputs::Table(features), bins: Bins::default(), outputs }, inputs, answers))
+        Ok((
+            Self { header, inputs: Inputs::Table(features), bins: Bins::default(), outputs, legacy: false },
+            inputs,
+            answers,
+        ))
     }
 
     /// About how many inputs one that is fitted to this schema will give.
@@ -72,6 +81,42 @@ impl Encoder {
     /// About `count` bins for each number, date and time, from some `rows` of its `inputs`.
     pub(crate) fn fit_bins(&self, count: usize, inputs: &rows::Inputs, rows: &[u32]) -> Bins {
         let numbers = self.features().filter(|(feature, _)| matches!(feature.code, Code::Scaled { .. }));
-        Bins::fit(&numbers.map(|(_, inputs)| inputs.start).collect::<Vec<_>>(), count, inputs, rows)
+        Bins::fit(&numbers.map(|(_, inputs)| inputs.start).collect::<Vec<_>>(), count, inputs, rows, !self.legacy)
     }
+
+    /// The same encoder for a linear model, with no input clipped or compressed.
+    pub(crate) fn unclipped(&self) -> Self {
+        let mut encoder = self.clone();
+        if let (Inputs::Table(features), false) = (&mut encoder.inputs, self.legacy) {
+            for feature in features {
+                if let Code::Scaled { scale, .. } = &mut feature.code {
+                    scale.tails = Tails::Linear;
+                }
+            }
+        }
+        encoder
+    }
+
+    /// Whether [`Self::unclipped`] gives other inputs for some training rows.
+    pub(crate) fn has_wild_values(&self) -> bool {
+        let is_wild =
+            |code: &Code| matches!(code, Code::Scaled { scale, .. } if matches!(scale.tails, Tails::Logarithmic(_)));
+        self.features().any(|(feature, _)| is_wild(&feature.code))
+    }
+}
+
+/// A note if categories that are too rare to be stored fill a quarter of a column.
+fn rare_note(feature: &Feature, schema: &Schema, table: &Table, choices: &Choices) -> Option<String> {
+    let (all, fewest) =
+        (&schema.columns[feature.column].categories, choices.min_frequency.unwrap_or(feature::MIN_FREQUENCY));
+    let rare: usize = all.iter().map(|category| category.rows).filter(|&rows| rows < fewest).sum();
+    let most = choices.max_categories.unwrap_or(feature::MAX_CATEGORIES).min(all.len());
+    (feature.categories()?.len() < most && 4 * rare > schema.rows).then(|| {
+        format!(
+            "{}: the values of {} are each in under {fewest} rows, so they share one input and are not stored. \
+             --min-frequency 1 keeps them.",
+            table.mention(feature.column),
+            count(rare, "row")
+        )
+    })
 }

@@ -3,10 +3,11 @@
 use super::scale::FEWEST_AT_START;
 use crate::encode::cells::range;
 use crate::encode::{Amount, Answers, Outputs, Scale, Study, Task};
+use crate::network::Activation;
 
 impl Outputs {
     /// Scales are fitted to `rows` alone. The answers are those of all rows.
-    pub(crate) fn fit(study: &Study, rows: &[u32]) -> (Self, Answers) {
+    pub(crate) fn fit(study: &Study, rows: &[u32], output: Activation) -> (Self, Answers) {
         let Study { schema, table, classes, .. } = study;
         if schema.task == Some(Task::Classification) {
             let profile = &schema.columns[schema.targets[0]];
@@ -22,10 +23,11 @@ impl Outputs {
             let values = profile.reading.values(column);
             let training = rows.iter().map(|&row| values[row as usize]).collect::<Vec<_>>();
             let is_known = !table.given.is_part || rows.len() >= FEWEST_AT_START;
-            let scale =
-                if is_known { Scale::standard(training.iter().copied(), range(&training)) } else { Scale::NONE };
+            let standard = Scale::standard(training.iter().copied(), range(&training));
+            let scale = if is_known { standard.for_output(output, range(&values)) } else { Scale::NONE };
+            let never_negative = is_known && values.iter().all(|&value| value >= 0.0);
             (
-                Amount { name: profile.name.clone(), scale, reading: profile.reading.clone() },
+                Amount { name: profile.name.clone(), scale, reading: profile.reading.clone(), never_negative },
                 values.iter().map(|&value| scale.apply(value)).collect(),
             )
         };

@@ -36,7 +36,7 @@ impl Pixels {
         // Zero stays zero, which keeps a blank background idle, unless all pixels are far from it.
         let offset = if low > high / 2.0 || high < low / 2.0 { low } else { 0.0 };
         let levels = array.levels([low, high]);
-        let look = canvas(&array.shape).and_then(|canvas| {
+        let look = canvas(&array.shape).filter(|_| !array.deep).and_then(|canvas| {
             let rows: Vec<&u32> = sample(rows, (LOOK_PIXELS / array.width()).max(100)).collect();
             Look::of(
                 rows.par_iter().map(|&&row| Figure::find(&array.picture(row as usize, canvas, levels))).collect(),
@@ -44,7 +44,17 @@ impl Pixels {
             )
         });
         let (shape, span) = (array.shape.clone(), (high - offset).max(offset - low));
-        Ok(Self { shape, offset, span, range: [low, high], levels, transposed: false, columns: Vec::new(), look })
+        Ok(Self {
+            shape,
+            offset,
+            span,
+            range: [low, high],
+            levels,
+            transposed: false,
+            columns: Vec::new(),
+            look,
+            deep: array.deep,
+        })
     }
 
     /// The same for pixels that are `unit` times those that it was fitted to.

@@ -1,5 +1,6 @@
 //! The right outputs for some rows.
 
+use super::conversion::Conversion;
 use crate::encode::encoder::{Lookup, Missing, Reading};
 use crate::encode::schema::{conventions, targets};
 use crate::encode::{Amount, Choices, Column, Data, Kind, Outputs};
@@ -7,6 +8,9 @@ use crate::network::one_hot;
 use crate::rows::Targets;
 use crate::wording::{count, listed, quoted, thousands};
 use crate::{Error, Event, Observer, Result};
+
+/// How many deviations from its mean a target can plausibly lie.
+const TARGET_REACH: f64 = 8.0;
 
 /// The right outputs for some rows.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -51,6 +55,18 @@ impl Answers {
         }
     }
 
+    /// The same answers, which are in the scales of `from`, in those of `to`.
+    pub(crate) fn rescale(&mut self, from: &Outputs, to: &Outputs) {
+        if let (Self::Numbers(targets), Outputs::Numbers(from), Outputs::Numbers(to)) = (self, from, to) {
+            for (values, (from, to)) in targets.iter_mut().zip(from.iter().zip(to)).filter(|(_, (from, to))| from != to)
+            {
+                values
+                    .iter_mut()
+                    .for_each(|value| *value = to.scale.apply(from.scale.centre + from.scale.spread * *value));
+            }
+        }
+    }
+
     pub(crate) fn of_rows(&self, rows: &[u32]) -> Self {
         match self {
             Self::Classes(classes) => Self::Classes(rows.iter().map(|&row| classes[row as usize]).collect()),
@@ -87,17 +103,25 @@ impl Outputs {
             Self::Numbers(amounts) => amounts,
         };
         let mut readings: Vec<Reading> = amounts.iter().map(|amount| amount.reading.clone()).collect();
-        for (reading, &column) in readings.iter_mut().zip(columns) {
+        let mut conversions = Vec::new();
+        for ((reading, &column), amount) in readings.iter_mut().zip(columns).zip(amounts) {
             if let Some(remark) = conventions::settle(&mut reading.kind, &data.table, column, choices)? {
                 observer.notify(Event::Note(&format!("{}: {remark}", data.table.mention(column))));
+            }
+            let bounds = [-TARGET_REACH, TARGET_REACH].map(|reach| amount.scale.undo(reach));
+            conversions.push(Conversion::find(reading, bounds, &data.table, column, choices)?);
+            if !reading.legacy {
+                targets::check_amounts(&data.table, column, reading, "empty the cells")?;
             }
         }
         let targets: Vec<(usize, &Reading)> = columns.iter().copied().zip(&readings).collect();
         targets::leave_out_unanswered(data, &targets, observer)?;
-        let scaled = |((column, reading), amount): ((usize, &Reading), &Amount)| {
-            reading.values(&data.table.columns[column]).into_iter().map(|value| amount.scale.apply(value)).collect()
+        let scaled = |(((column, reading), amount), conversion): (((usize, &Reading), &Amount), Conversion)| {
+            let mut values = reading.values(&data.table.columns[column]);
+            conversion.apply(&mut values);
+            values.into_iter().map(|value| amount.scale.apply(value)).collect()
         };
-        Ok(Answers::Numbers(targets.into_iter().zip(amounts).map(scaled).collect()))
+        Ok(Answers::Numbers(targets.into_iter().zip(amounts).zip(conversions).map(scaled).collect()))
     }
 }
 
@@ -108,11 +132,7 @@ fn classes(
     is_strict: bool,
     observer: &mut dyn Observer,
 ) -> Result<Answers> {
-    targets::leave_out_unanswered(
-        data,
-        &[(column, &Reading { kind: Kind::Category, missing: missing.clone() })],
-        observer,
-    )?;
+    targets::leave_out_unanswered(data, &[(column, &Reading::new(Kind::Category, missing.clone()))], observer)?;
     let (table, places) = (&data.table, Lookup::new(names).places(&data.table.columns[column], missing));
     let unknown = (0..places.len())
         .filter(|&row| places[row] == u32::MAX)

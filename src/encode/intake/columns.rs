@@ -4,7 +4,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::encode::encoder::{Code, Feature, Lookup, Oddities, Reading};
+use super::conversion::Conversion;
+use crate::encode::cells::range;
+use crate::encode::encoder::{Code, Feature, Lookup, Oddities, Reading, Tails};
 use crate::encode::schema::conventions;
 use crate::encode::spelling::words;
 use crate::encode::{Choices, Column, Kind, Table};
@@ -24,6 +26,7 @@ struct Encoding<'a> {
     feature: &'a Feature,
     /// The feature's, with this file's decimal mark or order of dates.
     reading: Reading,
+    conversion: Conversion,
     remark: Option<String>,
     lookup: Option<Lookup<'a>>,
     missing: usize,
@@ -33,6 +36,11 @@ struct Encoding<'a> {
 }
 
 impl Encoding<'_> {
+    /// The missing cells so far, unless training has taught the model what they mean.
+    fn new_gaps(&self) -> usize {
+        if self.feature.marks_missing { 0 } else { self.missing }
+    }
+
     /// Replaces `values` with those of one of a column's chunks.
     fn read(&self, column: &Column, chunk: usize, values: &mut Vec<f64>) {
         values.clear();
@@ -40,6 +48,7 @@ impl Encoding<'_> {
             Some(lookup) => lookup.read(&column.chunks[chunk], &self.reading.missing, column.mark, values),
             None => self.reading.read(&column.chunks[chunk], values),
         }
+        self.conversion.apply(values);
     }
 }
 
@@ -56,6 +65,7 @@ impl<'a> Columns<'a> {
             Encoding {
                 feature,
                 reading: feature.reading.clone(),
+                conversion: Conversion::Nothing,
                 remark,
                 lookup: feature.lookup(),
                 missing,
@@ -74,7 +84,14 @@ impl<'a> Columns<'a> {
     /// Adopts a new file's conventions. `places` are the features' columns in it.
     pub fn settle(&mut self, table: &Table, places: &[usize], choices: &Choices) -> Result<()> {
         for (encoding, &column) in self.encodings.iter_mut().zip(places) {
-            let Encoding { feature, reading: Reading { kind, .. }, remark, .. } = encoding;
+            let Encoding { feature, reading, conversion, remark, .. } = encoding;
+            let kind = &mut reading.kind;
+            // An earlier batch may have been read in another unit.
+            match (&mut *kind, &feature.reading.kind) {
+                (Kind::Number { unit, .. }, Kind::Number { unit: own, .. }) if !reading.legacy => unit.clone_from(own),
+                (_, Kind::Time) => *kind = Kind::Time,
+                _ => {}
+            }
             if feature.is_zero_or_one() && table.columns[column].texts().any(|text| words::boolean(text).is_some()) {
                 *kind = Kind::Boolean;
             }
@@ -83,15 +100,28 @@ impl<'a> Columns<'a> {
             *remark = remark.take().or(own.filter(|_| !self.settled));
             if self.settled
                 && *kind != before
-                && let Kind::Date { order: Some(order) } = before
+                && let Kind::Date { order: Some(order), .. } = before
             {
                 let problem =
                     format!("its later dates are not in the order {order}, which the earlier ones were read in");
                 return Err(table.fault(column, None, problem, "Pass --date-order."));
             }
+            if let Code::Scaled { scale, .. } = &feature.code {
+                *conversion = Conversion::find(reading, scale.bounds, table, column, choices)?;
+            }
         }
         self.settled = true;
         Ok(())
+    }
+
+    /// The least and the greatest value of each feature, once the columns are settled.
+    pub fn ranges(&self, table: &Table, places: &[usize]) -> Vec<[f64; 2]> {
+        let own = |(encoding, &place): (&Encoding, &usize)| {
+            let mut values = encoding.reading.values(&table.columns[place]);
+            encoding.conversion.apply(&mut values);
+            range(&values)
+        };
+        self.encodings.iter().zip(places).map(own).collect()
     }
 
     pub fn encode(&mut self, table: &Table, places: &[usize]) -> Result<Inputs> {
@@ -147,11 +177,11 @@ impl<'a> Columns<'a> {
     /// Fails if a column of the `rows` rows so far is far less known than in training.
     pub fn check_drift(&self, source: &Path, names: &[String], rows: usize) -> Result<()> {
         let has_drifted = |encoding: &&Encoding| {
-            let unknown = (encoding.missing + encoding.strange.0) as f64 / rows as f64;
+            let unknown = (encoding.new_gaps() + encoding.strange.0) as f64 / rows as f64;
             rows >= DRIFT_ROWS && unknown > encoding.feature.unknown + DRIFT + (rows as f64).sqrt().recip()
         };
         let Some(encoding) = self.encodings.iter().find(has_drifted) else { return Ok(()) };
-        let Encoding { feature, missing, strange: (strange, first), .. } = encoding;
+        let (Encoding { feature, strange: (strange, first), .. }, missing) = (encoding, &encoding.new_gaps());
         let what =
             if missing > strange { "missing".into() } else { format!("{}, such as {first}", strangeness(feature)) };
         let (cells, rows, usual) = (thousands(*missing.max(strange)), thousands(rows), 100.0 * feature.unknown);
@@ -163,7 +193,7 @@ impl<'a> Columns<'a> {
     /// What the user should know of the rows so far.
     pub fn notes(&self, names: &[String]) -> Vec<String> {
         let mut notes = Vec::new();
-        for Encoding { feature, remark, missing, strange, far_out, .. } in &self.encodings {
+        for encoding @ Encoding { feature, remark, strange, far_out, .. } in &self.encodings {
             let name = quoted(&names[feature.column]);
             notes.extend(remark.iter().map(|remark| format!("in column {name}, {remark}")));
             let mut note = |(cells, first): &(usize, String), what: &str, outcome: &str| {
@@ -179,12 +209,13 @@ impl<'a> Columns<'a> {
                 Code::Scaled { .. } => ("taken as missing", "taken as the mean"),
             };
             note(strange, strangeness(feature), for_strange);
-            note(far_out, "far outside the range of training", "brought nearer");
+            let extrapolates = matches!(&feature.code, Code::Scaled { scale, .. } if scale.tails == Tails::Linear);
             note(
-                &(if feature.marks_missing { 0 } else { *missing }, String::new()),
-                "missing where training had no gap",
-                for_missing,
+                far_out,
+                "far outside the range of training",
+                if extrapolates { "extrapolated to" } else { "clipped" },
             );
+            note(&(encoding.new_gaps(), String::new()), "missing where training had no gap", for_missing);
         }
         notes
     }

@@ -8,9 +8,9 @@ use fearless_simd::{Level, dispatch};
 
 use super::{Intake, Work};
 use crate::encode::cells::range;
-use crate::encode::encoder::{Bounded, Code, Oddities, Pixels};
+use crate::encode::encoder::{Code, Oddities, Pixels};
 use crate::encode::matrix::with_values;
-use crate::encode::spelling::number;
+use crate::encode::spelling::{number, units};
 use crate::encode::{Encoder, Feature, Kind, Matrix, Number, Table};
 use crate::wording::quoted;
 
@@ -55,18 +55,14 @@ impl<'a> Direct<'a> {
             return None;
         }
         for ((feature, inputs), place) in encoder.features().zip(places) {
-            let Code::Scaled { scale: Bounded { scale, bounds: [low, high], .. }, periods } = &feature.code else {
-                return None;
-            };
-            let is_plain =
-                matches!(feature.reading.kind, Kind::Number { .. }) && feature.reading.missing.codes.is_empty();
+            let Code::Scaled { scale, periods } = &feature.code else { return None };
+            let ([low, high], scale) = (scale.usual(), scale.scale);
+            let is_plain = matches!(&feature.reading.kind, Kind::Number { unit, .. } if units::ratio(unit).is_none())
+                && feature.reading.missing.codes.is_empty();
             if !is_plain || !periods.is_empty() || !scale.spread.recip().is_normal() {
                 return None;
             }
-            scales
-                .iter_mut()
-                .zip([*low, *high, scale.centre, scale.spread.recip()])
-                .for_each(|(all, own)| all.push(own));
+            scales.iter_mut().zip([low, high, scale.centre, scale.spread.recip()]).for_each(|(all, own)| all.push(own));
             features.push((feature, place, inputs));
         }
         let runs = features.chunk_by(|one, next| one.1 + 1 == next.1 && one.2.len() == 1).scan(0, |end, run| {

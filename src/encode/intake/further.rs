@@ -1,17 +1,37 @@
 //! New rows for an encoder that is already fitted, as a study that can be split and described like any other.
 
-use std::hash::BuildHasher;
-
-use rayon::prelude::*;
-
 use super::{Answers, Encoder, Intake};
-use crate::encode::schema::vocabulary::Category;
-use crate::encode::{Choices, Data, Profile, Reason, Role, Schema, Study};
+use crate::encode::encoder::Code;
+use crate::encode::schema::vocabulary::{Category, Spellings};
+use crate::encode::{Choices, Data, InputCode, Outputs, Profile, Reason, Role, Schema, Study};
 use crate::rows::Inputs;
 use crate::wording::quoted;
 use crate::{Error, Observer, Result};
 
 impl Encoder {
+    /// Makes room for the values of more training rows, so that none is cut off and no answer is ruled out.
+    /// Returns whether their inputs must then be encoded again.
+    pub(crate) fn widen(&mut self, study: &Study, answers: &Answers, choices: &Choices) -> Result<bool> {
+        if let (Outputs::Numbers(amounts), Answers::Numbers(targets)) = (&mut self.outputs, answers) {
+            for (amount, values) in amounts.iter_mut().zip(targets) {
+                amount.never_negative &= values.iter().all(|&value| value >= amount.scale.apply(0.0));
+            }
+        }
+        if self.pixels().is_some() {
+            return Ok(false);
+        }
+        let (columns, places) = self.settled(&study.table, choices)?;
+        let (ranges, before) = (columns.ranges(&study.table, &places), self.inputs.clone());
+        if let InputCode::Table(features) = &mut self.inputs {
+            for (feature, range) in features.iter_mut().zip(ranges) {
+                if let Code::Scaled { scale, .. } = &mut feature.code {
+                    scale.cover(range);
+                }
+            }
+        }
+        Ok(self.inputs != before)
+    }
+
     /// Every label must be one of its classes.
     pub(crate) fn study(
         &self,
@@ -38,6 +58,10 @@ impl Encoder {
         }
         for (place, feature) in self.features().filter_map(|(feature, _)| Some((place(feature.column)?, feature))) {
             (columns[place].role, columns[place].reading) = (Role::Input, feature.reading.clone());
+            let spellings = feature
+                .categories()
+                .and_then(|_| Spellings::of(&table.columns[place], &feature.reading.missing, |_| true));
+            columns[place].categories = spellings.map(|own| own.categories(choices.match_case)).unwrap_or_default();
         }
         if self.pixels().is_some() && !has_pictures {
             columns.iter_mut().for_each(|profile| profile.role = Role::Pixel);
@@ -58,9 +82,7 @@ impl Encoder {
         }
         classes.resize(table.rows(), 0);
 
-        let hasher = foldhash::quality::FixedState::default();
-        let prints =
-            (0..inputs.rows() as u32).into_par_iter().map(|row| hasher.hash_one(inputs.bytes_of(row))).collect();
+        let prints = self.pixels().map(|_| self.fingerprints(&table, &inputs));
         let schema = Schema {
             source,
             format: table.format.clone(),
@@ -72,6 +94,6 @@ impl Encoder {
             task_in_doubt: false,
             picture: self.pixels().map(|pixels| pixels.shape.clone()),
         };
-        Ok((Study { schema, table, pictures: None, classes, prints: Some(prints) }, inputs, answers))
+        Ok((Study { schema, table, pictures: None, classes, prints }, inputs, answers))
     }
 }

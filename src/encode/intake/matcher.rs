@@ -6,10 +6,10 @@ use std::path::Path;
 use crate::encode::cells::range;
 use crate::encode::encoder::{BYTE_LEVELS, Pixels, levels_of};
 use crate::encode::fitting::pixels::canvas;
-use crate::encode::pictures::draw_all;
 use crate::encode::pictures::figure::Figure;
 use crate::encode::pictures::look::Change;
-use crate::encode::{Array, Cells, Choices, Geometry, Picture, Pictures};
+use crate::encode::pictures::{draw_all, draw_deep};
+use crate::encode::{Array, Cells, Choices, Geometry, Picture, PictureFile, Pictures};
 use crate::rows::Inputs;
 use crate::wording::{count, listed, shape, thousands};
 use crate::{Error, Result};
@@ -23,13 +23,15 @@ const GLANCE: usize = 15;
 pub(super) struct Matcher<'a> {
     pub pixels: &'a Pixels,
     choices: &'a Choices,
+    /// As the encoder's.
+    legacy: bool,
     changes: BTreeMap<Change, usize>,
     range: [f64; 2],
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(pixels: &'a Pixels, choices: &'a Choices) -> Self {
-        Self { pixels, choices, changes: BTreeMap::new(), range: range(&[]) }
+    pub fn new(pixels: &'a Pixels, choices: &'a Choices, legacy: bool) -> Self {
+        Self { pixels, choices, legacy, changes: BTreeMap::new(), range: range(&[]) }
     }
 
     /// `loose` pictures are the user's own, and so upright, where those of a data set are stored as in training.
@@ -37,9 +39,17 @@ impl<'a> Matcher<'a> {
         let transposes = self.choices.transpose.unwrap_or(self.pixels.transposed && !loose);
         let mut array = match pictures {
             Pictures::Array(array) => array,
+            Pictures::Files(files) if let Some(canvas) = self.deep_canvas(&files) => {
+                let array = draw_deep(source, &files, if transposes { canvas.transposed() } else { canvas })?;
+                let array = if transposes { array.transposed()? } else { array };
+                let [low, high] = array.whole_range();
+                self.range = [self.range[0].min(low), self.range[1].max(high)];
+                return Ok(self.pixels.encode(array.pixels));
+            }
             Pictures::Files(files) => {
-                let upright =
-                    |row: usize| files[row]().map(|picture| if transposes { picture.transposed() } else { picture });
+                let upright = |row: usize| {
+                    files[row]().map(|file| if transposes { file.picture.transposed() } else { file.picture })
+                };
                 self.count(Change::Transposed, if transposes { files.len() } else { 0 });
                 return self.draw(source, files.len(), upright);
             }
@@ -70,6 +80,13 @@ impl<'a> Matcher<'a> {
                 Err(Error::file(source, problem, "Use pictures of the size that the model is trained on."))
             }
         }
+    }
+
+    /// The model's geometry, if these files are to keep the levels of 16 bits.
+    fn deep_canvas(&self, files: &[PictureFile]) -> Option<Geometry> {
+        let is_wide = !self.legacy && self.pixels.range[1] > BYTE_LEVELS[1];
+        let is_deep = || files.first().is_some_and(|file| file().is_ok_and(|file| file.deep.is_some()));
+        Geometry::of(&self.pixels.shape).filter(|_| self.pixels.deep || (is_wide && is_deep()))
     }
 
     /// Notes the range of all the pictures, which have the right shape, and tells whether they can stay as they are.
@@ -177,8 +194,11 @@ mod tests {
         let (pixels, choices) = ([0.0, 1.0, 2.0, 3.0, 4.0, 5.0], Choices::default());
         let fitted = Pixels::fit(&array(&[2, 3], &pixels), &[0], &mut ()).unwrap();
         for (shape, fits) in [(&[6][..], true), (&[2, 3, 1], true), (&[3, 2], false), (&[3], false)] {
-            let outcome =
-                Matcher::new(&fitted, &choices).encode(Pictures::Array(array(shape, &pixels)), "".as_ref(), false);
+            let outcome = Matcher::new(&fitted, &choices, false).encode(
+                Pictures::Array(array(shape, &pixels)),
+                "".as_ref(),
+                false,
+            );
             assert_eq!(outcome.is_ok(), fits, "{shape:?}");
         }
     }

@@ -2,18 +2,24 @@
 
 mod answers;
 mod columns;
+mod conversion;
 mod direct;
 mod further;
 mod header;
 mod matcher;
 
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
 
 pub use self::answers::Answers;
 pub(super) use self::columns::Columns;
 pub use self::direct::Direct;
 use self::matcher::Matcher;
-use super::{Encoder, InputCode};
+use super::encoder::key;
+use super::spelling::number;
+use super::{Encoder, Feature, InputCode};
 use crate::encode::pictures;
 use crate::encode::schema::targets;
 use crate::encode::table::Defined;
@@ -41,7 +47,7 @@ impl<'a> Intake<'a> {
     pub fn new(encoder: &'a Encoder, choices: &'a Choices) -> Self {
         let work = match &encoder.inputs {
             InputCode::Table(features) => Work::Table(Columns::new(features)),
-            InputCode::Pictures(pixels) => Work::Pictures(Matcher::new(pixels, choices)),
+            InputCode::Pictures(pixels) => Work::Pictures(Matcher::new(pixels, choices, encoder.legacy)),
         };
         Self { encoder, choices, work, source: PathBuf::new(), rows: 0 }
     }
@@ -157,6 +163,40 @@ impl<'a> Intake<'a> {
         let remedy =
             format!("If another column has the answers, `perc eval` and `perc train --from` take --target. {columns}");
         Err(Error::file(&table.source, format!("has no target {wanted}"), remedy))
+    }
+}
+
+impl Encoder {
+    /// The inputs of a table that has been taken in before, for this encoder in place of another.
+    pub(crate) fn encode_again(&self, table: &Table, choices: &Choices) -> Result<Inputs> {
+        let (mut columns, places) = self.settled(table, choices)?;
+        columns.encode(table, &places)
+    }
+
+    fn settled(&self, table: &Table, choices: &Choices) -> Result<(Columns<'_>, Vec<usize>)> {
+        let mut columns = Columns::new(if let InputCode::Table(features) = &self.inputs { features } else { &[] });
+        let places = self.header.locate(table, columns.wanted())?;
+        columns.settle(table, &places, choices).map(|()| (columns, places))
+    }
+
+    /// A hash of each row, which is equal where the cells of its inputs are. `inputs` are those of the `table`.
+    pub(crate) fn fingerprints(&self, table: &Table, inputs: &Inputs) -> Vec<u64> {
+        let hasher = foldhash::quality::FixedState::default();
+        let mut prints: Vec<u64> =
+            (0..inputs.rows() as u32).into_par_iter().map(|row| hasher.hash_one(inputs.bytes_of(row))).collect();
+        // Rare and unseen categories share an input.
+        let categorical = self.features().filter(|(feature, _)| feature.categories().is_some());
+        let categorical: Vec<&Feature> = categorical.map(|(feature, _)| feature).collect();
+        let places = self.header.locate(table, categorical.iter().map(|feature| feature.column)).unwrap_or_default();
+        for (feature, place) in categorical.into_iter().zip(places) {
+            let missing = &feature.reading.missing;
+            let hash =
+                |text: &str| if missing.has_text(text) { f64::NAN } else { (hasher.hash_one(key(text)) >> 11) as f64 };
+            let number = |number: f64| if number.is_nan() { number } else { hash(&number::written(number)) };
+            let cells = table.columns[place].map(|chunk, into| chunk.read(number, hash, into), |hash| hash as u64);
+            prints.iter_mut().zip(cells).for_each(|(print, cell)| *print = hasher.hash_one((*print, cell)));
+        }
+        prints
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Array {
     pub pixels: Cells,
     /// Whether they were decoded or resized here, so that 0 is black and 255 is white.
     pub(crate) decoded: bool,
+    /// Whether they are from files of 16 bits.
+    pub(crate) deep: bool,
     /// Whether some were stretched to this shape.
     pub(crate) stretched: bool,
     /// What a pixel of 1 stands for in the rows that a model of them will be given.
@@ -33,7 +35,7 @@ pub struct Array {
 
 impl Array {
     pub fn new(source: PathBuf, shape: Vec<usize>, pixels: Cells) -> Result<Self> {
-        let array = Self { source, shape, pixels, decoded: false, stretched: false, unit: 1.0 };
+        let array = Self { source, shape, pixels, decoded: false, deep: false, stretched: false, unit: 1.0 };
         if let Cells::Numbers(numbers) = &array.pixels
             && let Some(place) = numbers.iter().position(|number| !number.is_finite())
         {
@@ -59,10 +61,7 @@ impl Array {
         table.cut(&mut numbers, width).into_par_iter().enumerate().for_each(|(chunk, into)| {
             let read = |&column: &usize| {
                 let (column, mut values) = (&table.columns[column], Vec::new());
-                let reading = Reading {
-                    kind: Kind::Number { mark: column.mark, unit: String::new() },
-                    missing: Missing::default(),
-                };
+                let reading = Reading::new(Kind::Number { mark: column.mark, unit: String::new() }, Missing::default());
                 reading.read(&column.chunks[chunk], &mut values);
                 values
             };

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rayon::prelude::*;
 
 pub use self::array::Array;
-pub use self::picture::Picture;
+pub use self::picture::{Decoded, Picture};
 use super::cells::{quantile, sample};
 use super::{Cells, Choices, Colour, Data, Geometry, Size, Table};
 use crate::error::require;
@@ -28,12 +28,15 @@ const SAMPLE: usize = 15;
 
 /// The fewest columns of bytes that are taken for a picture.
 pub(super) const FEWEST_PIXELS: usize = 64;
+/// Neighbouring pixels are correlated by this much more than distant ones, in a sample of so many.
+const AGREEMENT: f64 = 0.1;
+const AGREEMENT_PIXELS: usize = 1 << 17;
 
 /// The column that holds the names of picture files.
 pub const FILE_COLUMN: &str = "file";
 
 /// Decodes a picture. Files stay packed until they are needed, so memory does not grow with their size.
-pub type PictureFile = Arc<dyn Fn() -> Result<Picture> + Send + Sync>;
+pub type PictureFile = Arc<dyn Fn() -> Result<Decoded> + Send + Sync>;
 
 /// A picture for each row.
 pub enum Pictures {
@@ -78,7 +81,8 @@ fn chosen(own: Geometry, choices: &Choices) -> Geometry {
 }
 
 fn of_files(source: &Path, files: &[PictureFile], choices: &Choices) -> Result<Array> {
-    let glance = |file: &PictureFile| file().ok().map(|picture| (picture.geometry.size(), picture.is_grey()));
+    let glance =
+        |file: &PictureFile| file().ok().map(|Decoded { picture, .. }| (picture.geometry.size(), picture.is_grey()));
     let sample: Vec<_> = sample(files, SAMPLE).collect::<Vec<_>>().into_par_iter().filter_map(glance).collect();
     let median = |axis: usize| {
         let mut sides: Vec<f64> = sample.iter().map(|(size, _)| size[axis] as f64).collect();
@@ -89,17 +93,31 @@ fn of_files(source: &Path, files: &[PictureFile], choices: &Choices) -> Result<A
     let canvas =
         chosen(Geometry { width, height, channels: if sample.iter().all(|&(_, grey)| grey) { 1 } else { 3 } }, choices);
 
-    let missed_colour = AtomicBool::new(false);
+    let [missed_colour, is_deep] = [(); 2].map(|()| AtomicBool::new(false));
     let picture = |row: usize| {
-        let watches = canvas.channels == 1 && choices.colour.is_none();
-        files[row]().inspect(|picture| _ = missed_colour.fetch_or(watches && !picture.is_grey(), Ordering::Relaxed))
+        let (file, watches) = (files[row]()?, canvas.channels == 1 && choices.colour.is_none());
+        missed_colour.fetch_or(watches && !file.picture.is_grey(), Ordering::Relaxed);
+        is_deep.fetch_or(file.needs_depth(), Ordering::Relaxed);
+        Ok(file.picture)
     };
     let array = resized(source, files.len(), canvas, picture)?;
-    if missed_colour.into_inner() {
-        resized(source, files.len(), Geometry { channels: 3, ..canvas }, |row| files[row]())
+    let own = Geometry { channels: if missed_colour.into_inner() { 3 } else { canvas.channels }, ..canvas };
+    if is_deep.into_inner() {
+        draw_deep(source, files, own)
+    } else if own != canvas {
+        resized(source, files.len(), own, |row| Ok(files[row]()?.picture))
     } else {
         Ok(array)
     }
+}
+
+/// An array of files on a canvas, in the levels of 16 bits.
+pub(super) fn draw_deep(source: &Path, files: &[PictureFile], canvas: Geometry) -> Result<Array> {
+    let mut pixels: Vec<f64> = memory::matrix(source, files.len(), canvas.values())?;
+    let draw = |(file, into): (&PictureFile, &mut [f64])| file().map(|file| file.draw_deep(canvas, into));
+    let outcomes: Vec<Result<()>> = files.par_iter().zip(pixels.par_chunks_mut(canvas.values())).map(draw).collect();
+    outcomes.into_iter().collect::<Result<()>>()?;
+    Ok(Array { deep: true, ..Array::new(source.into(), canvas.shape(), Cells::Numbers(pixels))? })
 }
 
 fn resized(
@@ -193,8 +211,23 @@ pub(super) fn unlabelled(table: &Table) -> Error {
     )
 }
 
-/// Whether columns with these greatest bytes are alike enough to be pixels. A few counts among many ticks are not.
-pub(super) fn share_a_scale(peaks: &[u8]) -> bool {
-    let highest = peaks.iter().copied().max().unwrap_or(0);
-    highest > 0 && 10 * peaks.iter().filter(|&&peak| peak > highest / 4).count() >= peaks.len()
+/// Whether rows of `width` values are square pictures: a value varies with those beside and below it, and not so with
+/// distant ones. `pixel` takes a row and a place.
+pub(super) fn neighbours_agree(rows: usize, width: usize, pixel: impl Fn(usize, usize) -> f64) -> bool {
+    let side = width.isqrt();
+    if width < FEWEST_PIXELS || side * side != width || rows == 0 {
+        return false;
+    }
+    let rows = (0..rows).step_by(rows.div_ceil((AGREEMENT_PIXELS / width).max(SAMPLE)));
+    let mut sample: Vec<Vec<f64>> = rows.map(|row| (0..width).map(|place| pixel(row, place)).collect()).collect();
+    for place in (0..width).take(if sample.len() > 1 { width } else { 0 }) {
+        let mean = sample.iter().map(|row| row[place]).sum::<f64>() / sample.len() as f64;
+        sample.iter_mut().for_each(|row| row[place] -= mean);
+    }
+    let covariance = |lag: usize| -> f64 {
+        sample.iter().flat_map(|row| row.iter().zip(row[lag..].iter().chain(row))).map(|(one, other)| one * other).sum()
+    };
+    let [own, beside, below, along, distant] = [0, 1, side, side / 2, side / 2 * (side + 1)].map(covariance);
+    // In a smooth series, values a whole side apart agree less than those half as far.
+    beside.min(below) - distant > AGREEMENT * (own - distant) && own - below < 1.5 * (own - along).max(0.1 * own)
 }

@@ -9,6 +9,39 @@ pub struct Picture<T = u8> {
     pub pixels: Vec<T>,
 }
 
+/// A picture file's contents.
+pub struct Decoded {
+    pub picture: Picture,
+    /// The same with all 16 bits, if it has them and is opaque.
+    pub deep: Option<Picture<u16>>,
+}
+
+/// What turns the level of a byte into that of 16 bits.
+const WIDENING: u16 = 257;
+
+impl Decoded {
+    /// Whether bytes would lose some of its levels.
+    pub(super) fn needs_depth(&self) -> bool {
+        let levels = || self.deep.iter().flat_map(|deep| &deep.pixels);
+        levels().any(|&level| level > 255) && levels().any(|level| level % WIDENING != 0)
+    }
+
+    /// Stretches it over a canvas, in the levels of 16 bits.
+    pub(super) fn draw_deep(self, canvas: Geometry, into: &mut [f64]) {
+        let Picture { geometry, pixels } = self.picture;
+        let widened =
+            || Picture { geometry, pixels: pixels.iter().map(|&level| WIDENING * u16::from(level)).collect() };
+        let deep = self.deep.unwrap_or_else(widened);
+        let levels = deep.view(deep.whole(), canvas.size(), None).pixels;
+        for (into, own) in into.chunks_mut(canvas.channels).zip(levels.chunks(geometry.channels)) {
+            match (own, canvas.channels) {
+                (&[red, green, blue], 1) => into[0] = f64::from(0.3 * red + 0.586 * green + 0.114 * blue),
+                _ => into.iter_mut().zip(own.iter().cycle()).for_each(|(to, &level)| *to = level.into()),
+            }
+        }
+    }
+}
+
 /// A part of a picture, in pixels along x and y. It may reach beyond the edges.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Window {

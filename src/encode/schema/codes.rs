@@ -1,30 +1,44 @@
 //! Finds the numbers, such as -999, that stand in a column for a missing value.
+//!
+//! A code is all nines, or has a sign that the rest never have. A value that is merely large is data.
 
 use crate::encode::cells::range;
 use crate::encode::spelling::number;
 use crate::encode::spelling::number::is_whole;
 
-/// A code is repeated at least this often, and in at least this share of the rows.
+/// In an input, a code is repeated at least this often, and in at least this share of the rows.
 const FEWEST_REPEATS: usize = 3;
 const LEAST_SHARE: f64 = 0.001;
-/// How many times the size and the range of the rest a code of nines, or a large negative one, lies off; and any other.
-const NINES_APART: f64 = 3.0;
-const OTHERS_APART: f64 = 100.0;
+/// How many times the size and the range of the rest a code lies off; and 99, which is a common price.
+const APART: f64 = 3.0;
+const TWO_NINES_APART: f64 = 9.0;
 /// Only among this many different values does one that is not all nines stand out as a code.
 const VARIETY: usize = 10;
 const MOST_CODES: usize = 4;
 
-/// Turns the codes among a column's values into NaN, and returns each with its count.
-pub fn remove(values: &mut [f64]) -> Vec<(f64, usize)> {
-    let mut codes = Vec::new();
+/// The codes among an input's values.
+pub fn of_input(mut values: Vec<f64>) -> Vec<f64> {
+    let fewest = FEWEST_REPEATS.max((LEAST_SHARE * values.len() as f64) as usize);
+    // Beside blanks, a real 999 would be lost. Alone, it keeps an input of its own as the mark of a missing cell.
+    let (has_blanks, mut codes) = (values.iter().any(|value| value.is_nan()), Vec::new());
     while codes.len() < MOST_CODES {
-        let Some((code, count)) = range(values).into_iter().find_map(|end| as_code(values, end)) else {
-            break;
+        let is_code = |&end: &f64| {
+            (end < 0.0 || !has_blanks)
+                && values.iter().filter(|&&value| value == end).count() >= fewest
+                && is_code(end, &values)
         };
-        values.iter_mut().filter(|value| **value == code).for_each(|value| *value = f64::NAN);
-        codes.push((code, count));
+        let Some(code) = range(&values).into_iter().find(is_code) else { break };
+        values.retain(|&value| value != code);
+        codes.push(code);
     }
     codes
+}
+
+/// Whether what other columns have as a code is one among these values too. It need not stand out as far.
+pub fn is_shared(code: f64, values: &[f64]) -> bool {
+    let [low, high] = range(&Vec::from_iter(values.iter().copied().filter(|&value| value != code)));
+    let gap = (low - code).max(code - high) / (high - low);
+    (code < 0.0 && low >= 0.0) || gap > if code < 0.0 { 0.1 } else { 0.5 }
 }
 
 /// Whether a column with this range may have a code, going by a sample of its values. Most columns can not.
@@ -32,12 +46,10 @@ pub fn may_occur(range: [f64; 2], sample: &[f64]) -> bool {
     range.into_iter().any(|end| stands_out(end, sample) != Some(false))
 }
 
-fn as_code(values: &[f64], end: f64) -> Option<(f64, usize)> {
-    let count = values.iter().filter(|&&value| value == end).count();
-    let is_repeated = count >= FEWEST_REPEATS.max((LEAST_SHARE * values.len() as f64) as usize);
+/// Whether the value at one `end` of some values looks like a code.
+pub fn is_code(end: f64, values: &[f64]) -> bool {
     let is_varied = || distinct(values.iter().copied().filter(|value| !value.is_nan()), VARIETY + 1) > VARIETY;
-    (is_repeated && stands_out(end, values) == Some(true) && (end == -9.0 || count_nines(end) >= 2 || is_varied()))
-        .then_some((end, count))
+    stands_out(end, values) == Some(true) && (end == -9.0 || count_nines(end) >= 2 || is_varied())
 }
 
 /// Whether the value at one end has a sign or a size that the rest never has. `None` if the rest is all one value.
@@ -54,10 +66,11 @@ fn stands_out(end: f64, values: &[f64]) -> Option<bool> {
     let stands_out = match end {
         // Among prices such as 149 and 299, 999 is one more.
         0.0.. if is_nines && low > 0.0 && [low, high].iter().all(|&rest| number::written(rest).ends_with('9')) => false,
-        ..0.0 if is_nines && end <= NINES_APART * low && gap > 0.5 => true,
-        _ if is_nines => other_sign || larger.min(gap) >= NINES_APART,
-        -9.0 | ..=-100.0 if (other_sign && gap > 0.5) || (end != -9.0 && larger.min(gap) >= NINES_APART) => true,
-        _ => (other_sign && gap > 1.0) || larger >= OTHERS_APART,
+        ..0.0 if is_nines && end <= APART * low && gap > 0.5 => true,
+        99.0 => other_sign || larger.min(gap) >= TWO_NINES_APART,
+        _ if is_nines => other_sign || larger.min(gap) >= APART,
+        -9.0 | ..=-100.0 if (other_sign && gap > 0.5) || (end != -9.0 && larger.min(gap) >= APART) => true,
+        _ => other_sign && gap > 1.0 && (end < 0.0 || low < 0.0),
     };
     (low < high).then_some(stands_out)
 }
@@ -89,7 +102,7 @@ mod tests {
     /// The codes found among 200 values from `low` to `high`, and five of each of the `others`.
     fn codes(low: f64, high: f64, others: &[f64]) -> Vec<f64> {
         let rest = (0..200).map(|step| (low + (high - low) * f64::from(step) / 199.0).round());
-        remove(&mut rest.chain(others.repeat(5)).collect::<Vec<_>>()).into_iter().map(|(code, _)| code).collect()
+        of_input(rest.chain(others.repeat(5)).collect())
     }
 
     #[test]
@@ -118,9 +131,11 @@ mod tests {
             (1.0, 5.0, -1.0),
             (0.0, 0.0, 999.0),
             (3.0, 7.0, 1000.0),
+            (5.0, 25.0, 99.0),
+            (50.0, 900.0, 100_000.0),
         ] {
             assert_eq!(codes(low, high, &[other]), [0.0; 0], "{other}");
         }
-        assert_eq!(remove(&mut [1.0, 2.0, 3.0, 4.0, -999.0]), []);
+        assert_eq!(of_input(vec![1.0, 2.0, 3.0, 4.0, -999.0]), [0.0; 0]);
     }
 }

@@ -1,10 +1,11 @@
-//! Settles what a cell cannot tell by itself: the decimal mark of `1,234`, and the order of `01/02/2024`.
+//! Settles what a cell cannot tell by itself: the decimal mark of `1,234`, and the order and century of `01/02/24`.
 //!
 //! A flag comes first, then the column, the rest of the file, and what held in training. If none tells, it is an error.
 
 use super::Kind;
 use crate::Result;
 use crate::encode::cells::range;
+use crate::encode::encoder::{Reading, Zone};
 use crate::encode::spelling::number::is_whole;
 use crate::encode::spelling::number::{self, MarkVotes};
 use crate::encode::spelling::{date, words};
@@ -25,12 +26,89 @@ pub fn settle(kind: &mut Kind, table: &Table, column: usize, choices: &Choices) 
             if unit.is_empty() {
                 *unit = unit_in_name(&table.columns[column]).unwrap_or_default();
             }
+            if unit == "%" {
+                check_percentages(table, column)?;
+            }
         }
-        Kind::Date { order } if choices.date_order.is_some() => *order = choices.date_order,
-        Kind::Date { order } => (*order, remark) = date_order(table, column, *order)?,
+        Kind::Date { order, .. } if choices.date_order.is_some() => *order = choices.date_order,
+        Kind::Date { order, .. } => (*order, remark) = date_order(table, column, *order)?,
         Kind::Boolean | Kind::Time | Kind::Category => {}
     }
     Ok(remark)
+}
+
+/// Fails if the bare numbers among percentages may be fractions.
+fn check_percentages(table: &Table, index: usize) -> Result<()> {
+    let column = &table.columns[index];
+    let is_large =
+        |text: &str| number::amount(text, Mark::Point).is_some_and(|own| own.unit == "%" && own.value.abs() > 1.0);
+    let bare = || {
+        let size = |(row, cell)| if let Cell::Number(number) = cell { Some((row, number.abs())) } else { None };
+        column.cells().enumerate().filter_map(size).filter(|&(_, size)| size > 0.0)
+    };
+    let Some((row, _)) = bare().next().filter(|_| bare().all(|(_, size)| size < 1.0) && column.texts().any(is_large))
+    else {
+        return Ok(());
+    };
+    let problem = format!(
+        "{} may be a fraction or a percentage, as other cells have a % sign",
+        quoted(&table.cell(index, row).to_string())
+    );
+    Err(table.fault(index, Some(row), problem, "Write the sign in every cell, or in none."))
+}
+
+/// Gives a column's two-digit years the century that keeps them together. The latest stays before 2040.
+pub fn find_century(reading: &mut Reading, column: &Column) {
+    let Kind::Date { order, first_year, .. } = &mut reading.kind else { return };
+    let (order, mut occurs) = (order.unwrap_or(DateOrder::Dmy), [false; 100]);
+    // Most large files start their dates with a long year.
+    for text in column.texts().filter(|text| text.as_bytes().get(4) != Some(&b'-')) {
+        let place = date::instant(text, order).and_then(|instant| year(instant).checked_sub(date::FIRST_YEAR));
+        if let Some(occurs) = place.and_then(|place| occurs.get_mut(place as usize)) {
+            *occurs = *occurs || date::instant(text, order) != date::instant_from(text, order, date::FIRST_YEAR + 100);
+        }
+    }
+    let places: Vec<u32> = (0..100).filter(|&place| occurs[place as usize]).collect();
+    let widest = places.windows(2).max_by_key(|pair| pair[1] - pair[0]);
+    if let (Some(&[before, after]), [first, .., last]) = (widest, &places[..])
+        && after - before > first + 100 - last
+    {
+        *first_year = date::FIRST_YEAR + after - 100;
+    }
+}
+
+/// Records what new rows must be read by: the century around a training column's `range`, and its zone.
+pub fn record_dates(reading: &mut Reading, [low, high]: [f64; 2], table: &Table, index: usize) -> Result<()> {
+    if !matches!(reading.kind, Kind::Date { .. }) || low > high {
+        return Ok(());
+    }
+    let column = &table.columns[index];
+    let first =
+        |has_offset| column.texts().find(|text| date::has_offset(text) == has_offset && reading.text(text).is_finite());
+    let is_day = |text: &str| {
+        !text.contains([':', 'T']) || !reading.text(text).is_finite() || reading.text(text) % date::DAY == 0.0
+    };
+    let own = match first(true).map(|zoned| (zoned, first(false))) {
+        _ if column.texts().all(is_day) => Zone::Days,
+        None => Zone::Local,
+        Some((_, None)) => Zone::Utc,
+        Some((zoned, Some(local))) => {
+            let problem = format!("{} has no offset, and {} has one", quoted(local), quoted(zoned));
+            return Err(table.fault(index, row_of(column, local), problem, "Give every time its offset, or none."));
+        }
+    };
+    if let Kind::Date { first_year, zone, .. } = &mut reading.kind {
+        *zone = Some(own);
+        if year(high) - year(low) < 100 {
+            *first_year = ((year(low) + year(high)) / 2).saturating_sub(49);
+        }
+    }
+    Ok(())
+}
+
+fn year(instant: f64) -> u32 {
+    let timestamp = jiff::Timestamp::from_second(instant.floor() as i64).unwrap_or_default();
+    jiff::tz::Offset::UTC.to_datetime(timestamp).year().max(0) as u32
 }
 
 /// The unit in the first cell that has one, if the name says the same, as `weight_kg` does of `70 kg`.
@@ -147,6 +225,6 @@ fn seems_year_first(column: &Column, order: Option<DateOrder>) -> bool {
     span(DateOrder::Ymd).is_some_and(|own| span(order.unwrap_or(DateOrder::Dmy)).is_some_and(|other| 2.0 * own < other))
 }
 
-fn row_of(column: &Column, text: &str) -> Option<usize> {
+pub fn row_of(column: &Column, text: &str) -> Option<usize> {
     column.cells().position(|cell| cell.text() == Some(text))
 }

@@ -2,44 +2,62 @@
 
 use foldhash::HashSet;
 
-use super::vocabulary::Spellings;
-use crate::encode::cells::sample;
+use super::vocabulary::{FEW_VALUES, Spellings};
+use crate::encode::Table;
+use crate::encode::cells::{range, sample};
 use crate::encode::spelling::number::is_whole;
 use crate::encode::spelling::words;
 
 /// Fewer texts than this are too few to tell.
 const FEWEST_TEXTS: usize = 8;
-/// So many rising numbers, or so many in any order, are not all different by chance.
-const FEWEST_RISING: usize = 5;
-const FEWEST_SHUFFLED: usize = 40;
+const FEWEST_NUMBERS: usize = 5;
 /// A count may have this many numbers for each row, since rows get left out.
 const GAPS: f64 = 3.0;
 const SAMPLE: usize = 10_000;
+/// The last words of the names of counts, and the words which say that it is time that they count.
+const COUNTERS: [&str; 12] =
+    ["index", "idx", "no", "nr", "num", "number", "row", "rownames", "rownum", "record", "serial", "key"];
+const PERIODS: [&str; 9] = ["time", "step", "hour", "day", "week", "month", "quarter", "year", "period"];
+/// The names that pandas gives to an index that had none.
+const UNNAMED: [&str; 2] = ["unnamed 0", "index level 0"];
 
-pub fn is_mostly_distinct(spellings: &Spellings) -> bool {
+/// Whether texts are mostly different, or are many addresses.
+pub fn are_names(name: &str, spellings: &Spellings) -> bool {
     let many = |distinct: usize| distinct >= FEWEST_TEXTS && 2 * distinct > spellings.cells();
-    many(spellings.count()) && (spellings.count() > SAMPLE || many(spellings.count_folded()))
+    let is_email =
+        |text: &&str| text.split_once('@').is_some_and(|(_, host)| host.contains('.') && !host.contains(' '));
+    let are_addresses = || {
+        words::of_name(name).last().is_some_and(|word| word == "address")
+            || 2 * spellings.texts().filter(is_email).count() > spellings.count()
+    };
+    (many(spellings.count()) && (spellings.count() > SAMPLE || many(spellings.count_folded())))
+        || (spellings.count() > FEW_VALUES && are_addresses())
 }
 
-/// Whether numbers in this range count the rows, or are named so and mostly different. `values` reads them.
-pub fn are_identifiers(name: &str, rows: usize, [low, high]: [f64; 2], values: impl Fn() -> Vec<f64>) -> bool {
+/// Whether a column's name says that it identifies the rows, and its numbers agree. `values` reads them.
+pub fn are_identifiers(table: &Table, column: usize, values: impl Fn() -> Vec<f64>) -> bool {
+    let name = &table.columns[column].name;
     let words = words::of_name(name);
-    let says_so = words.last().is_some_and(|word| word == "id")
-        || ["unnamed 0", "index level 0"].contains(&words.join(" ").as_str());
-    let leaves_few_gaps = is_whole(low) && (rows as f64 - 1.0..=GAPS * rows as f64).contains(&(high - low));
-    (leaves_few_gaps && is_running_count(&values(), [low, high])) || (says_so && are_mostly_distinct(&values()))
+    let [first, last] = [words.first(), words.last()].map(|word| word.map_or("", String::as_str));
+    // An index repeats where frames were joined.
+    if UNNAMED.contains(&words.join(" ").as_str()) || (column == 0 && table.named && !table.has_name(column)) {
+        return distinct_share(&values()) > 0.1;
+    }
+    let is_of_time = words.iter().any(|word| PERIODS.contains(&word.as_str()));
+    let counts = COUNTERS.contains(&last) || last.ends_with("id") || name.ends_with('#');
+    ((first == "id" || last == "id") && distinct_share(&values()) > 0.5)
+        || (counts && !is_of_time && is_running_count(&values()))
 }
 
-fn is_running_count(values: &[f64], [low, high]: [f64; 2]) -> bool {
-    let mut seen = vec![false; (high - low) as usize + 1];
-    let is_new = |&value: &f64| is_whole(value) && !std::mem::replace(&mut seen[(value - low) as usize], true);
-    let is_long = values.len() >= FEWEST_SHUFFLED || (values.len() >= FEWEST_RISING && values.is_sorted());
-    // Even steps of more than one are a grid of measurements.
-    is_long && values.iter().all(is_new) && seen.windows(2).any(|pair| pair[0] && pair[1])
+/// Whether they are whole, all different, and leave few gaps.
+pub fn is_running_count(values: &[f64]) -> bool {
+    let [low, high] = range(values);
+    high - low <= GAPS * values.len() as f64 && distinct_share(values) == 1.0
 }
 
-fn are_mostly_distinct(values: &[f64]) -> bool {
+/// The share of whole numbers that are different. It is 0 if any has a fraction, or they are too few to tell.
+fn distinct_share(values: &[f64]) -> f64 {
     let present = || sample(values, SAMPLE).copied().filter(|value| !value.is_nan());
     let distinct = present().map(f64::to_bits).collect::<HashSet<_>>().len();
-    present().all(is_whole) && distinct >= FEWEST_RISING && 2 * distinct > present().count()
+    if present().all(is_whole) && distinct >= FEWEST_NUMBERS { distinct as f64 / present().count() as f64 } else { 0.0 }
 }

@@ -3,8 +3,10 @@
 mod codes;
 pub(super) mod conventions;
 mod identifiers;
+mod outliers;
 mod profile;
 mod relations;
+mod strays;
 mod survey;
 pub(super) mod targets;
 pub(super) mod vocabulary;
@@ -17,7 +19,7 @@ use self::targets::Targets;
 use self::vocabulary::Category;
 use super::encoder::Lookup;
 use super::pictures::{self, Array};
-use super::{Choices, Column, Data, Form, Kind, Pictures, Table, Task};
+use super::{Cell, Choices, Column, Data, Form, Kind, Pictures, Table, Task};
 use crate::error::require;
 use crate::wording::{listed, quoted};
 use crate::{Error, Observer, Result};
@@ -61,7 +63,7 @@ pub struct Study {
     pub pictures: Option<Array>,
     /// Each row's class. Without classes, all are 0.
     pub classes: Vec<u32>,
-    /// A hash of each row's inputs, if the rows were encoded before they were studied.
+    /// A hash of each picture, if they were encoded before they were studied.
     pub(crate) prints: Option<Vec<u64>>,
 }
 
@@ -200,12 +202,12 @@ fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Ch
     let are_pixels = |columns: &[usize]| match choices.form {
         Some(form) => form == Form::Pictures,
         None => {
-            let peak = |&column: &usize| table.columns[column].peak_byte().filter(|_| !orders[column].categorical);
-            let are_alike = |peaks: Vec<u8>| choices.size.is_some() || pictures::share_a_scale(&peaks);
-            let fills_a_picture = choices.size.is_some() || columns.len().isqrt().pow(2) == columns.len();
+            let is_bytes = |&column: &usize| table.columns[column].is_bytes() && !orders[column].categorical;
+            let pixel =
+                |row, place: usize| if let Cell::Number(pixel) = table.cell(columns[place], row) { pixel } else { 0.0 };
             columns.len() >= pictures::FEWEST_PIXELS
-                && fills_a_picture
-                && columns.iter().map(peak).collect::<Option<_>>().is_some_and(are_alike)
+                && columns.iter().all(is_bytes)
+                && (choices.size.is_some() || pictures::neighbours_agree(table.rows(), columns.len(), pixel))
         }
     };
     let candidates: Vec<usize> = (0..roles.len()).filter(|&column| roles[column] == Role::Input).collect();
@@ -226,13 +228,39 @@ fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Ch
         roles.into_par_iter().enumerate().map(profile).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
     // An identifier may have stood among the pixels.
     let is_kept = |&column: &usize| matches!(profiles[column].role, Role::Input | Role::LeftOut(Reason::Constant));
-    let kept: Vec<usize> = candidates.into_iter().filter(is_kept).collect();
+    let mut kept: Vec<usize> = candidates.into_iter().filter(is_kept).collect();
+    let fills_a_picture = |count: usize| pictures::shape_of_row(count, choices).is_ok_and(|shape| shape.len() > 1);
+    if let [first, rest @ ..] = &kept[..]
+        && !orders[*first].used
+        && !fills_a_picture(kept.len())
+        && fills_a_picture(rest.len())
+        && are_pixels(rest)
+        && identifiers::is_running_count(&profiles[*first].reading.values(&table.columns[*first]))
+    {
+        profiles[kept.remove(0)].role = Role::LeftOut(Reason::Identifier);
+    }
     if are_pixels(&kept) {
         kept.iter().for_each(|&column| profiles[column] = Profile::bare(&table.columns[column], Role::Pixel));
     }
+    share_codes(table, &mut profiles, orders, choices);
     // A program that tries out sets of columns needs a model even of those that say nothing.
     if table.given.numbers && !profiles.iter().any(|profile| matches!(profile.role, Role::Input | Role::Pixel)) {
         kept.iter().for_each(|&column| profiles[column].role = Role::Input);
     }
     Ok(profiles)
+}
+
+/// A code for missing values is a file's, and means the same in all its inputs.
+fn share_codes(table: &Table, profiles: &mut [Profile], orders: &[Orders], choices: &Choices) {
+    let takes_part = |(column, profile): &(usize, &mut Profile)| {
+        profile.role == Role::Input && profile.may_have_codes(orders[*column], choices)
+    };
+    let inputs: Vec<_> = profiles.iter_mut().enumerate().filter(takes_part).collect();
+    let mut codes: Vec<f64> = inputs.iter().flat_map(|(_, profile)| profile.reading.missing.codes.clone()).collect();
+    codes.sort_by(f64::total_cmp);
+    let mut shared: Vec<(f64, usize)> =
+        codes.chunk_by(|one, next| one == next).map(|run| (run[0], run.len())).collect();
+    // The outermost go first, and lay bare the next.
+    shared.sort_by(|one, other| other.0.abs().total_cmp(&one.0.abs()));
+    inputs.into_par_iter().for_each(|(column, profile)| profile.share_codes(table, column, &shared));
 }

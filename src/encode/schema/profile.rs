@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use super::survey::Survey;
 use super::vocabulary::{Category, MAX_CATEGORIES, Spellings};
-use super::{codes, conventions, identifiers};
+use super::{codes, conventions, identifiers, strays};
 use crate::Result;
-use crate::encode::encoder::{Kind, Missing, Reading};
+use crate::encode::encoder::{Kind, Missing, Reading, unit_of};
 use crate::encode::spelling::number::is_whole;
-use crate::encode::spelling::{date, number, words};
+use crate::encode::spelling::{date, number, units, words};
 use crate::encode::{Cell, Choices, Column, Mark, Table};
-use crate::wording::{count, listed, quoted, thousands};
+use crate::wording::{count, quoted, thousands};
 
-/// A column may have this share of strays and keep its type.
-const STRAYS: f64 = 0.05;
+/// With a greater share of strays, a column is not even looked at as numbers.
+const MOST_STRAYS: f64 = 0.9;
 /// How many cells show a column's unit.
 const UNIT_SAMPLE: usize = 1000;
 
@@ -48,10 +48,13 @@ pub struct Orders {
     pub used: bool,
     /// Every cell means just what it says.
     pub literal: bool,
+    /// No number is taken for a code.
+    pub is_target: bool,
 }
 
 impl Orders {
-    pub const JUST_NUMBERS: Self = Self { categorical: false, numeric: true, used: true, literal: true };
+    pub const JUST_NUMBERS: Self =
+        Self { categorical: false, numeric: true, used: true, literal: true, is_target: false };
 }
 
 /// What was found in a column.
@@ -75,7 +78,7 @@ impl Profile {
     pub(crate) fn bare(column: &Column, role: Role) -> Self {
         let kind =
             if role == Role::Pixel { Kind::Number { mark: column.mark, unit: String::new() } } else { Kind::Category };
-        let reading = Reading { kind, missing: Missing::default() };
+        let reading = Reading::new(kind, Missing::default());
         Self {
             name: column.name.clone(),
             role,
@@ -96,79 +99,126 @@ impl Profile {
         let mut profile = Self::bare(column, Role::Input);
         profile.reading.missing = Missing::new(choices.missing.as_ref());
         profile.reading.missing.literal |= orders.literal;
-        let typed = if orders.categorical { None } else { profile.find_kind(table, index, orders) };
+        profile.reading.missing.unreadable = orders.numeric;
+        let typed = if orders.categorical { None } else { profile.find_kind(table, index, orders)? };
         let Some(mut survey) = typed else { return profile.of_categories(table, index, orders, choices) };
         profile.reading = survey.reading.clone();
         let remark = conventions::settle(&mut profile.reading.kind, table, index, choices)?;
         profile.notes.extend(remark.map(|remark| format!("{}: {remark}", table.mention(index))));
+        conventions::find_century(&mut profile.reading, column);
         let is_number = matches!(profile.kind(), Kind::Number { .. });
-        if is_number && choices.missing.is_none() && !orders.literal && codes::may_occur(survey.range, &survey.sample) {
-            profile.find_codes(table, index);
+        if profile.may_have_codes(orders, choices) && codes::may_occur(survey.range, &survey.sample) {
+            profile.reading.missing.codes = codes::of_input(profile.reading.values(column));
         }
         if profile.reading != survey.reading {
             survey = Survey::of_all(profile.reading.clone(), column);
         }
+        conventions::record_dates(&mut profile.reading, survey.range, table, index)?;
         if survey.unreadable > 0 {
-            let (kind, strays): (&str, _) = (profile.kind().into(), describe_strays(table, index, &survey.reading));
+            let (kind, strays): (&str, _) = (profile.kind().into(), strays::describe(table, index, &survey.reading));
             profile.notes.push(format!("{}: what is not a {kind} counts as missing: {strays}.", table.mention(index)));
         }
-        let ([low, high], values) = (survey.range, || survey.reading.values(column));
-        profile.missing = survey.missing + survey.unreadable;
-        profile.range = (low <= high).then_some([low, high]);
         let identifies =
-            is_number && !orders.used && identifiers::are_identifiers(&column.name, table.rows(), survey.range, values);
-        profile.role = profile.usefulness(table, low < high, identifies);
+            is_number && !orders.used && identifiers::are_identifiers(table, index, || survey.reading.values(column));
+        profile.adopt(table, &survey, identifies);
         Ok(profile)
     }
 
+    fn adopt(&mut self, table: &Table, survey: &Survey, identifies: bool) {
+        let [low, high] = survey.range;
+        self.missing = survey.missing + survey.unreadable;
+        self.range = (low <= high).then_some([low, high]);
+        self.role = self.usefulness(table, low < high, identifies);
+    }
+
+    pub(super) fn may_have_codes(&self, orders: Orders, choices: &Choices) -> bool {
+        matches!(self.kind(), Kind::Number { .. }) && choices.missing.is_none() && !orders.literal && !orders.is_target
+    }
+
+    /// Takes up the codes of a file's other inputs, each with its number of columns, and notes all that it then has.
+    pub(super) fn share_codes(&mut self, table: &Table, index: usize, shared: &[(f64, usize)]) {
+        let column = &table.columns[index];
+        for &(code, columns) in shared {
+            let Some(range) = self.range.filter(|_| !self.reading.missing.codes.contains(&code)) else { continue };
+            if range.contains(&code) && codes::is_shared(code, &self.reading.values(column)) {
+                self.reading.missing.codes.push(code);
+                self.adopt(table, &Survey::of_all(self.reading.clone(), column), false);
+            } else if columns > 1 && code < 0.0 && range[0] >= 0.0 {
+                // New rows may have it here too.
+                self.reading.missing.codes.push(code);
+            }
+        }
+        if self.reading.missing.codes.is_empty() || self.missing == 0 {
+            return;
+        }
+        let values = Reading::new(self.kind().clone(), Missing::default()).values(column);
+        for code in &mut self.reading.missing.codes {
+            let (cells, written) = (values.iter().filter(|value| *value == code).count(), number::written(*code));
+            *code = written.parse().unwrap_or(*code);
+            self.notes.extend((cells > 0).then(|| {
+                format!(
+                    "{}: {written} looks like a code, so its {} count as missing. --missing none keeps it.",
+                    table.mention(index),
+                    count(cells, "cell")
+                )
+            }));
+        }
+    }
+
     /// The first type that nearly all cells have. `None` means categories.
-    fn find_kind(&mut self, table: &Table, index: usize, orders: Orders) -> Option<Survey> {
+    fn find_kind(&mut self, table: &Table, index: usize, orders: Orders) -> Result<Option<Survey>> {
         let (column, missing) = (&table.columns[index], &self.reading.missing);
         // Words such as "none" and "unknown" are categories where no value stands beside them.
         let has_values =
             |survey: &Survey| survey.missing < table.rows() || column.texts().all(|text| missing.has_text(text));
         let attempt = |kind: Kind, strays: f64| {
-            Survey::new(Reading { kind, missing: missing.clone() }, column, strays).filter(has_values)
+            Survey::new(Reading::new(kind, missing.clone()), column, strays).filter(has_values)
         };
-        let (numbers, dates) = (Kind::Number { mark: column.mark, unit: unit(column) }, Kind::Date { order: None });
+        let numbers = Kind::Number { mark: column.mark, unit: unit(column) };
+        let dates = Kind::Date { order: None, first_year: date::FIRST_YEAR, zone: None };
         if orders.numeric {
-            return attempt(numbers, 1.0);
+            return Ok(attempt(numbers, 1.0));
         }
-        match attempt(numbers.clone(), STRAYS) {
-            Some(survey) if are_codes(column, &survey) => return None,
-            Some(survey) if are_dates(column, &survey) => return attempt(dates, STRAYS),
-            Some(survey) => return Some(survey),
-            None => {}
-        }
-        let typed =
-            attempt(Kind::Boolean, 0.0).or_else(|| attempt(dates, STRAYS)).or_else(|| attempt(Kind::Time, STRAYS));
-        // This is only for a note, so it is not worth a search through a column of names.
-        let starts_with_numbers = || {
-            column.cells().take(UNIT_SAMPLE).any(|cell| {
-                cell != Cell::Blank && cell.text().is_none_or(|text| number::amount(text, Mark::Point).is_some())
-            })
+        // More strays are worth a search only if the column starts with some numbers.
+        let is_number = |cell: Cell| {
+            cell != Cell::Blank && cell.text().is_none_or(|text| number::amount(text, Mark::Point).is_some())
         };
-        if typed.is_none()
-            && starts_with_numbers()
-            && let Some(survey) = attempt(numbers, 0.5).filter(|survey| !are_codes(column, survey))
-        {
-            let (strays, argument) = (describe_strays(table, index, &survey.reading), table.argument(index));
+        let survey = match attempt(numbers.clone(), strays::SHARE) {
+            Some(survey) if are_dates(column, &survey) => return Ok(attempt(dates, strays::SHARE)),
+            Some(survey) => Some(survey),
+            None => {
+                let typed = attempt(Kind::Boolean, 0.0).or_else(|| attempt(dates, strays::SHARE));
+                if let Some(survey) = typed.or_else(|| attempt(Kind::Time, strays::SHARE)) {
+                    return Ok(Some(survey));
+                }
+                column.cells().take(UNIT_SAMPLE).any(is_number).then(|| attempt(numbers, MOST_STRAYS)).flatten()
+            }
+        };
+        let survey = survey.filter(|own| !are_codes(column, own) && !strays::would_merge(column, &own.reading));
+        let Some(survey) = survey else { return Ok(None) };
+        if survey.unreadable == 0 || strays::are_harmless(table, index, &survey)? {
+            return Ok(Some(survey));
+        }
+        if !orders.is_target && 2 * survey.unreadable <= table.rows() - survey.missing {
             self.notes.push(format!(
-                "{}: it is read as text, since over 5% of its cells are not numbers: {strays}. \
-                 With --numeric {argument} those count as missing.",
-                table.mention(index)
+                "{}: it is read as text, since some of its cells are not numbers: {}. With --numeric {} those count \
+                 as missing.",
+                table.mention(index),
+                strays::describe(table, index, &survey.reading),
+                table.argument(index)
             ));
         }
-        typed
+        Ok(None)
     }
 
     fn of_categories(mut self, table: &Table, index: usize, orders: Orders, choices: &Choices) -> Result<Self> {
         let column = &table.columns[index];
+        self.reading.missing.literal |= choices.missing.is_none() && !orders.is_target && is_na_a_category(column);
         let (spellings, wanted) =
             (Spellings::of(column, &self.reading.missing, |_| true), orders.used || orders.categorical);
         let surveyed = || Survey::of_all(self.reading.clone(), column).missing;
         self.missing = spellings.as_ref().map_or_else(surveyed, |spellings| table.rows() - spellings.cells());
-        let identifies = !wanted && spellings.as_ref().is_none_or(identifiers::is_mostly_distinct);
+        let identifies = !wanted && spellings.as_ref().is_none_or(|own| identifiers::are_names(&column.name, own));
         if !identifies {
             let problem =
                 format!("has over {} different values, which is the limit for categories", thousands(MAX_CATEGORIES));
@@ -196,29 +246,40 @@ impl Profile {
             _ => Role::Input,
         }
     }
+}
 
-    fn find_codes(&mut self, table: &Table, index: usize) {
-        for (code, cells) in codes::remove(&mut self.reading.values(&table.columns[index])) {
-            let (code, cells) = (number::written(code), count(cells, "cell"));
-            self.reading.missing.codes.extend(code.parse::<f64>());
-            self.notes.push(format!(
-                "{}: {code} lies far from all other values, in {cells}, so it counts as missing. \
-                 --missing none keeps it.",
-                table.mention(index)
-            ));
-        }
-    }
+/// Whether `NA` stands among other capitalised codes, in a column that leaves its missing cells blank.
+fn is_na_a_category(column: &Column) -> bool {
+    let is_code = |text: &str| (2..=6).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_uppercase());
+    column.texts().all(is_code)
+        && column.texts().any(|text| text == "NA")
+        && column.cells().any(|cell| cell == Cell::Blank)
 }
 
 /// The unit that most of a column's cells have.
 fn unit(column: &Column) -> String {
     let cells = || column.cells().take(if column.texts().next().is_some() { usize::MAX } else { 0 });
-    let mut units: BTreeMap<String, usize> = BTreeMap::new();
-    for cell in cells().filter(|cell| *cell != Cell::Blank).take(UNIT_SAMPLE) {
-        let unit = cell.text().map_or(Some("".into()), |text| Some(number::amount(text, Mark::Point)?.unit));
-        unit.into_iter().for_each(|unit| *units.entry(unit.into()).or_default() += 1);
+    let unit = |cell: Cell| match cell {
+        Cell::Blank => None,
+        Cell::Number(_) => Some(String::new()),
+        Cell::Text(text) if text.contains(':') => None,
+        Cell::Text(text) => unit_of(&text).or_else(|| number::amount(&text, Mark::Point).map(|_| String::new())),
+    };
+    let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+    let present = cells().filter(|cell| *cell != Cell::Blank).take(UNIT_SAMPLE);
+    present.filter_map(unit).for_each(|unit| *counts.entry(unit).or_default() += 1);
+    let commonest = |counts: &BTreeMap<String, usize>| {
+        counts.iter().rev().max_by_key(|&(_, count)| count).map(|(unit, _)| unit.clone()).unwrap_or_default()
+    };
+    let usual = commonest(&counts);
+    // Beside 500, 500K is a multiple and not a unit.
+    let is_multiplier = units::ratio(&usual).is_some_and(|size| size > 1.0);
+    if usual.is_empty() || (is_multiplier && cells().filter_map(unit).any(|unit| unit.is_empty())) {
+        // A second currency must not pass for the first.
+        counts.retain(|unit, _| number::is_currency(unit));
+        return if counts.len() > 1 { commonest(&counts) } else { String::new() };
     }
-    units.into_iter().rev().max_by_key(|&(_, count)| count).map(|(unit, _)| unit).unwrap_or_default()
+    usual
 }
 
 /// Whether whole numbers are codes: some have leading zeros, and either many do or all are of one length.
@@ -233,7 +294,7 @@ fn are_codes(column: &Column, survey: &Survey) -> bool {
         padded += usize::from(cell.text().is_some_and(number::is_padded));
         one_length &= cell.text().map_or(value.max(1.0).log10() as usize + 1, str::len) == length;
     }
-    one_length || padded as f64 > STRAYS * f64::from(present)
+    one_length || padded as f64 > strays::SHARE * f64::from(present)
 }
 
 /// Whether numbers are dates: all like 20240131, or a spreadsheet's days under a name that says so.
@@ -243,12 +304,4 @@ fn are_dates(column: &Column, survey: &Survey) -> bool {
         survey.range.iter().all(is_date) && survey.reading.values(column).iter().all(is_date)
     };
     all(date::from_digits) || (words::of_name(&column.name).iter().any(|word| word == "date") && all(date::from_serial))
-}
-
-/// Such as `"ten" and "n.d." on lines 4 and 9`.
-fn describe_strays(table: &Table, index: usize, reading: &Reading) -> String {
-    let rows = reading.strays(&table.columns[index]);
-    let mut texts: Vec<String> = rows.iter().take(3).map(|&row| quoted(&table.cell(index, row).to_string())).collect();
-    texts.dedup();
-    format!("{} on {}", listed(texts.into_iter(), 5), table.places(rows.into_iter()))
 }

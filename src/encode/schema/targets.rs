@@ -1,21 +1,19 @@
 //! Finds the targets, and decides between classes and numbers.
 
-use super::codes;
 use super::profile::{Orders, Profile, Role};
-use super::vocabulary::{Category, Spellings};
+use super::vocabulary::{Category, FEW_VALUES, Spellings};
+use super::{codes, conventions, outliers};
 use crate::encode::encoder::Lookup;
 use crate::encode::encoder::{Kind, Reading};
 use crate::encode::spelling::number::is_whole;
 use crate::encode::spelling::words;
 use crate::encode::table::Defined;
-use crate::encode::{Choices, Data, Table, Task};
+use crate::encode::{Choices, Column, Data, Table, Task};
 use crate::error::require;
 use crate::network::MAX_OUTPUTS;
 use crate::wording::{count, quoted, thousands};
 use crate::{Error, Event, Observer, Result};
 
-/// Whole numbers with more different values than this are amounts.
-const MOST_NUMBER_CLASSES: usize = 20;
 /// From this many rows on, labels must repeat. A set of pictures may well have one of each kind.
 const FEWEST_ROWS: usize = 5;
 const FEWEST_PICTURES: usize = 20;
@@ -60,11 +58,7 @@ pub fn leave_out_unanswered(
         return Err(Error::file(&table.source, "no row has a target", "Give rows whose answers are known."));
     }
     let (rows, places) = (count(unanswered.len(), "row"), table.places(unanswered.iter().copied()));
-    let (column, reading) = targets[0];
-    let is_called_na = |&row: &usize| reading.kind == Kind::Category && table.cell(column, row).text() == Some("NA");
-    let hint = if unanswered.iter().any(is_called_na) { " If NA is a class, train with --missing none." } else { "" };
-    observer
-        .notify(Event::Note(&format!("{}: left out {rows} with no target: {places}.{hint}", table.source.display())));
+    observer.notify(Event::Note(&format!("{}: left out {rows} with no target: {places}.", table.source.display())));
     data.retain(&keep);
     Ok(unanswered.len())
 }
@@ -85,12 +79,52 @@ impl Targets {
         let literal =
             names_classes || table.given.amounts || (data.pictures.is_some() && table.defined != Defined::Nothing);
         let profile = |&column: &usize| {
-            let (mut orders, wants_classes) =
-                (Orders { used: true, literal, ..orders[column] }, choices.task == Some(Task::Classification));
-            // Among classes, a stray word is one more class.
-            orders.categorical |=
-                names_classes || (wants_classes && table.columns[column].texts().any(|text| !words::is_absent(text)));
-            Profile::new(table, column, orders, choices)
+            let orders = Orders { used: true, literal, is_target: true, ..orders[column] };
+            let as_names = || {
+                let orders = Orders { categorical: true, ..orders };
+                let are_words =
+                    table.columns[column].texts().any(|text| !words::is_absent(text) && !is_number_or_boolean(text));
+                if are_words && !literal && choices.missing.is_none() {
+                    check_labels(table, column)?;
+                }
+                // Where the user lists what is missing, any other word is a label.
+                Profile::new(
+                    table,
+                    column,
+                    Orders { literal: literal || are_words && choices.missing.is_some(), ..orders },
+                    choices,
+                )
+            };
+            let has_words = || table.columns[column].texts().any(|text| !words::is_absent(text));
+            if names_classes || orders.categorical || (choices.task == Some(Task::Classification) && has_words()) {
+                return as_names();
+            }
+            let profile = Profile::new(table, column, orders, choices)?;
+            let is_alone = columns.len() == 1 && choices.task != Some(Task::Regression);
+            let reading = &profile.reading;
+            let is_stray = |text: &str| !reading.missing.has_text(text) && !reading.text(text).is_finite();
+            match profile.kind() {
+                Kind::Category => as_names(),
+                Kind::Boolean
+                    if is_alone
+                        && !literal
+                        && choices.missing.is_none()
+                        && table.columns[column]
+                            .texts()
+                            .any(|text| words::boolean(text).is_some() && !is_number_or_boolean(text)) =>
+                {
+                    check_labels(table, column).map(|()| profile)
+                }
+                _ if orders.numeric || !table.columns[column].texts().any(is_stray) => Ok(profile),
+                // Among classes, a stray word is one more class.
+                _ if is_alone
+                    && infer(&profile, &table.columns[column], data.pictures.is_some()).0 == Task::Classification =>
+                {
+                    as_names()
+                }
+                _ => check_amounts(table, column, reading, &format!("pass --numeric {}", table.argument(column)))
+                    .map(|()| profile),
+            }
         };
         Ok(Self { profiles: columns.iter().map(profile).collect::<Result<_>>()?, columns, literal })
     }
@@ -111,24 +145,23 @@ impl Targets {
             return Ok(None);
         }
         let (task, in_doubt) = self.task(table, of_pictures, choices)?;
+        for (&column, profile) in self.columns.iter().zip(&self.profiles) {
+            // A part is too small a sample, and the labels of pictures are names.
+            let is_exempt = table.given.is_part
+                || (task == Task::Classification && self.literal)
+                || table.find("use", &choices.used)?.contains(&column);
+            if matches!(profile.kind(), Kind::Number { .. }) && !is_exempt {
+                outliers::check(table, column, &profile.reading.values(&table.columns[column]), task, choices)?;
+            }
+        }
         self.complete(table, task, choices).map(|()| Some((task, in_doubt)))
     }
 
     fn task(&self, table: &Table, of_pictures: bool, choices: &Choices) -> Result<(Task, bool)> {
-        let profile = &self.profiles[0];
-        let is_number = matches!(profile.kind(), Kind::Number { .. });
-        let values = if is_number { profile.reading.values(&table.columns[self.columns[0]]) } else { Vec::new() };
-        let distinct = codes::distinct(values.iter().copied(), MOST_NUMBER_CLASSES + 1);
-        let inferred = match profile.kind() {
-            _ if self.columns.len() > 1 || table.given.amounts => (Task::Regression, false),
-            Kind::Number { .. } if distinct <= 2 => (Task::Classification, false),
-            Kind::Number { .. } if !values.iter().all(|&value| is_whole(value)) => (Task::Regression, false),
-            Kind::Number { .. } if of_pictures => (Task::Classification, false),
-            Kind::Number { .. } if distinct <= MOST_NUMBER_CLASSES || words::fold(&profile.name) == "label" => {
-                (Task::Classification, true)
-            }
-            Kind::Number { .. } => (Task::Regression, true),
-            _ => (Task::Classification, false),
+        let inferred = if self.columns.len() > 1 || table.given.amounts {
+            (Task::Regression, false)
+        } else {
+            infer(&self.profiles[0], &table.columns[self.columns[0]], of_pictures)
         };
         let (task, in_doubt) = choices.task.map_or(inferred, |task| (task, false));
         require!(
@@ -137,10 +170,10 @@ impl Targets {
         );
         for (&column, profile) in self.columns.iter().zip(&self.profiles) {
             if task == Task::Regression && !matches!(profile.kind(), Kind::Number { .. } | Kind::Boolean) {
-                let problem = format!(
-                    "regression needs numbers, and it holds values such as {}",
-                    quoted(&table.cell(column, 0).to_string())
-                );
+                let example =
+                    table.columns[column].texts().find(|text| !words::is_absent(text) && !is_number_or_boolean(text));
+                let example = example.map_or_else(|| table.cell(column, 0).to_string(), String::from);
+                let problem = format!("regression needs numbers, and it holds values such as {}", quoted(&example));
                 let remedy = format!(
                     "If it is meant to hold numbers, pass --numeric {}. Otherwise `perc train` can learn it \
                      alone, as classes.",
@@ -203,6 +236,47 @@ impl Targets {
         }
         Ok(())
     }
+}
+
+/// The task that a lone target's values suggest, and whether the other one would be as reasonable.
+fn infer(profile: &Profile, column: &Column, of_pictures: bool) -> (Task, bool) {
+    if !matches!(profile.kind(), Kind::Number { .. }) {
+        return (Task::Classification, false);
+    }
+    let mut values = profile.reading.values(column);
+    values.retain(|value| !value.is_nan());
+    match codes::distinct(values.iter().copied(), FEW_VALUES + 1) {
+        ..=2 => (Task::Classification, false),
+        _ if !values.iter().all(|&value| is_whole(value)) => (Task::Regression, false),
+        _ if of_pictures => (Task::Classification, false),
+        distinct if distinct <= FEW_VALUES || words::fold(&profile.name) == "label" => (Task::Classification, true),
+        _ => (Task::Regression, true),
+    }
+}
+
+/// Beside these, as programs write them, `NA` can only be a missing value.
+fn is_number_or_boolean(text: &str) -> bool {
+    text.parse::<f64>().is_ok() || ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// Fails if a word such as `NA` stands among labels that are words.
+fn check_labels(table: &Table, index: usize) -> Result<()> {
+    let column = &table.columns[index];
+    let Some(word) = column.texts().find(|text| words::is_absent(text) && !text.starts_with(['#', '<', '\\'])) else {
+        return Ok(());
+    };
+    let problem = format!("{} may be a class, or stand for a missing label", quoted(word));
+    let remedy = format!("If it is a class, pass --missing none. To leave its rows out, pass --missing {word}.");
+    Err(table.fault(index, conventions::row_of(column, word), problem, remedy))
+}
+
+/// Fails if a target of regression cannot be read, unless the user has said that such cells are missing.
+pub fn check_amounts(table: &Table, column: usize, reading: &Reading, advice: &str) -> Result<()> {
+    let strays = reading.strays(&table.columns[column]);
+    let Some(&row) = strays.first().filter(|_| !reading.missing.unreadable) else { return Ok(()) };
+    let problem = format!("the target {} is not a number", quoted(&table.cell(column, row).to_string()));
+    let remedy = format!("Correct it, or {advice} to leave out the {} like it.", count(strays.len(), "row"));
+    Err(table.fault(column, Some(row), problem, remedy))
 }
 
 /// The classes that a program has listed, if it has, each with its rows.

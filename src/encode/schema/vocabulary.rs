@@ -11,8 +11,12 @@ use crate::encode::spelling::{number, words};
 
 /// The most different values that a column of categories may have.
 pub const MAX_CATEGORIES: usize = 1 << 20;
-/// A short spelling that is this common, beside the commonest of the same letters, is meant to differ: `a` and `A`.
+/// A column with more different values than this has many. Whole numbers are then amounts, and not classes.
+pub const FEW_VALUES: usize = 20;
+/// A spelling that is this common, beside the commonest of the same letters, is meant to differ.
 const DELIBERATE: f64 = 0.25;
+/// So is a far rarer one where the spelling evidently carries meaning: `Aa` and `aa`, `mWh` and `MWh`, `3.1` and `3.10`.
+const DELIBERATE_IN_CODES: f64 = 0.05;
 const SHORT: usize = 2;
 
 /// Each different cell of a column, and how often it occurs.
@@ -63,6 +67,10 @@ impl Spellings {
         self.0.iter().map(|(spelling, _)| key(spelling)).collect::<HashSet<_>>().len()
     }
 
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(spelling, _)| spelling.as_str())
+    }
+
     /// How many cells are not missing.
     pub fn cells(&self) -> usize {
         self.0.iter().map(|(_, count)| count).sum()
@@ -79,12 +87,9 @@ impl Spellings {
         for (key, spellings) in groups {
             let mut spellings: Vec<(String, usize)> = spellings.into_iter().collect();
             spellings.sort_by_key(|&(_, count)| Reverse(count));
-            let (first, commonest) = (categories.len(), spellings[0].1 as f64);
-            let is_word = key.parse::<f64>().is_err();
-            let is_short = key.chars().count() <= SHORT && words::boolean(&key).is_none();
+            let (first, is_word) = (categories.len(), key.parse::<f64>().is_err());
+            let deliberate = if is_word { match_case } else { has_words } || are_deliberate(&key, &spellings);
             for (name, rows) in spellings {
-                let is_common = is_short && rows > 1 && rows as f64 >= DELIBERATE * commonest;
-                let deliberate = if is_word { match_case || is_common } else { has_words };
                 match categories.get_mut(first).filter(|_| !deliberate) {
                     Some(Category { rows: total, variant, .. }) => {
                         *total += rows;
@@ -101,6 +106,24 @@ impl Spellings {
         }
         categories
     }
+}
+
+/// Whether the spellings that share a `key`, the commonest first, are different things.
+fn are_deliberate(key: &str, spellings: &[(String, usize)]) -> bool {
+    let [(usual, most), others @ ..] = spellings else { return false };
+    let letters = |text: &str| String::from_iter(text.chars().filter(|letter| letter.is_alphanumeric()));
+    let is_irregular = |text: &str| {
+        text.contains(char::is_lowercase) && text.split(' ').any(|word| word.chars().skip(1).any(char::is_uppercase))
+    };
+    let is_code = match key.parse::<f64>() {
+        // 1 and 1.0 are plainly one.
+        Ok(number) if number::is_whole(number) => return false,
+        Ok(_) => true,
+        Err(_) if words::boolean(key).is_some() => return false,
+        Err(_) => key.chars().count() <= SHORT || spellings.iter().filter(|(text, _)| is_irregular(text)).count() > 1,
+    };
+    let fewest = (*most as f64 * if is_code { DELIBERATE_IN_CODES } else { DELIBERATE }).max(2.0);
+    others.iter().any(|(text, rows)| *rows as f64 >= fewest && letters(text) != letters(usual))
 }
 
 /// A category or a class.

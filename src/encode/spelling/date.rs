@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::number::is_whole;
 
 pub const DAY: f64 = 86_400.0;
+pub const YEAR: f64 = 365.2425 * DAY;
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -22,8 +23,8 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-/// Years of two digits below this are of the 2000s. Data has more births than plans.
-const CENTURY_PIVOT: u32 = 40;
+/// Years of two digits are of the century from this one on, unless their column says otherwise.
+pub const FIRST_YEAR: u32 = 1940;
 /// The number that spreadsheets give to the first day of 1970.
 const SERIAL_OF_1970: f64 = 25_569.0;
 
@@ -44,7 +45,18 @@ pub enum DateOrder {
 
 /// A date with or without a time. `order` matters only where neither a long year comes first nor the month is a word.
 pub fn instant(text: &str, order: DateOrder) -> Option<f64> {
-    standard(text.as_bytes()).or_else(|| spelt_freely(text, order))
+    instant_from(text, order, FIRST_YEAR)
+}
+
+/// The same, where a year of two digits is of the century from `first_year` on.
+pub fn instant_from(text: &str, order: DateOrder, first_year: u32) -> Option<f64> {
+    standard(text.as_bytes()).or_else(|| spelt_freely(text, order, first_year))
+}
+
+/// Whether a date has an offset, and so is an instant and not a local time.
+pub fn has_offset(date: &str) -> bool {
+    let mut clock = date.bytes().skip_while(|&byte| byte != b':');
+    date.ends_with('Z') || clock.any(|byte| matches!(byte, b'+' | b'-' | b'U' | b'G'))
 }
 
 /// `2024-01-31` and `2024-01-31 09:30:00`. Large files have these, and their fields are in fixed places.
@@ -54,7 +66,7 @@ fn standard(bytes: &[u8]) -> Option<f64> {
         let [tens, ones] = [bytes[place], bytes[place + 1]].map(|digit| u32::from(digit.wrapping_sub(b'0')));
         (tens < 10 && ones < 10).then_some(10 * tens + ones)
     };
-    let clock = match bytes {
+    let clock = match bytes.strip_suffix(b"Z").filter(|rest| rest.len() > 10).unwrap_or(bytes) {
         [_, _, _, _, b'-', _, _, b'-', _, _] => 0,
         [_, _, _, _, b'-', _, _, b'-', _, _, b' ' | b'T', _, _, b':', ..=b'5', _, b':', ..=b'5', _] => {
             3600 * pair(11)? + 60 * pair(14)? + pair(17)?
@@ -64,12 +76,12 @@ fn standard(bytes: &[u8]) -> Option<f64> {
     Some(midnight(100 * pair(0)? + pair(2)?, pair(5)?, pair(8)?)? + f64::from(clock))
 }
 
-fn spelt_freely(text: &str, order: DateOrder) -> Option<f64> {
+fn spelt_freely(text: &str, order: DateOrder, first_year: u32) -> Option<f64> {
     let Some(colon) = text.bytes().position(|byte| byte == b':') else {
-        return compact(text).or_else(|| day(text, order));
+        return compact(text).or_else(|| day(text, order, first_year));
     };
-    let (date, clock) = text.split_at(text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit()).len());
-    Some(day(date.strip_suffix('T').unwrap_or(date), order)? + time(clock)?)
+    let (date, time) = text.split_at(text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit()).len());
+    Some(day(date.strip_suffix('T').unwrap_or(date), order, first_year)? + clock(time)?)
 }
 
 pub fn is_date(text: &str) -> bool {
@@ -104,7 +116,7 @@ fn compact(text: &str) -> Option<f64> {
     Some(from_digits(date.parse().ok()?)? + f64::from(clock / 10_000 * 3600 + clock / 100 % 100 * 60 + clock % 100))
 }
 
-fn day(text: &str, order: DateOrder) -> Option<f64> {
+fn day(text: &str, order: DateOrder, first_year: u32) -> Option<f64> {
     let (mut numbers, mut named_month) = (ArrayVec::<(u32, usize), 3>::new(), None);
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
@@ -145,7 +157,7 @@ fn day(text: &str, order: DateOrder) -> Option<f64> {
     };
     match year {
         (year, 4) => midnight(year, month, day),
-        (year, 2) => midnight(year + if year < CENTURY_PIVOT { 2000 } else { 1900 }, month, day),
+        (year, 2) => midnight(first_year.saturating_add((year + 100 - first_year % 100) % 100), month, day),
         _ => None,
     }
 }
@@ -156,10 +168,20 @@ fn midnight(year: u32, month: u32, day: u32) -> Option<f64> {
     Some(date.duration_since(Date::constant(1970, 1, 1)).as_secs() as f64)
 }
 
-/// A time of day or a duration: `9:30`, `09:30:15.5 pm`, `21:30+01:00`.
+/// A time of day or a duration, which may be negative or start with days: `9:30`, `-0:10:00`, `2 days, 3:04:05`.
 pub fn time(text: &str) -> Option<f64> {
+    clock(text).or_else(|| match text.split_once(" day") {
+        Some((days, rest)) => {
+            Some(DAY * f64::from(days.parse::<i32>().ok()?) + clock(rest.trim_start_matches(['s', ',', ' ', '+']))?)
+        }
+        None => Some(-clock(text.strip_prefix('-')?)?),
+    })
+}
+
+/// `9:30`, `09:30:15.5 pm`, `21:30+01:00`
+fn clock(text: &str) -> Option<f64> {
     let mut rest = text;
-    let hours: u16 = take(&mut rest, u8::is_ascii_digit).parse().ok()?;
+    let hours: u32 = take(&mut rest, u8::is_ascii_digit).parse().ok()?;
     let (minutes, mut seconds) = (sixtieths(&mut rest)?, 0.0);
     if rest.starts_with(':') {
         seconds = f64::from(sixtieths(&mut rest)?);
@@ -186,7 +208,8 @@ fn sixtieths(rest: &mut &str) -> Option<u8> {
     Some(take(rest, u8::is_ascii_digit)).filter(|digits| digits.len() == 2)?.parse().ok().filter(|&count| count <= 60)
 }
 
-fn offset(zone: &str) -> Option<f64> {
+/// The seconds that `+05:30` or `UTC` is ahead of UTC.
+pub fn offset(zone: &str) -> Option<f64> {
     let zone = ["Z", "UTC", "GMT"].iter().find_map(|name| zone.strip_prefix(name)).unwrap_or(zone);
     let Some(digits) = zone.strip_prefix(['+', '-']) else { return zone.is_empty().then_some(0.0) };
     let (hours, minutes) = digits.split_once(':').or(digits.split_at_checked(2)).unwrap_or((digits, ""));
@@ -206,10 +229,22 @@ pub fn spell(seconds: f64) -> String {
     }
 }
 
+/// The same for an instant that is known to be in UTC.
+pub fn spell_utc(seconds: f64) -> String {
+    let local = spell(seconds);
+    if local.contains(':') { local + "Z" } else { local + " 00:00:00Z" }
+}
+
+/// A time of day or a duration, to the nanosecond.
 pub fn spell_time(seconds: f64) -> String {
-    let (sign, millis) = (if seconds < 0.0 { "-" } else { "" }, (seconds.abs() * 1e3).round() as u64);
-    let clock = format!("{sign}{:02}:{:02}:{:02}", millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60);
-    if millis % 1000 == 0 { clock } else { format!("{clock}.{:03}", millis % 1000) }
+    let (sign, nanos) = (if seconds < 0.0 { "-" } else { "" }, (seconds.abs() * 1e9).round() as u128);
+    let (whole, fraction) = (nanos / 1_000_000_000, nanos % 1_000_000_000);
+    let clock = format!("{sign}{:02}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+    match fraction {
+        0 => clock,
+        _ if fraction % 1_000_000 == 0 => format!("{clock}.{:03}", fraction / 1_000_000),
+        _ => format!("{clock}.{fraction:09}"),
+    }
 }
 
 /// Cuts off and returns the bytes at the start that pass a test, which only ASCII may.
@@ -268,6 +303,8 @@ mod tests {
     #[test]
     fn times_count_from_midnight() {
         assert_eq!(["9:30", "9:30:01.5 PM", "25:00:00"].map(time), [34_200.0, 77_401.5, 90_000.0].map(Some));
+        let durations = ["-0:00:30", "2 days 00:01:00", "1 day, 0:00:01", "-1 days +23:59:00", &spell_time(1.5e-6)];
+        assert_eq!(durations.map(time), [-30.0, 172_860.0, 86_401.0, -60.0, 1.5e-6].map(Some));
         assert_eq!(["9", "9:5", "9:75", "13:00 pm", "1:00x"].map(time), [None; 5]);
     }
 }

@@ -5,6 +5,7 @@ pub mod bulk;
 pub mod date;
 pub mod number;
 pub mod plain;
+pub mod units;
 pub mod words;
 
 pub use date::DateOrder;

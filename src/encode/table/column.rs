@@ -50,13 +50,6 @@ impl Column {
         self.cells().all(|cell| cell == Cell::Blank)
     }
 
-    /// The greatest of its cells, if all are bytes.
-    pub(crate) fn peak_byte(&self) -> Option<u8> {
-        self.chunks
-            .iter()
-            .try_fold(0, |peak, chunk| Some(chunk.bytes()?.iter().fold(peak, |peak, &byte| byte.max(peak))))
-    }
-
     pub(crate) fn is_bytes(&self) -> bool {
         self.chunks.iter().all(|chunk| chunk.bytes().is_some())
     }

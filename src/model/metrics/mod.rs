@@ -73,16 +73,12 @@ pub fn headline(predictions: &Predictions, answers: &Answers) -> f64 {
     }
 }
 
-/// That of always answering with the commonest class of training, or with its mean.
+/// That of the best single answer for all these rows: their commonest class, or their mean.
 pub fn headline_of_guess(outputs: &Outputs, answers: &Answers) -> Option<f64> {
-    match (answers, outputs) {
-        (Answers::Numbers(targets), _) => Some(numbers::mean_r2(targets, |_, _| 0.0)),
-        (Answers::Classes(classes), Outputs::Classes { rows, .. }) => {
-            let commonest = (0..rows.len()).rev().max_by_key(|&class| rows[class])?;
-            Some(classes::accuracy(classes, |_| commonest))
-        }
-        _ => None,
-    }
+    let Answers::Classes(classes) = answers else { return Some(0.0) };
+    let mut rows = vec![0_usize; outputs.width()];
+    classes.iter().flatten().for_each(|&class| rows[class as usize] += 1);
+    rows.into_iter().max().map(|most| most as f64 / classes.len() as f64)
 }
 
 /// How many times greater a score's variance is than if rows were independent. `pulls` are each row's on the score.

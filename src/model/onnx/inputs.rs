@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::graph::{Element, Graph, Port};
 use super::proto::Attribute;
 use super::{PREDICTION, PROBABILITIES, texts};
-use crate::encode::encoder::{Bounded, Code, Pixels, RISE};
+use crate::encode::encoder::{Bounded, Code, Pixels, RISE, Tails, Zone};
 use crate::encode::table::names;
 use crate::encode::{Bins, Encoder, Feature, Kind};
 use crate::wording::{figure, listed, quoted};
@@ -83,13 +83,25 @@ impl Blocks {
         let (size, means) = (graph.op("Abs", [&raw]), graph.list(each(|own| own.mean)));
         let present = graph.by("Less", &size, [f64::INFINITY]);
         let filled = graph.op("Where", [&present, &raw, &means]);
-        let steps: [(&str, Figure); 4] = [
-            ("Max", |own| own.bounds[0]),
-            ("Min", |own| own.bounds[1]),
-            ("Sub", |own| own.scale.centre),
-            ("Div", |own| own.scale.spread),
-        ];
-        let scaled = steps.into_iter().fold(filled.clone(), |value, (op, figure)| graph.by(op, &value, each(figure)));
+        let within = |graph: &mut Graph, bounds: fn(&Bounded) -> [f64; 2]| {
+            let unless_linear = |own: &Bounded| {
+                if own.tails == Tails::Linear { [f64::NEG_INFINITY, f64::INFINITY] } else { bounds(own) }
+            };
+            let raised = graph.by("Max", &filled, numbers.iter().map(|number| unless_linear(number.scale)[0]));
+            let clipped = graph.by("Min", &raised, numbers.iter().map(|number| unless_linear(number.scale)[1]));
+            let centred = graph.by("Sub", &clipped, each(|own| own.scale.centre));
+            graph.by("Div", &centred, each(|own| own.scale.spread))
+        };
+        let mut scaled = within(graph, Bounded::usual);
+        if numbers.iter().any(|number| matches!(number.scale.tails, Tails::Logarithmic(_))) {
+            let whole = within(graph, |own| own.bounds);
+            let beyond = graph.op("Sub", [&whole, &scaled]);
+            let (size, sign) = (graph.op("Abs", [&beyond]), graph.op("Sign", [&beyond]));
+            let one_more = graph.by("Add", &size, [1.0]);
+            let logarithm = graph.op("Log", [one_more]);
+            let tail = graph.op("Mul", [sign, logarithm]);
+            scaled = graph.op("Add", [scaled, tail]);
+        }
         self.add(graph.cast(&scaled, Element::Float), numbers.iter().map(|number| number.inputs.start));
 
         let marked = Vec::from_iter((0..numbers.len()).filter(|&place| numbers[place].marks_missing));
@@ -136,13 +148,17 @@ fn inverse(places: &[usize]) -> Vec<usize> {
 fn expectation(feature: &Feature) -> (Element, String) {
     let number = |what: &str| (Element::Double, format!("{what}, or NaN"));
     match (&feature.reading.kind, &feature.code) {
+        (_, Code::OneHot { categories, .. }) if categories.is_empty() => {
+            (Element::String, "a category, or \"\"".into())
+        }
         (_, Code::OneHot { categories, .. }) => {
             let some = listed(categories.iter().map(|name| quoted(name)), 3);
             (Element::String, format!("a category, or \"\". It knows {some}"))
         }
         (Kind::Boolean, _) => (Element::String, "true, false, yes, no, 1, 0 or \"\"".into()),
+        (Kind::Date { zone: Some(Zone::Local), .. }, _) => number("a local time as seconds since 1970, as if in UTC"),
         (Kind::Date { .. }, _) => number("a date as seconds since 1970 in UTC"),
-        (Kind::Time, _) => number("a time as seconds since midnight"),
+        (Kind::Time, _) => number("a duration in seconds, or a time as seconds since midnight"),
         (Kind::Number { unit, .. }, _) if !unit.is_empty() => number(&format!("a number of {}", quoted(unit))),
         _ => number("a number"),
     }

@@ -86,6 +86,8 @@ fn numbers(graph: &mut Graph, estimates: &str, amounts: &[Amount]) -> Vec<String
     let exact = graph.cast(estimates, Element::Double);
     let spread = graph.by("Mul", &exact, amounts.iter().map(|amount| amount.scale.spread));
     let values = graph.by("Add", &spread, amounts.iter().map(|amount| amount.scale.centre));
+    let floors = amounts.iter().map(|amount| if amount.never_negative { 0.0 } else { f64::NEG_INFINITY });
+    let values = graph.by("Max", &values, floors);
     let (values, shape) = if amounts.len() == 1 {
         (graph.by("Squeeze", &values, [1_i64]), Vec::new())
     } else {

@@ -21,7 +21,7 @@ type Section = (&'static str, Vec<Block>);
 
 /// That of `train`, or with a search and its winner's command, of `tune`. `importance` is of [`Trained::best_exam`].
 pub fn training_page(trained: &Trained, search: Option<(&Tuned, &str)>, importance: &[Importance]) -> String {
-    let exam = trained.best_exam();
+    let (model, exam) = trained.best_exam();
     let part = match trained.holdout {
         _ if trained.test.is_some() => "test",
         Holdout::Nothing => "training",
@@ -30,7 +30,7 @@ pub fn training_page(trained: &Trained, search: Option<(&Tuned, &str)>, importan
     let scope =
         text(format!("The plots and tables below are of the {}.", count(exam.metrics.rows, &format!("{part} row"))));
     let mut sections = vec![("Scores", vec![Block::Lines { lines: training::results(trained) }, scope])];
-    sections.extend(analysis(&trained.model, exam, importance));
+    sections.extend(analysis(model, exam, importance));
     sections.extend(search.map(|(tuned, command)| {
         let table =
             Block::Table { rows: search::rows(tuned, &exam.metrics, MOST_TRIALS), first_number: search::FIRST_NUMBER };
@@ -53,7 +53,7 @@ fn text(text: impl Into<String>) -> Block {
 
 fn analysis(model: &Model, exam: &Exam, importance: &[Importance]) -> Vec<Section> {
     let (mut sections, outputs) = (Vec::new(), &model.encoder().outputs);
-    if !model.history().checks.is_empty() {
+    if !model.history().checks.is_empty() && model.settings["solution"].is_null() {
         let caption = "The training loss includes any dropout, smoothing and distortion, so it may be the higher one.";
         sections.push((
             "Learning curves",

@@ -15,6 +15,7 @@ use crate::lab::options::MAX_STEPS;
 use crate::lab::oracles::Samples;
 use crate::lab::request::{Request, Trial, even_marks, log_marks};
 use crate::lab::{Figure, Findings, Rule, Scale, Series, Style, Table};
+use crate::network::Activation;
 use crate::network::{Loss, StepRule};
 use crate::wording::{count, printable, thousands};
 use crate::{Error, Observer, Result};
@@ -119,7 +120,10 @@ impl Encoded {
             return Err(Error::file(&path, problem, "Use its first rows."));
         }
         let (encoder, inputs, answers) =
-            Encoder::fit(&mut study, &(0..rows as u32).collect::<Vec<_>>(), choices, observer)?;
+            Encoder::fit(&mut study, &(0..rows as u32).collect::<Vec<_>>(), choices, Activation::Identity, observer)?;
+        // A filter is linear, and its weights are reported in the table's units.
+        let inputs =
+            if encoder.has_wild_values() { encoder.unclipped().encode_again(&study.table, choices)? } else { inputs };
         let amounts = if let Outputs::Numbers(amounts) = &encoder.outputs { &amounts[..] } else { &[] };
         require!(amounts.len() == 1, "a filter predicts one number, so give one --target and no --task");
         if inputs.width > MAX_SIDE {
