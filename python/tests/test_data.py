@@ -217,3 +217,58 @@ def test_odd_columns_and_targets(blobs):
         assert quick(MLPRegressor).fit(np.ones((50, 1)), X[:50, 1]).predict([[1]]) == pytest.approx(
             X[:50, 1].mean(), abs=0.5
         )
+
+
+def test_a_category_that_pandas_reads_as_nan(command, answers):
+    kinds = np.resize(["None", "Brick", "Stone"], 90)
+    pd.DataFrame({"veneer": kinds, "target": np.resize([1.5, 20.5, 300.5], 90)}).to_csv("t.csv", index=False)
+    command("train t.csv --recipe linear")
+    X = pd.read_csv("t.csv").drop(columns="target")
+    assert X["veneer"].isna().sum() == 30
+    np.testing.assert_allclose(perc.load("t.safetensors").predict(X), answers("t.safetensors t.csv").iloc[:, 0], 1e-5)
+
+    kinds[4::9] = ""
+    pd.DataFrame({"veneer": kinds, "target": np.resize([1.5, 20.5, 300.5], 90)}).to_csv("t.csv", index=False)
+    command("train t.csv --recipe linear")
+    with pytest.raises(ValueError, match="keep_default_na=False"):
+        perc.load("t.safetensors").predict(X)
+
+
+def linear(kind=MLPRegressor, **options):
+    return kind(options={"recipe": "linear", **options})
+
+
+def test_durations_in_any_unit():
+    minutes = np.arange(1.0, 61.0)
+    waits = pd.DataFrame({"wait": pd.to_timedelta(minutes, "min")})
+    model = linear().fit(waits, minutes)
+    for new in [waits.astype("timedelta64[s]"), waits.astype("timedelta64[ns]"), waits.astype(str), to_polars(waits)]:
+        np.testing.assert_allclose(model.predict(new), minutes, atol=0.01)
+    with pytest.raises(ValueError, match="has no unit"):
+        model.predict(pd.DataFrame({"wait": minutes}))
+    model.set_params(options={"unit": {"wait": "min"}})
+    np.testing.assert_allclose(model.predict(pd.DataFrame({"wait": minutes})), minutes, atol=0.01)
+
+
+def test_times_with_and_without_a_zone():
+    local = pd.DataFrame({"at": pd.date_range("2024-03-01 00:30", periods=240, freq="h")})
+    y = local["at"].dt.hour < 12
+    model = linear(MLPClassifier).fit(local.assign(at=local["at"].dt.tz_localize("+09:00")), y)
+    with pytest.raises(ValueError, match="time.zone"):
+        model.predict(local)
+    assert model.set_params(options={"time-zone": "+09:00"}).score(local, y) == 1
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_long_whole_numbers_stay_apart(frame):
+    y = np.arange(60) % 3
+    X = frame({"account": 900_000_000_000_000_001 + y})
+    assert linear(MLPClassifier).fit(X, y).score(X, y) == 1
+
+
+def test_a_typo_in_the_target_is_asked_about(blobs):
+    X, y = blobs[0], 200 + blobs[0][:, 0]
+    y[7] = 2e6
+    with pytest.raises(ValueError, match="typo"):
+        linear().fit(X, y)
+    assert linear(missing="none").fit(X, y).n_iter_ >= 1

@@ -127,3 +127,16 @@ def test_a_column_that_is_named_like_an_output(houses, command, answers):
     got = run("houses.onnx", houses.rename(columns={"area": "prediction_2", "floor": "0"}))
     assert_same_classes(got, answers("houses.safetensors houses.csv"))
     assert json.loads(onnx.load("houses.onnx").metadata_props[0].value) == ["Flat", "loft", "villa"]
+
+
+@pytest.mark.parametrize("flags", ["--recipe linear", f"--recipe bins {QUICK}"])
+def test_wild_inputs_and_a_target_that_is_never_negative(command, answers, flags):
+    x = np.where(np.arange(1000) % 125 == 9, np.arange(1000) * 50.0, np.arange(1000) % 37)
+    pd.DataFrame({"x": x, "target": 2 * x + 0.5}).to_csv("t.csv", index=False)
+    new = pd.DataFrame({"x": [-1e6, -50, 3, 200, 4000, 44_000, 1e6]})
+    new.to_csv("new.csv", index=False)
+    command(f"train t.csv {flags}")
+    command("export t.safetensors")
+    got = run("t.onnx", new)["prediction"]
+    np.testing.assert_allclose(got, answers("t.safetensors new.csv").iloc[:, 0], rtol=1e-5, atol=0.1)
+    assert got.min() >= 0

@@ -150,7 +150,7 @@ pub(super) fn results(trained: &Trained) -> Vec<Line> {
         |test: &Scored| score(test, format!("the rows of {}; they chose nothing", test.exam.data.source.display()));
     let refit = trained.refit.as_ref().map(|refit| {
         format!(
-            "this score is of {} trained on the earlier rows; the saved model was then trained on all rows",
+            "this score is of the recipe {}, trained on the earlier rows; the saved model was then trained on all",
             refit.recipe
         )
     });

@@ -36,6 +36,7 @@ pub struct Checkpoints {
     model: Destination,
     every: Option<Duration>,
     earlier: Earlier,
+    legacy_encoder: Option<Encoder>,
     shelf: Mutex<Shelf>,
 }
 
@@ -73,6 +74,7 @@ impl Checkpoints {
             Earlier::Resume if path.exists() => found = Some(read(path)?),
             _ => {}
         }
+        let legacy_encoder = found.as_ref().map(|(model, _)| &model.encoder).filter(|own| own.legacy).cloned();
         let shelf = Shelf {
             is_own: found.is_some(),
             found,
@@ -81,7 +83,7 @@ impl Checkpoints {
             last_attempt: Instant::now(),
             has_failed: false,
         };
-        Ok(Self { file, model: model.clone(), every, earlier, shelf: Mutex::new(shelf) })
+        Ok(Self { file, model: model.clone(), every, earlier, legacy_encoder, shelf: Mutex::new(shelf) })
     }
 
     pub fn path(&self) -> &Path {
@@ -140,15 +142,9 @@ impl Checkpoints {
         }
     }
 
-    /// The encoder of a table's run of format 4 that is to be resumed. One that is fitted now would differ.
-    pub(super) fn legacy_encoder(&self) -> Option<Encoder> {
-        let shelf = self.shelf();
-        shelf
-            .found
-            .as_ref()
-            .map(|(model, _)| &model.encoder)
-            .filter(|own| own.legacy && own.pixels().is_none())
-            .cloned()
+    /// The encoder of a run of format 4 that is resumed. One that is fitted now would differ.
+    pub(super) fn legacy_encoder(&self) -> Option<&Encoder> {
+        self.legacy_encoder.as_ref()
     }
 
     pub(super) fn take_found(&self, observer: &mut dyn Observer) -> Option<(Arc<Model>, Checkpoint)> {

@@ -165,8 +165,7 @@ pub fn recipes(data: &Prepared, options: &Options) -> Result<Vec<Recipe>> {
         ]);
     }
     match options.hidden.as_deref() {
-        // A run of format 4 is resumed with the recipes that it had.
-        Some([]) if options.bins.unwrap_or(0) == 0 && !data.encoder.legacy && recipes.len() > 1 => {
+        Some([]) if options.bins.unwrap_or(0) == 0 && options.legacy_encoder().is_none() && recipes.len() > 1 => {
             recipes.retain(|recipe| recipe.name == LINEAR);
         }
         Some([_, ..]) => recipes.retain(|recipe| recipe.name != LINEAR),

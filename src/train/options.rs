@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::settings::two_digits;
 use super::{Checkpoints, ClassWeights, Sampling};
-use crate::encode::{Choices, Geometry};
+use crate::encode::{Choices, Encoder, Geometry};
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{DeviceChoice, Devices, MAX_MEMBERS, Precision};
 use crate::error::require;
@@ -222,6 +222,11 @@ impl Options {
             from,
             ..self.clone()
         }
+    }
+
+    /// The encoder of the run of format 4 that it resumes, if it does. That run keeps the defaults that it began with.
+    pub(super) fn legacy_encoder(&self) -> Option<&Encoder> {
+        self.checkpoints.as_ref()?.legacy_encoder()
     }
 
     /// The size of the ensemble, unless that is left open.

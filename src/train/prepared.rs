@@ -58,10 +58,13 @@ pub struct Background {
 impl Prepared {
     pub fn new(set: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<(Self, Background)> {
         let (choices, share) = (&options.data, holdout::share(set, options));
-        let resumed = options.checkpoints.as_ref().and_then(|checkpoints| checkpoints.legacy_encoder());
-        let (mut study, encoded) = match options.from.as_ref().map(|model| model.encoder.clone()).or(resumed.clone()) {
+        let resumed = options.legacy_encoder();
+        let (mut study, encoded) = match options.from.as_ref().map(|model| &model.encoder).or(resumed) {
             Some(encoder) => {
-                let mut encoder = Encoder { bins: Bins::default(), ..encoder };
+                let mut encoder = Encoder { bins: Bins::default(), ..encoder.clone() };
+                // Pictures that began a run were not matched to anything.
+                let choices =
+                    &Choices { no_matching: choices.no_matching || options.from.is_none(), ..choices.clone() };
                 let (study, mut inputs, answers) = encoder.study(set.training(&encoder.hints())?, choices, observer)?;
                 if resumed.is_none() && encoder.widen(&study, &answers, choices)? {
                     inputs = encoder.encode_again(&study.table, choices)?;

@@ -141,15 +141,21 @@ impl Search {
         best
     }
 
+    /// How many folds the trials of a round are compared on.
+    pub(super) fn folds_of(&self, round: usize) -> usize {
+        let ((_, part, enough_rows), (folds, fold_rows)) = (ROUNDS[round], self.folds);
+        folds.div_ceil(part).min(enough_rows.div_ceil(fold_rows))
+    }
+
     fn jobs_of(&self, round: usize, trials: &[usize]) -> Vec<Job> {
-        let ((part, fold_part, enough_rows), (folds, fold_rows)) = (ROUNDS[round], self.folds);
+        let (part, ..) = ROUNDS[round];
         let job = |family: &[usize]| {
             let Trial { recipe, steps, .. } = &self.trials[family[0]];
             Job {
                 round,
                 recipe: recipe.clone(),
                 steps: (steps / part).max(FEWEST_STEPS).min(*steps),
-                folds: folds.div_ceil(fold_part).min(enough_rows.div_ceil(fold_rows)),
+                folds: self.folds_of(round),
                 trials: family.iter().map(|&trial| (trial, self.trials[trial].recipe.tuning)).collect(),
             }
         };

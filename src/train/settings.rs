@@ -123,7 +123,10 @@ impl Settings {
         }
         .max(1);
         let epoch_steps = training_rows.div_ceil(batch).max(1) as u64;
-        let epochs = options.epochs.unwrap_or(recipe.epochs.max(FEWEST_STEPS.div_ceil(epoch_steps)));
+        let is_exact = is_exact(batch, sampling, training_rows) && options.legacy_encoder().is_none();
+        // Plain descent needs many steps, and those on a few rows cost little.
+        let fewest_steps = FEWEST_STEPS * if is_exact && options.plain { BATCH / batch } else { 1 }.max(1) as u64;
+        let epochs = options.epochs.unwrap_or(recipe.epochs.max(fewest_steps.div_ceil(epoch_steps)));
         let has_hidden_units = network.hidden_units() > 0;
         require!(has_hidden_units || options.dropout.unwrap_or(0.0) == 0.0, "--dropout needs a hidden layer");
 
@@ -139,9 +142,7 @@ impl Settings {
             optimizer,
             schedule: schedule(
                 options,
-                two_digits(
-                    recipe.tuning.rate * default_rate(&network, loss, optimizer, noise(batch, sampling, training_rows)),
-                ),
+                two_digits(recipe.tuning.rate * default_rate(&network, loss, optimizer, batch, is_exact)),
             )?,
             // A step shrinks weights by rate times decay, and Adam's rates are far smaller than the others'.
             decay: options
@@ -174,7 +175,8 @@ impl Settings {
 
     /// The rate that these settings get by default.
     pub(super) fn usual_rate(&self) -> f64 {
-        default_rate(&self.network, self.loss, self.optimizer, noise(self.batch, self.sampling, self.training_rows))
+        let is_exact = is_exact(self.batch, self.sampling, self.training_rows);
+        default_rate(&self.network, self.loss, self.optimizer, self.batch, is_exact)
     }
 
     /// As JSON, where a solved model has no value for what only steps have.
@@ -281,13 +283,15 @@ fn schedule(options: &Options, default_rate: f64) -> Result<Schedule> {
     Ok(Schedule { rate: options.rate.unwrap_or(default_rate), ..unit })
 }
 
-/// The share of the usual rate that a batch can bear. Smaller ones have noisier gradients, unless they have every row.
-fn noise(batch: usize, sampling: Sampling, rows: usize) -> f64 {
-    if batch >= rows && sampling == Sampling::Shuffle { 1.0 } else { (batch.min(BATCH) as f64 / BATCH as f64).sqrt() }
+/// Whether every batch has each row once, so that gradients have no noise.
+fn is_exact(batch: usize, sampling: Sampling, rows: usize) -> bool {
+    batch >= rows && sampling == Sampling::Shuffle
 }
 
 /// A rate that is safe for this network.
-fn default_rate(network: &Network, loss: Loss, optimizer: Optimizer, noise: f64) -> f64 {
+fn default_rate(network: &Network, loss: Loss, optimizer: Optimizer, batch: usize, is_exact: bool) -> f64 {
+    // Smaller batches have noisier gradients.
+    let noise = if is_exact { 1.0 } else { (batch.min(BATCH) as f64 / BATCH as f64).sqrt() };
     let rate = if optimizer.method == Method::Adam {
         3e-3 * noise
     } else {

@@ -10,9 +10,11 @@ use super::journal::Journal;
 use super::menu::{self, Entry, Menu};
 use super::pinning::pinned;
 use super::prepared::{Background, Prepared};
+use super::recipes::LINEAR;
 use super::search::{Job, Search};
 use super::steward::Steward;
-use super::{Options, Outcome, Recipe, Settings, Training, budget, jobs, space};
+use super::stopping::Validated;
+use super::{Options, Outcome, Recipe, Settings, Training, budget, jobs, linear, space};
 use crate::encode::DataSet;
 use crate::engine::Work;
 use crate::error::require;
@@ -73,6 +75,8 @@ pub(super) struct Searching {
 pub struct Tuned {
     /// The best first.
     pub leaderboard: Vec<Standing>,
+    /// How the solved linear model did on the folds of the best trial, if it beat that and so won.
+    pub linear: Option<Outcome>,
     /// What `perc train` needs, besides the user's own flags, to train the winner.
     pub flags: Vec<String>,
     /// What `perc tune` needs, in place of a limit of time, to repeat the search.
@@ -207,16 +211,45 @@ impl Tuner {
             Ok(Standing { trial: number + 1, round: trial.outcomes.len(), outcome, settings })
         };
         let leaderboard: Vec<Standing> = search.ranking().into_iter().map(standing).collect::<Result<_>>()?;
-        let Standing { trial, outcome, settings, .. } = &leaderboard[0];
-        let longer = budget::longer(settings, outcome, &self.options, budget::TOTAL_SECONDS);
-        let (options, flags) =
-            pinned(&self.options, longer.as_ref().unwrap_or(settings), &search.trials()[trial - 1].recipe);
+        let Standing { trial, round, outcome, settings } = &leaderboard[0];
+        let linear = self.solve_linear(search.folds_of(round - 1), observer)?;
+        let (linear, (options, flags)) = match linear.filter(|(own, _)| own.loss() < outcome.loss()) {
+            Some((own, options)) => {
+                let members = self.added.iter().skip_while(|flag| *flag != "--members").cloned();
+                let recipe = self.options.recipe.is_none().then(|| ["--recipe".into(), LINEAR.into()]);
+                (Some(own), (options, recipe.into_iter().flatten().chain(members).collect()))
+            }
+            None => {
+                let longer = budget::longer(settings, outcome, &self.options, budget::TOTAL_SECONDS);
+                let recipe = &search.trials()[trial - 1].recipe;
+                let (options, flags) = pinned(&self.options, longer.as_ref().unwrap_or(settings), recipe);
+                (None, (options, [self.added.clone(), flags].concat()))
+            }
+        };
         let repeat = ["--trials".into(), leaderboard.len().to_string()].into_iter().chain(self.added.clone()).collect();
         let menu = Menu::new(&self.data, &options)?;
         self.steward.choose(menu.work(), &options, &mut ())?;
         let mut training = Training::start((self.data, self.background, self.steward), options, menu, observer)?;
         training.was_searched = true;
-        Ok((Tuned { leaderboard, flags: [self.added, flags].concat(), repeat }, training))
+        Ok((Tuned { leaderboard, linear, flags, repeat }, training))
+    }
+
+    /// How the solved linear model does on the first so many folds, and the options that train it, if the flags allow it.
+    fn solve_linear(&self, folds: usize, observer: &dyn Observer) -> Result<Option<(Outcome, Options)>> {
+        let steps = self.options.steps.filter(|_| self.added.is_empty());
+        let options = Options { recipe: Some(LINEAR.into()), steps, ..self.options.clone() };
+        let recipe = self.usual.iter().find(|recipe| recipe.name == LINEAR);
+        let entry = recipe.and_then(|recipe| Entry::new(&self.data, &options, recipe).ok());
+        let Some(Entry { settings, is_solved: true, .. }) = entry.filter(|_| options.legacy_encoder().is_none()) else {
+            return Ok(None);
+        };
+        let data = self.data.unclipped(&self.background, &options.data)?;
+        let seconds = budget::linear_seconds(self.entries[0].seconds(), true);
+        let fitted = linear::solve(&data, &settings, None, seconds, observer);
+        observer.proceed()?;
+        let members = Vec::from_iter(0..folds);
+        let validated = fitted.ok().map(|fitted| Validated::new(&settings, &data, &members, &fitted.best.scores));
+        Ok(Some((Outcome::new(validated, false), options)))
     }
 
     fn empty_search(&mut self) -> Result<Search> {

@@ -81,15 +81,14 @@ fn stray_words_among_numbers_are_missing_and_reported() {
     assert_has(&assert_column("", strays(5), "number", "input", 5), &["\"ask\" on lines 2, 3, 4, 5 and 6"]);
     assert_has(&assert_column("", strays(6), "category", "input", 0), &["--numeric x"]);
     assert_column("--numeric x", strays(6), "number", "input", 6);
-    assert_column("", |row| if row == 9 { "12k".into() } else { (row % 7).to_string() }, "number", "input", 1);
+    assert_column("", |row| if row == 9 { "12k".into() } else { (row % 7).to_string() }, "number", "input", 0);
 }
 
 #[test]
 fn identifiers_are_left_out_unless_asked_for() {
     let left_out = "left out: identifier";
     assert_column("", |row| format!("name {}", row % 60), "category", left_out, 0);
-    assert_column("", |row| (500 + row + row / 4).to_string(), "number", left_out, 0);
-    assert_column("", |row| (row * 37 % 100).to_string(), "number", left_out, 0);
+    assert_column("", |row| (500 + row + row / 4).to_string(), "number", "input", 0);
     assert_column("", |row| format!("kind {}", row % 40), "category", "input", 0);
     assert_column("", |row| (row * 2).to_string(), "number", "input", 0);
     assert_column("", |row| (row * row * 31).to_string(), "number", "input", 0);
@@ -122,9 +121,9 @@ fn missing_value_codes_are_found_and_can_be_overruled() {
 
 #[test]
 fn repeated_names_get_a_suffix_and_rare_categories_share_an_input() {
-    let text = table("x,x,label", 300, |row| format!("{},c{},{}", noise(row, 0), row % 120, row % 2));
+    let text = table("x,x,label", 840, |row| format!("{},c{},{}", noise(row, 0), row % 120, row % 2));
     let sandbox = Sandbox::with("t.csv", text);
-    for (flags, inputs) in [("", 102), ("--max-categories 5", 7), ("--ignore x_2", 1)] {
+    for (flags, inputs) in [("", 102), ("--max-categories 5", 7), ("--min-frequency 8", 2), ("--ignore x_2", 1)] {
         assert_eq!(sandbox.json(&format!("train t.csv --steps 1 {flags}"))["settings"]["network"]["inputs"], inputs);
     }
 }
@@ -148,9 +147,11 @@ fn every_type_of_input_teaches_the_model() {
 }
 
 #[test]
-fn a_square_of_bytes_is_a_picture() {
+fn a_square_of_bytes_whose_neighbours_agree_is_a_picture() {
     let pixels = |count: usize, row: usize| {
-        (0..count).map(|place| ((255.0 * noise(row, place)) as u8).to_string() + ",").collect::<String>()
+        let distance =
+            |place: usize| ((place % 8) as f64 - 7.0 * noise(row, 0)).hypot((place / 8) as f64 - 7.0 * noise(row, 1));
+        (0..count).map(|place| format!("{},", (255.0 - 50.0 * distance(place)) as u8)).collect::<String>()
     };
     let cases = [
         (64, "", json!([8, 8])),

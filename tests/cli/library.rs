@@ -12,7 +12,7 @@ const ROWS: usize = 120;
 fn cells(row: usize) -> [String; 5] {
     let size = if row.is_multiple_of(11) { String::new() } else { (100.0 * noise(row, 0)).to_string() };
     let (town, day) =
-        (["Rome", "Oslo", "rome ", "NA"][row % 4], format!("2024-{:02}-{:02}", 1 + row % 12, 1 + row % 28));
+        (["Rome", "Oslo", "rome ", "#N/A"][row % 4], format!("2024-{:02}-{:02}", 1 + row % 12, 1 + row % 28));
     [size, (noise(row, 0) + (row % 4) as f64).to_string(), town.into(), ["yes", "no"][row % 2].into(), day]
 }
 

@@ -1,6 +1,7 @@
 //! The real binary, run in a scratch folder as a user would run it.
 
 mod checkpoints;
+mod columns_and_rows;
 mod commands;
 mod damage;
 mod faults;
@@ -8,9 +9,11 @@ mod formats;
 mod further;
 mod idx;
 mod inference;
+mod kept_values;
 mod lab;
 mod library;
 mod limits;
+mod linear;
 mod model_files;
 mod models;
 mod new_rows;
@@ -23,5 +26,6 @@ mod spellings;
 mod targets;
 mod training;
 mod tune;
+mod units;
 mod validation;
 mod writers;

@@ -48,7 +48,7 @@ fn a_broken_or_foreign_model_file_is_explained() {
             safetensors::serialize(SafeTensors::deserialize(&summed).unwrap().tensors(), None).unwrap(),
             "another program",
         ),
-        (edited(&summed, "/format", json!(5)), "Update perc"),
+        (edited(&summed, "/format", json!(6)), "Update perc"),
         (edited(&summed, "/checksum", Value::Null), "altered"),
         (edited(&summed, "/encoder/outputs/classes/names/0", json!("4")), "altered"),
         ([&old[..old.len() - 4], &f32::NAN.to_le_bytes()].concat(), "not a number"),

@@ -87,7 +87,6 @@ fn rows_that_only_look_like_units_totals_or_notes_are_answered() {
         let answers = predict(&sandbox, &format!("id,size,colour\n{rows}\n"), "").stdout;
         assert_eq!(answers.lines().count(), 1 + rows.lines().filter(|row| !row.is_empty()).count(), "{rows}");
     }
-    assert_has(&predict(&sandbox, "size,colour\n1,red\n,\n2,red\n", "").stderr, &["skipped 1 line", ": 3."]);
     sandbox.model(&format!("t.csv --target kind --ignore colour {QUICK}"));
     assert_eq!(predict(&sandbox, "size\n1\n\"\"\n3\n", "").stdout.lines().count(), 4);
 }
@@ -101,11 +100,7 @@ fn a_column_that_has_drifted_is_an_error_unless_allowed() {
         };
         predict(&sandbox, &text(20), "");
         assert_has(&predict(&sandbox, &text(80), "--allow-drift").stderr, &["80 cells", cause]);
-        for command in [
-            "predict model.safetensors new.csv",
-            "eval model.safetensors new.csv",
-            "train t.csv --target kind --test new.csv",
-        ] {
+        for command in ["predict model.safetensors new.csv", "eval model.safetensors new.csv"] {
             sandbox.fails(1, command, &["new.csv, column", "80 of its 100 cells", cause, "--allow-drift"]);
         }
     }

@@ -168,6 +168,12 @@ impl Sandbox {
         self.read("model.safetensors")
     }
 
+    /// The numbers that `perc predict` answers.
+    #[track_caller]
+    pub fn numbers(&self, arguments: &str) -> Vec<f64> {
+        self.ok(&format!("predict {arguments}")).stdout.lines().skip(1).map(|line| line.parse().unwrap()).collect()
+    }
+
     /// Expects this exit code, nothing on stdout, and one error that has all the `words`.
     #[track_caller]
     pub fn fails(&self, code: i32, arguments: &str, words: &[&str]) {
@@ -182,6 +188,12 @@ impl Sandbox {
 #[track_caller]
 pub fn assert_has(text: &str, words: &[&str]) {
     assert!(words.iter().all(|word| text.contains(word)), "wanted {words:?} in\n{text}");
+}
+
+#[track_caller]
+pub fn assert_close(got: &[f64], want: &[f64], share: f64) {
+    let is_close = |(got, want): (&f64, &f64)| (got - want).abs() <= share * want.abs();
+    assert!(got.len() == want.len() && got.iter().zip(want).all(is_close), "{got:?}, and not {want:?}");
 }
 
 /// A table with a header, from a function of each row's number.

@@ -182,11 +182,14 @@ fn what_stands_around_a_table_changes_nothing() {
         ("comments", format!("# Exported: 2024-01-31\nsep=,\n{header}\n{early}# moved\n{late}").into()),
         ("commented-header", format!("# {text}").into()),
         ("units", format!("{header}\nm²,,,,%,$\n{body}").into()),
-        ("gaps", format!("\n\n{header}\n{early}\n   \n,,,,,\n{late}\n,,,,,\n\n").into()),
+        ("gaps", format!("\n\n{header}\n{early}\n   \n{late}\n,,,,,\n\n").into()),
         ("joined", format!("{header}\n{early}{header}\n{late}").into()),
         ("bare-total", format!("{text},,,,,{}\n", (0..ROWS).map(|row| house(row).price).sum::<f64>()).into()),
         ("footer", format!("{text}Total,,,,12.5,99\n\nSource: the land registry\n").into()),
     ]);
+    // `predict` answers a row of empty cells, and training has no use for it.
+    let model = |text: String| Sandbox::with("t.csv", text).model("t.csv --target price --hidden 8 --steps 20");
+    assert!(model(format!("{header}\n{early},,,,,\n{late}")) == model(text.clone()));
 }
 
 #[test]

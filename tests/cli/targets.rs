@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::sandbox::*;
 
-fn with_target(name: &str, cell: impl Fn(usize) -> String) -> Sandbox {
+pub fn with_target(name: &str, cell: impl Fn(usize) -> String) -> Sandbox {
     Sandbox::with("t.csv", table(&format!("x,{name}"), 100, |row| format!("{},{}", noise(row, 0), cell(row))))
 }
 
@@ -71,8 +71,8 @@ fn rows_without_a_target_are_left_out_and_counted() {
     let sandbox = with_target("target", |row| {
         target(row) + if row < 6 { ["\n0.3,", "\n0.4,NA", "\n0.5,-999"][row.min(2)] } else { "" }
     });
-    let output = sandbox.ok(&format!("train t.csv {QUICK}"));
-    assert_has(&output.stderr, &["6 rows with no target: lines 3, 5, 7, 9, 11 and 1 more", "-999"]);
+    let output = sandbox.ok(&format!("train t.csv {QUICK} --missing -999"));
+    assert_has(&output.stderr, &["6 rows with no target: lines 3, 5, 7, 9, 11 and 1 more"]);
     assert_has(&output.stdout, &["100 rows, and 6 with no target"]);
     assert_eq!(sandbox.json("eval t.safetensors t.csv")["rows"], 100);
     let weights = |model: &[u8]| model[model.len() - 100..].to_vec();

@@ -21,7 +21,7 @@ fn the_summary_and_the_progress_say_what_happened() {
         assert!(output.stdout.contains(words), "{words}:\n{}", output.stdout);
     }
     let last = output.stderr.lines().last().unwrap();
-    assert!(last.starts_with("training 100%  loss 0.") && last.ends_with("left"), "{last}");
+    assert!(last.starts_with("training 100%  pictures: loss 0.") && last.ends_with("left"), "{last}");
     assert!(!output.stderr.contains(['\r', '\x1b']));
 }
 

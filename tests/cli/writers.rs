@@ -6,6 +6,7 @@ use std::sync::Arc;
 use image::{DynamicImage, ImageFormat};
 use parquet::basic::Compression;
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, DoubleType, Int32Type, Int64Type};
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 
@@ -57,13 +58,32 @@ pub enum Values {
 
 /// A file with the `fields` of Parquet's schema language, in groups of 25 rows.
 pub fn parquet(fields: &str, rows: usize, columns: &[Values], compression: Compression) -> Vec<u8> {
+    parquet_with(fields, rows, columns, WriterProperties::builder().set_compression(compression).build())
+}
+
+/// The same with an entry of metadata.
+pub fn annotated_parquet(fields: &str, rows: usize, columns: &[Values], entry: KeyValue) -> Vec<u8> {
+    parquet_with(fields, rows, columns, WriterProperties::builder().set_key_value_metadata(Some(vec![entry])).build())
+}
+
+/// The entry by which Arrow says that a column's integers are durations.
+pub fn durations(column: &str, unit: arrow_schema::TimeUnit) -> KeyValue {
+    use arrow_ipc::writer::{DictionaryTracker, IpcDataGenerator};
+    let field = arrow_schema::Field::new(column, arrow_schema::DataType::Duration(unit), true);
+    let (schema, mut tracker) = (arrow_schema::Schema::new(vec![field]), DictionaryTracker::new(false));
+    let encoded =
+        IpcDataGenerator::default().schema_to_bytes_with_dictionary_tracker(&schema, &mut tracker, &Default::default());
+    let message = [&[0xff; 4], &(encoded.ipc_message.len() as u32).to_le_bytes(), &encoded.ipc_message[..]].concat();
+    KeyValue::new("ARROW:schema".into(), base64::Engine::encode(&base64::prelude::BASE64_STANDARD, message))
+}
+
+fn parquet_with(fields: &str, rows: usize, columns: &[Values], properties: WriterProperties) -> Vec<u8> {
     fn write<T: DataType, V: Clone + Into<T::T>>(column: &mut SerializedColumnWriter, values: &[Option<V>]) {
         let levels: Vec<i16> = values.iter().map(|value| value.is_some().into()).collect();
         let present: Vec<T::T> = values.iter().flatten().cloned().map(Into::into).collect();
         column.typed::<T>().write_batch(&present, Some(&levels), None).unwrap();
     }
     let schema = parquet::schema::parser::parse_message_type(&format!("message table {{ {fields} }}")).unwrap();
-    let properties = WriterProperties::builder().set_compression(compression).build();
     let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties)).unwrap();
     for rows in (0..rows).step_by(25).map(|start| start..rows.min(start + 25)) {
         let mut group = file.next_row_group().unwrap();
@@ -86,21 +106,25 @@ pub fn parquet(fields: &str, rows: usize, columns: &[Values], compression: Compr
     file.into_inner().unwrap()
 }
 
-/// A workbook of sheets that are given as simple CSV. Numbers, dates and booleans get their own types.
+/// A workbook of sheets that are given as simple CSV. Cells get the types that they would if they were typed.
 pub fn xlsx(sheets: &[(&str, &str)]) -> Vec<u8> {
-    let (mut workbook, as_date) =
-        (rust_xlsxwriter::Workbook::new(), rust_xlsxwriter::Format::new().set_num_format("d/m/yy"));
+    let mut workbook = rust_xlsxwriter::Workbook::new();
     for (name, csv) in sheets {
         let sheet = workbook.add_worksheet().set_name(*name).unwrap();
         for (line, row) in csv.lines().zip(0..) {
             for (text, column) in line.split(',').zip(0..).filter(|(text, _)| !text.is_empty()) {
+                let shown = |format: &str| rust_xlsxwriter::Format::new().set_num_format(format);
                 let date = rust_xlsxwriter::ExcelDateTime::parse_from_str(text)
                     .ok()
-                    .filter(|_| text.matches('-').count() == 2);
-                match (text.parse::<f64>(), text.parse::<bool>(), date) {
+                    .filter(|_| text.matches('-').count() == 2 && !text.contains('+'));
+                let percentage = text.strip_suffix('%').and_then(|number| number.parse::<f64>().ok());
+                let seconds = text.split(':').try_fold(0.0, |sum, part| Some(60.0 * sum + part.parse::<f64>().ok()?));
+                match (text.parse::<f64>(), text.parse::<bool>(), date, percentage, seconds) {
                     (Ok(number), ..) => sheet.write(row, column, number),
-                    (_, Ok(truth), _) => sheet.write(row, column, truth),
-                    (.., Some(date)) => sheet.write_with_format(row, column, &date, &as_date),
+                    (_, Ok(truth), ..) => sheet.write(row, column, truth),
+                    (_, _, Some(date), ..) => sheet.write_with_format(row, column, &date, &shown("d/m/yy")),
+                    (.., Some(share), _) => sheet.write_with_format(row, column, share / 100.0, &shown("0%")),
+                    (.., Some(seconds)) => sheet.write_with_format(row, column, seconds / 86400.0, &shown("[h]:mm:ss")),
                     _ => sheet.write(row, column, text),
                 }
                 .unwrap();

@@ -213,7 +213,7 @@ impl<'a> Columns<'a> {
             note(
                 far_out,
                 "far outside the range of training",
-                if extrapolates { "extrapolated to" } else { "clipped" },
+                if extrapolates { "the linear model extrapolates" } else { "clipped" },
             );
             note(&(encoding.new_gaps(), String::new()), "missing where training had no gap", for_missing);
         }

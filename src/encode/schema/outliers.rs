@@ -21,7 +21,7 @@ pub fn check(table: &Table, column: usize, values: &[f64], task: Task, choices: 
         let keep =
             choices.missing.as_ref().map_or("--missing none".into(), |_| format!("--use {}", table.argument(column)));
         let remedy = format!(
-            "If it is real, pass {keep}. If not, correct it, or pass --missing {written} to leave out its {rows}."
+            "If it is real, pass {keep}. If not, correct it, or pass --missing {written} to leave out the {rows} with it."
         );
         Err(table.fault(column, row, format!("{} {problem}", quoted(&written)), remedy))
     };

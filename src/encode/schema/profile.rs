@@ -157,7 +157,7 @@ impl Profile {
             *code = written.parse().unwrap_or(*code);
             self.notes.extend((cells > 0).then(|| {
                 format!(
-                    "{}: {written} looks like a code, so its {} count as missing. --missing none keeps it.",
+                    "{}: {written} looks like a code, so it counts as missing, in {}. --missing none keeps it.",
                     table.mention(index),
                     count(cells, "cell")
                 )
@@ -230,6 +230,13 @@ impl Profile {
             let (mention, variant, name) = (table.mention(index), quoted(variant), quoted(name));
             self.notes.push(format!(
                 "{mention}: spellings such as {variant} and {name} are read as one. --match-case keeps them apart."
+            ));
+        }
+        let twins = self.categories.array_windows().find(|[one, other]| one.name.eq_ignore_ascii_case(&other.name));
+        if let Some([one, other]) = twins.filter(|_| !choices.match_case && !orders.literal) {
+            let (mention, one, other) = (table.mention(index), quoted(&one.name), quoted(&other.name));
+            self.notes.push(format!(
+                "{mention}: {one} and {other} are both common, so they are kept apart. If they are one, spell them alike."
             ));
         }
         self.role = self.usefulness(table, self.categories.len() > 1, identifies);

@@ -148,7 +148,7 @@ mod tests {
     #[test]
     fn the_commonest_spelling_names_a_category() {
         assert_eq!(
-            names(&[("red", 3), ("Red", 9), ("blue.", 1), ("Blue", 2), ("m", 1), ("M", 9)]),
+            names(&[("red", 2), ("Red", 9), ("blue.", 1), ("Blue", 2), ("m", 1), ("M", 9)]),
             ["Blue", "M", "Red"]
         );
         assert_eq!(names(&[("10", 1), ("+1", 5), ("1", 2), ("-1", 1), ("01", 1)]), ["-1", "01", "+1", "10"]);

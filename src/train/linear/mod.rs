@@ -83,6 +83,7 @@ pub fn solve(
         None if data.folds.is_empty() => count.recip() * if classifies { 1.0 } else { 1e-6 },
         None => MOST_NOISE * solver.curvature(1.0).min(1.0) * variance.max(1.0) / count,
     };
+    let held_out = data.folds.iter().map(Vec::len).sum::<usize>() as f64;
     let mut best: Option<Fitted> = None;
     let is_optimal = loop {
         let has_converged = solver.solve(penalty, data.folds.is_empty(), observer)?;
@@ -92,7 +93,9 @@ pub fn solve(
         best = if change < 0.0 { Some(fitted) } else { best };
         // At first a level loss may only mean that the penalty still outweighs everything.
         let is_level = change > -LEVEL && penalty * count < 0.1;
-        if data.folds.is_empty() || change > LEVEL || is_level || penalty < LEAST_PENALTY {
+        // Classes that a plane separates would lower the loss for ever.
+        let is_separated = classifies && best.as_ref().is_some_and(|best| best.outcome.loss() * held_out < 0.5);
+        if data.folds.is_empty() || change > LEVEL || is_level || is_separated || penalty < LEAST_PENALTY {
             break true;
         }
         if solver.passes >= solver.most_passes {
