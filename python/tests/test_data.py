@@ -50,7 +50,6 @@ def to_polars(frame):
         lambda frame: frame.astype(object),
         lambda frame: frame.astype({"town": "category"}),
         lambda frame: frame.convert_dtypes(),
-        lambda frame: frame.assign(sold=frame["sold"].dt.tz_localize("UTC").dt.tz_convert("+02:00")),
         to_polars,
         lambda frame: to_polars(frame).with_columns(pl.col("town").cast(pl.Categorical)),
     ],
@@ -127,8 +126,8 @@ def test_an_array_s_columns_are_all_numbers_and_a_frame_s_are_studied():
 @pytest.mark.parametrize("shape", [(64,), (8, 8)])
 @pytest.mark.parametrize("top", [255, 1])
 def test_pixels_on_either_scale(shape, top):
-    pixels = np.random.default_rng(0).integers(0, 256, (200, *shape))
-    y = pixels.reshape(200, -1)[:, :2].argmax(axis=1)
+    pixels = np.random.default_rng(0).integers(0, 256, (200, 4, 4)).repeat(2, 1).repeat(2, 2).reshape(200, *shape)
+    y = pixels.reshape(200, -1)[:, :3].argmax(axis=1)
     want = quick().fit(pixels.astype(np.uint8), y).predict_proba(pixels)
     model = quick().fit(pixels * (top / 255), y)
     assert "200 pictures of 8 x 8" in model.summary_
@@ -254,6 +253,7 @@ def test_times_with_and_without_a_zone():
     local = pd.DataFrame({"at": pd.date_range("2024-03-01 00:30", periods=240, freq="h")})
     y = local["at"].dt.hour < 12
     model = linear(MLPClassifier).fit(local.assign(at=local["at"].dt.tz_localize("+09:00")), y)
+    assert model.score(local.assign(at=local["at"].dt.tz_localize("+09:00").dt.tz_convert("-05:00")), y) == 1
     with pytest.raises(ValueError, match="time.zone"):
         model.predict(local)
     assert model.set_params(options={"time-zone": "+09:00"}).score(local, y) == 1

@@ -164,6 +164,6 @@ pub fn absent_classes(schema: &Schema) -> Option<String> {
 pub fn no_forecast(column: String) -> String {
     format!(
         "the rows are in order of a date, and validation draws from all times, so its score is not a forecast's. \
-         --time-order {column} validates on the latest rows."
+         Pass --time-order {column} to validate on the latest rows."
     )
 }

@@ -46,6 +46,8 @@ pub fn are_identifiers(table: &Table, column: usize, values: impl Fn() -> Vec<f6
     let is_of_time = words.iter().any(|word| PERIODS.contains(&word.as_str()));
     let counts = COUNTERS.contains(&last) || last.ends_with("id") || name.ends_with('#');
     ((first == "id" || last == "id") && distinct_share(&values()) > 0.5)
+        // Houses of one street read as numbers with a unit.
+        || (last == "address" && distinct_share(&values()) > 0.0)
         || (counts && !is_of_time && is_running_count(&values()))
 }
 
