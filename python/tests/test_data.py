@@ -269,6 +269,8 @@ def test_long_whole_numbers_stay_apart(frame):
 def test_a_typo_in_the_target_is_asked_about(blobs):
     X, y = blobs[0], 200 + blobs[0][:, 0]
     y[7] = 2e6
-    with pytest.raises(ValueError, match="typo"):
+    with pytest.raises(ValueError, match=r"(?s)typo.*use='target'.*'missing': 2000000"):
         linear().fit(X, y)
-    assert linear(missing="none").fit(X, y).n_iter_ >= 1
+    assert linear(missing=2000000).fit(X, y).validation_score_ > 0.999
+    with pytest.warns(DataWarning, match="no closer"):
+        linear().set_params(use="target").fit(X, y)

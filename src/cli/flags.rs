@@ -122,7 +122,7 @@ impl StudyFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "New rows")]
 pub struct IntakeFlags {
-    /// Go on even if a column is far more often missing, unreadable or unseen than in training
+    /// Go on even if a column is far more often missing, unreadable or unseen than in training, or pixels are on another scale
     #[arg(long)]
     allow_drift: bool,
     /// The unit of a column's bare numbers, here or in training, such as wait=min, rate=% or, for fractions, rate=1

@@ -85,7 +85,7 @@ fn choose_sheet(path: &Path, workbook: &mut Workbook, request: Request) -> Resul
         }
         Some(wanted) => names::find(sheet_names(), wanted).map(|place| all[place].name.as_str()).into_iter().collect(),
     };
-    let usual = ["label", "target"].into_iter().filter(|_| request.hints.names.is_empty());
+    let usual = names::TARGETS.into_iter().filter(|_| request.hints.names.is_empty());
     let keys: foldhash::HashSet<String> =
         request.hints.names.iter().map(String::as_str).chain(usual).map(words::name_key).collect();
     let mut sheets = Vec::new();
@@ -165,10 +165,10 @@ fn put<'a>(cells: &mut Vec<Cell<'a>>, column: usize, content: Cell<'a>) {
     cells[column] = content;
 }
 
-/// Whether it shows 0.1 as 10%. A sign in quotes or after a backslash is only text.
+/// Whether it shows 0.1 as 10%. A sign that is quoted, escaped or used as padding is only text.
 fn is_percentage(style: &Style) -> bool {
     let unquoted = style.number_format.iter().flat_map(|format| format.format_code.split('"').step_by(2));
-    unquoted.into_iter().any(|code| code.replace("\\%", "").contains('%'))
+    unquoted.into_iter().any(|code| code.match_indices('%').any(|(at, _)| !code[..at].ends_with(['\\', '_', '*'])))
 }
 
 /// As the sheet shows it, with all its digits.

@@ -11,6 +11,8 @@ fn a_count_is_an_input_unless_its_name_says_otherwise() {
         ("x", "input"),
         ("day", "input"),
         ("week_no", "input"),
+        ("grid", "input"),
+        ("Unnamed: 0.1", "identifier"),
         ("", "identifier"),
         ("Unnamed: 0", "identifier"),
         ("row_number", "identifier"),
@@ -46,6 +48,10 @@ fn a_table_is_pictures_only_if_its_neighbouring_columns_agree() {
     };
     // Answers go with their respondent, but no more with the next question than with any other.
     assert_eq!(inspect(100, &|row, column| 1.0 + 2.5 * noise(row, column) + 2.5 * noise(row, 999)), "regression");
+    assert_eq!(
+        inspect(100, &|row, column| 1.0 + 2.0 * noise(row, column) + 3.0 * noise(row, 900 + column / 20)),
+        "regression"
+    );
     assert_eq!(inspect(1024, &|row, column| 1.2 * noise(2 * row + column / 1000, column % 1000)), "regression");
     let blob = |row: usize, column: usize| {
         let distance = ((column % 10) as f64 - 9.0 * noise(row, 0)).hypot((column / 10) as f64 - 9.0 * noise(row, 1));
@@ -108,6 +114,10 @@ fn a_model_stores_no_rare_value_and_says_what_it_stores() {
     let stored = Vec::from_iter(stored);
     let is_a_salary = |value: &f64| (0..300).any(|row| (salary(row) - value).abs() < 0.1);
     assert!(stored.len() > 8 && !stored.iter().any(is_a_salary), "{stored:?}");
+
+    let row = |row: usize| format!("{},{}", if row == 4 { "48213,73519" } else { "0," }, row % 2);
+    let file = Sandbox::with("t.csv", table("bonus,loan,label", 40, row)).model("t.csv --plain --steps 1");
+    assert!(["48213", "73519"].iter().all(|own| !String::from_utf8_lossy(&file).contains(own)));
 
     assert!(String::from_utf8_lossy(&sandbox.model("t.csv --steps 1 --min-frequency 1")).contains("Jones7"));
 }

@@ -44,10 +44,39 @@ fn a_rare_word_among_numbered_classes_is_a_class() {
 #[test]
 fn a_label_that_may_be_missing_is_asked_about() {
     let sandbox = with_labels(&["EU", "NA", "SA"]);
-    sandbox.fails(1, "train t.csv", &["line 3", "\"NA\"", "--missing none", "--missing NA"]);
-    assert_eq!(sandbox.json("train t.csv --steps 1 --missing none")["classes"], json!(["EU", "NA", "SA"]));
-    assert_eq!(sandbox.json("eval t.safetensors t.csv")["rows"], 200);
+    sandbox.fails(1, "train t.csv", &["line 3", "\"NA\"", "--use label", "--missing NA"]);
+    sandbox.fails(1, "train t.csv --missing -999", &["--missing -999,NA"]);
+    for flags in ["--use label", "--missing none"] {
+        assert_eq!(sandbox.json(&format!("train t.csv --steps 1 {flags}"))["classes"], json!(["EU", "NA", "SA"]));
+        assert_eq!(sandbox.json("eval t.safetensors t.csv")["rows"], 200);
+    }
     assert_eq!(sandbox.json("train t.csv --steps 1 --missing NA")["classes"], json!(["EU", "SA"]));
+    assert_eq!(sandbox.json("eval t.safetensors t.csv")["rows"], 133);
+
+    sandbox.write("m", &with_labels(&["EU", "SA"]).model("t.csv --steps 1"));
+    sandbox.fails(1, "eval m t.csv", &["line 3", "\"NA\" may be a class"]);
+}
+
+#[test]
+fn a_class_stays_apart_though_it_is_rare_or_comes_late() {
+    for labels in [["1", "3.1", "3.10"], ["kW", "mW", "MW"], ["aabb", "AABB", "AaBb"]] {
+        let row =
+            |row: usize| format!("{},{}", noise(row, 0), labels[usize::from(row >= 200) + usize::from(row >= 396)]);
+        let mut classes = Sandbox::with("t.csv", table("x,label", 400, row)).json("inspect t.csv")["classes"].take();
+        classes.as_array_mut().unwrap().sort_by_key(|class| class["rows"].as_u64());
+        assert_eq!(
+            classes,
+            json!([(2, 4), (1, 196), (0, 200)].map(|(at, rows)| json!({ "name": labels[at], "rows": rows })))
+        );
+    }
+}
+
+#[test]
+fn numbers_from_two_exports_are_numbers() {
+    let cell = |row: usize| format!("{:.*}", 1 + row / 50, (row % 9) as f64 / 10.0 + 1.0);
+    let found = Sandbox::with("t.csv", table("x,target", 100, |row| format!("{},{}", cell(row), cell(row))))
+        .json("inspect t.csv");
+    assert_eq!((&found["task"], &found["columns"][0]["type"]), (&json!("regression"), &json!("number")));
 }
 
 #[test]
@@ -63,18 +92,23 @@ fn a_target_at_its_limit_is_kept_and_a_code_is_asked_about() {
     assert_eq!(sandbox.json("eval t.safetensors t.csv")["rows"], 100);
     for code in ["-999", "-2000", "99999"] {
         let sandbox = with_odd(code);
-        sandbox.fails(1, "train t.csv", &["line 5", &format!("--missing {code}"), "--missing none"]);
+        sandbox.fails(1, "train t.csv", &["line 5", &format!("--missing {code}"), "--use target"]);
         assert_eq!(sandbox.json(&format!("train t.csv --steps 1 --missing {code}"))["rows"], 95);
-        assert_eq!(sandbox.json("train t.csv --steps 1 --missing none")["rows"], 100);
+        for flags in ["--use target", "--missing none"] {
+            assert_eq!(sandbox.json(&format!("train t.csv --steps 1 {flags}"))["rows"], 100);
+        }
     }
 }
 
 #[test]
 fn a_lone_typo_in_a_target_is_asked_about() {
     let sandbox = with_target("target", |row| if row == 41 { 2e6 } else { 150.0 + 99.5 * noise(row, 0) }.to_string());
-    sandbox.fails(1, "train t.csv", &["line 43", "\"2000000\"", "--missing none", "--missing 2000000"]);
+    sandbox.fails(1, "train t.csv", &["line 43", "\"2000000\"", "--use target", "--missing 2000000"]);
     let trained = sandbox.json("train t.csv --recipe linear --missing 2000000");
     assert!(trained["validation"]["targets"][0]["r2"].as_f64().unwrap() > 0.999, "{trained}");
+    let mostly_zero =
+        |row: usize| if row == 41 { 2e5 } else { f64::from(row.is_multiple_of(5)) * (150.5 + row as f64) };
+    with_target("target", |row| mostly_zero(row).to_string()).fails(1, "train t.csv", &["line 43", "typo"]);
 }
 
 #[test]
@@ -103,7 +137,13 @@ fn no_input_within_the_range_of_training_is_cut_off() {
 
 #[test]
 fn inputs_that_are_different_things_stay_apart() {
-    for cells in [["900000000000000001", "900000000000000002"], ["3.1", "3.10"], ["mW", "MW"], ["AaBb", "AAbb"]] {
+    for cells in [
+        ["900000000000000001", "900000000000000002"],
+        ["-900000000000000001", "-900000000000000002"],
+        ["3.1", "3.10"],
+        ["mW", "MW"],
+        ["AaBb", "AAbb"],
+    ] {
         let sandbox = Sandbox::with("t.csv", table("kind,label", 100, |row| format!("{},{}", cells[row % 2], row % 2)));
         sandbox.ok("train t.csv --recipe linear");
         assert_eq!(accuracy(&sandbox.json("eval t.safetensors t.csv")), 1.0, "{cells:?}");
@@ -121,6 +161,17 @@ fn a_code_is_missing_in_all_columns_of_a_file_or_in_none() {
     let sandbox = Sandbox::with("t.csv", table("co,nox,nmhc,label", 300, row));
     let columns = sandbox.json("inspect t.csv")["columns"].take();
     assert_eq!([0, 1, 2].map(|column| columns[column]["missing"].clone()), [15, 12, 270].map(|cells| json!(cells)));
+    assert_has(&sandbox.ok("inspect t.csv --missing 7").stderr, &["-200 looks like a code, but is a number"]);
+
+    // What is a code in one column may well be data in another.
+    let row = |row: usize| {
+        let answer = |code: usize| if row.is_multiple_of(9) { code } else { 1 + row % 5 };
+        let (age, price) = (if row == 7 { 99 } else { 18 + row % 45 }, [199, 299, 499, 999][row % 4]);
+        format!("{},{},{},{age},{price},{}", answer(99), answer(999), answer(999), row % 2)
+    };
+    let columns =
+        Sandbox::with("t.csv", table("a,b,c,age,price,label", 90, row)).json("inspect t.csv")["columns"].take();
+    assert_eq!([0, 1, 3, 4].map(|column| columns[column]["missing"].clone()), [10, 10, 0, 0].map(|cells| json!(cells)));
 }
 
 #[test]

@@ -78,9 +78,12 @@ fn pictures_on_another_scale_are_pointed_out_or_refused() {
     };
     for (scale, noted) in [(1.0, false), (0.9, false), (1.0 / 16.0, true), (-1.0, true), (2.0, true)] {
         sandbox.write("other", &idx(0x0e, &[1, 3, 3], &floats(scale)));
-        let stderr = sandbox.ok("predict model.safetensors other").stderr;
+        let stderr = sandbox.ok("predict model.safetensors other --allow-drift").stderr;
+        assert_eq!(sandbox.run("predict model.safetensors other").code, i32::from(!(0.0..=1.0).contains(&scale)));
         assert_eq!(stderr.contains("those of training from 0 to 120"), noted, "{scale}: {stderr}");
     }
+    sandbox.write("faint", &idx(0x0e, &[20, 3, 3], &floats(1.0 / 16.0).repeat(20)));
+    sandbox.fails(1, "predict model.safetensors faint", &["from 0 to 120", "--allow-drift"]);
     sandbox.write("huge", &idx(0x0e, &[1, 3, 3], &floats(1e200)));
     sandbox.fails(1, "predict model.safetensors set huge", &["huge", "row 1"]);
 }

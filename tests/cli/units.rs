@@ -42,6 +42,8 @@ fn a_percentage_is_the_same_in_text_and_in_a_sheet() {
         sandbox.write("new", b"x\n0.1\n0.3\n");
         sandbox.fails(1, "predict m new", &["line 2", "--unit x=%", "--unit x=1"]);
         assert_close(&sandbox.numbers("m new --unit x=1"), &[10.0, 30.0], 0.005);
+        sandbox.write("new", b"x\n0.5\n500\n");
+        sandbox.fails(1, "predict m new", &["--unit x=%"]);
     }
     let fractions = trained_on("t", csv, |value| (value as f64 / 100.0).to_string());
     assert_answers(&fractions, &sheet("x\n10%\n50%\n"), "", &[10.0, 50.0]);
@@ -74,6 +76,7 @@ fn a_second_unit_is_converted_or_refused() {
     sandbox.fails(1, "predict m new", &["line 3", "\"3kg\"", "\"GB\""]);
 
     let row = |row: usize| format!("{row}{},{}", if row == 30 { " crates" } else { " boxes" }, row % 2);
+    Sandbox::with("t.csv", table("order_id,label", 90, row)).ok("inspect t.csv");
     Sandbox::with("t.csv", table("x,label", 90, row)).fails(
         1,
         "train t.csv",
@@ -95,6 +98,15 @@ fn a_duration_is_the_same_in_any_unit() {
     assert_answers(&sandbox, b"x\n0:10:00\n0 days 00:30:00\n50 min\n", "", &want);
     assert_answers(&sandbox, b"x\n10\n30\n50\n", "--unit x=min", &want);
     sandbox.fails(1, "predict m new", &["has no unit", "--unit x=s"]);
+}
+
+#[test]
+fn a_duration_as_the_target_is_predicted_in_seconds() {
+    let row = |row: usize| format!("{row},{}:{:02}:00", row / 60, row % 60);
+    let sandbox = Sandbox::with("t.csv", table("x,target", 100, row));
+    sandbox.ok("train t.csv --recipe linear --output m");
+    assert_answers(&sandbox, b"x\n30\n", "", &[1800.0]);
+    assert!(sandbox.json("eval m t.csv")["r2"].as_f64().unwrap() > 0.999);
 }
 
 #[test]

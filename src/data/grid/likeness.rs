@@ -91,15 +91,11 @@ pub fn holds_units(row: &Row, body: &[Row]) -> bool {
     row.texts().all(is_rule) || (like == 0 && unlike > 0 && (unlike == forms.len() || unlike > 2))
 }
 
-/// Whether a column of few numbers has decimals whose last zero may matter, as that of version 3.10 does.
-///
-/// In a target, any decimals will do, since the rows may be sorted by it.
+/// Whether a column has few values, and decimals. In a target any will do, since the rows may be sorted by it.
 pub fn may_hold_versions(body: &[Row], column: usize, is_target: bool) -> bool {
     let texts: BTreeSet<&str> = body.iter().filter_map(|row| row.cells.get(column)?.text()).collect();
-    let has_decimals =
-        |text: &&str| text.contains('.') && plain(text, Some(Mark::Point)).is_some_and(|own| own.fract() != 0.0);
-    let has_twin = |text: &str| text.strip_suffix('0').is_some_and(|shorter| texts.contains(shorter));
-    4 * texts.len() <= body.len() && texts.iter().copied().filter(has_decimals).any(|text| is_target || has_twin(text))
+    let has_decimals = |text: &&str| plain(text, Some(Mark::Point)).is_some_and(|own| own.fract() != 0.0);
+    4 * texts.len() <= body.len() && (is_target || texts.iter().any(has_decimals))
 }
 
 /// Whether a column has more words than a column of numbers may have strays.

@@ -38,6 +38,8 @@ struct Spelling {
     mark: Option<Mark>,
     /// Whether numbers keep their spelling, as `1.10` and `1E3` must among names.
     verbatim: bool,
+    /// Whether a cell such as `3.10` stays text.
+    has_versions: bool,
 }
 
 /// What the first rows of a file say about all of it.
@@ -74,13 +76,13 @@ impl Layout {
         };
         let marks = marks(body, table.columns.len(), medium, request.options.decimal);
         let Request { hints, whole, .. } = request;
-        let named = hints.names.iter().map(String::as_str).chain(["label", "target"]).filter(|_| !hints.trained);
+        let named = hints.names.iter().map(String::as_str).chain(names::TARGETS).filter(|_| !hints.trained);
         let named: Vec<usize> = named.filter_map(|wanted| names::find(table.names(), wanted)).collect();
-        let is_verbatim = |column| {
-            likeness::has_words(body, column)
-                || (!hints.trained && likeness::may_hold_versions(body, column, named.contains(&column)))
+        let spelling = |(&mark, column)| Spelling {
+            mark,
+            verbatim: likeness::has_words(body, column),
+            has_versions: !hints.trained && likeness::may_hold_versions(body, column, named.contains(&column)),
         };
-        let spelling = |(&mark, column)| Spelling { mark, verbatim: is_verbatim(column) };
         let mut spellings: Vec<Spelling> = marks.iter().zip(0..).map(spelling).collect();
         let verbatim = hints.verbatim.iter().filter_map(|wanted| names::find_all(table.names(), wanted));
         verbatim.flatten().for_each(|column| spellings[column].verbatim = true);
@@ -93,7 +95,7 @@ impl Layout {
         let worded = header.filter(|header| header.texts().any(|text| !spelling::is_value(text)));
         let header = worded.iter().flat_map(|header| &header.cells).map(Cell::to_static).collect();
         let preamble = (0..first).filter(|&row| Some(row) != place).map(|row| rows[row].line).collect();
-        let is_answered = hints.trained && !whole;
+        let is_answered = hints.trained && !whole && !(hints.legacy && medium == Medium::Sheet);
         let above = first.checked_sub(1).filter(|_| is_answered && place.is_some()).map(|row| rows[row].line);
         Ok(Self {
             medium,

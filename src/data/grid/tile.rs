@@ -2,7 +2,7 @@
 
 use crate::encode::Cell;
 use crate::encode::spelling::bulk::{Bulk, RUN};
-use crate::encode::spelling::words;
+use crate::encode::spelling::{number, words};
 use crate::encode::table::ChunkBuilder;
 
 use super::Spelling;
@@ -77,13 +77,21 @@ impl<'a> Tile<'a> {
         bulk: &mut Bulk,
     ) {
         let (rows, mut numbers) = (self.len() / width, [0.0; RUN]);
+        let stays_text = |text: &str| spelling.verbatim || (spelling.has_versions && number::may_be_version(text));
         for start in (0..rows).step_by(RUN) {
             let (count, span) = (RUN.min(rows - start), |row: usize| self.spans[(start + row) * width + column]);
             let mut tried = &mut [][..];
             if !spelling.verbatim && !into.has_only_texts() {
                 tried = &mut numbers[..count];
                 let place = |row: usize| span(row).start as usize..span(row).end as usize;
-                let others = bulk.read(self.text.as_bytes(), place, spelling.mark, tried);
+                let mut others = bulk.read(self.text.as_bytes(), place, spelling.mark, tried);
+                if spelling.has_versions {
+                    for (row, number) in tried.iter_mut().enumerate() {
+                        if !number.is_nan() && self.text.get(place(row)).is_some_and(stays_text) {
+                            (*number, others) = (f64::NAN, others + 1);
+                        }
+                    }
+                }
                 if others < count {
                     into.numbers(first + start, tried);
                 }
@@ -93,10 +101,10 @@ impl<'a> Tile<'a> {
             }
             for row in (0..count).filter(|&row| tried.get(row).is_none_or(|number| number.is_nan())) {
                 match self.text.get(span(row).start as usize..span(row).end as usize) {
-                    Some(text) if spelling.verbatim => into.text(first + start + row, words::trim(text)),
+                    Some(text) if stays_text(text) => into.text(first + start + row, words::trim(text)),
                     Some(text) => into.spelt(first + start + row, text, spelling.mark),
                     _ => match self.cell((start + row) * width + column) {
-                        Cell::Text(text) if !spelling.verbatim => into.spelt(first + start + row, &text, spelling.mark),
+                        Cell::Text(text) if !stays_text(&text) => into.spelt(first + start + row, &text, spelling.mark),
                         cell => into.put(first + start + row, &cell),
                     },
                 }

@@ -133,6 +133,7 @@ impl Reading {
                     .or_else(|| order.map_or_else(|| date::instant_from(text, DateOrder::Mdy, first_year), |_| None))
                     .or_else(|| Some(self.number(text.parse().ok()?)))
             }
+            Kind::Time if self.legacy => date::clock(text),
             Kind::Time => date::time(text).or_else(|| self.converted(text, Mark::Point, units::SECOND)),
             Kind::Category => Some(0.0),
         };
@@ -144,10 +145,10 @@ impl Reading {
 
     /// Whether a text with this value is in a unit or a zone that cannot be brought to the column's.
     pub fn conflicts_with(&self, text: &str, value: f64) -> bool {
-        match self.kind {
+        match &self.kind {
             Kind::Date { zone: Some(zone), .. } => value.is_finite() && !zone.fits(text, value),
-            Kind::Number { .. } if value == UNREADABLE && !self.legacy && !self.missing.unreadable => {
-                unit_of(text).is_some()
+            Kind::Number { unit, .. } if value == UNREADABLE && !self.legacy && !self.missing.unreadable => {
+                unit_of(text).is_some_and(|own| !unit.is_empty() || units::is_known(&own))
             }
             _ => false,
         }

@@ -1,5 +1,6 @@
 //! Fits the scale of some numbers.
 
+use super::feature::MIN_FREQUENCY;
 use crate::encode::Scale;
 use crate::encode::cells::{quantile, range, sample};
 use crate::encode::encoder::{Bounded, Tails};
@@ -69,6 +70,11 @@ impl Bounded {
     pub(crate) fn fit(values: &[f64]) -> Self {
         let mut sample: Vec<f64> = sample(values, SAMPLE).copied().collect();
         let [mut low, mut high] = range(values).map(|end| end.clamp(-HUGE, HUGE));
+        // The value of a row or two must not be stored.
+        let is_rare = |end: f64| values.iter().filter(|&&value| value == end).nth(MIN_FREQUENCY - 1).is_none();
+        if low == high && is_rare(low) {
+            [low, high] = [low.min(0.0), high.max(0.0)];
+        }
         if low >= high {
             let only = if values.is_empty() { 0.0 } else { low };
             return Self {
@@ -87,11 +93,12 @@ impl Bounded {
         let standard = Scale::standard(values.iter().map(|value| value.max(low).min(high)), [low, high]);
         let bounds = bounds_of([low, high]);
         // Two values become 0 and 1, however they are spelt.
-        let scale = if values.iter().all(|&value| value == low || value == high) {
-            Scale { centre: low, spread: high - low }
-        } else {
-            Scale { spread: standard.spread.max((bounds[1] - bounds[0]) / 3.0 / LARGEST_INPUT), ..standard }
-        };
+        if values.iter().all(|&value| value == low || value == high) {
+            let [low, high] = if is_rare(low) || is_rare(high) { rounded_outward([low, high]) } else { [low, high] };
+            let mean = if values.len() < MIN_FREQUENCY { low.midpoint(high) } else { standard.centre };
+            return Self { scale: Scale { centre: low, spread: high - low }, bounds, mean, tails: Tails::Clipped };
+        }
+        let scale = Scale { spread: standard.spread.max((bounds[1] - bounds[0]) / 3.0 / LARGEST_INPUT), ..standard };
         Self { scale, bounds, mean: standard.centre, tails: Tails::Clipped }
     }
 

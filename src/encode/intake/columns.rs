@@ -16,7 +16,7 @@ use crate::{Error, Result, memory};
 
 /// Drift is an unknown share that exceeds training's by this much, and by what chance may add, in this many rows.
 const DRIFT: f64 = 0.3;
-const DRIFT_ROWS: usize = 20;
+pub(super) const DRIFT_ROWS: usize = 20;
 /// So many features write so many rows together, whose memory stays in cache meanwhile.
 const BAND: usize = 16;
 const TILE_ROWS: usize = 128;

@@ -121,7 +121,7 @@ impl Conversion {
                 return refuse(first_value(), "has no unit, and training had times or durations", remedy);
             }
             (None, None) if let Some(size) = units::ratio(&own) => match [fits(&own, 1.0), fits(&own, size.recip())] {
-                [true, true] if first_value().is_some() => {
+                [one, other] if one == other && first_value().is_some() => {
                     return refuse(first_value(), &format!("has no {own}, and training's numbers had"), either(&own));
                 }
                 [false, true] => units::ONE,

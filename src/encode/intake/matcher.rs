@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::columns::DRIFT_ROWS;
 use crate::encode::cells::range;
 use crate::encode::encoder::{BYTE_LEVELS, Pixels, levels_of};
 use crate::encode::fitting::pixels::canvas;
@@ -157,8 +158,8 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// What the user should know of the `rows` pictures so far.
-    pub fn notes(&self, rows: usize) -> Vec<String> {
+    /// What the user should know of the `rows` pictures so far. It is an error if they are on another scale.
+    pub fn notes(&self, source: &Path, rows: usize) -> Result<Vec<String>> {
         let mut notes = Vec::new();
         if !self.changes.is_empty() {
             let change = |(change, &pictures): (&Change, &usize)| {
@@ -170,12 +171,14 @@ impl<'a> Matcher<'a> {
         let ([low, high], [least, most]) = (self.range, self.pixels.range);
         let outside = (least - low).max(high - most) > (most - least) / 2.0;
         if outside || (low < high && OTHER_SCALE * (high - low) < most - least) {
-            notes.push(format!(
-                "its pixels run from {low} to {high}, but those of training from {least} to {most}. Unless the \
-                 pictures are scaled alike, the answers are unreliable."
-            ));
+            let problem = format!("its pixels run from {low} to {high}, but those of training from {least} to {most}");
+            // A few pictures may just be faint.
+            if (outside || rows >= DRIFT_ROWS) && !self.choices.allow_drift && !self.legacy {
+                return Err(Error::file(source, problem, "Scale them as in training, or pass --allow-drift."));
+            }
+            notes.push(format!("{problem}. Unless the pictures are scaled alike, the answers are unreliable."));
         }
-        notes
+        Ok(notes)
     }
 }
 

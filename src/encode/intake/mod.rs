@@ -19,7 +19,7 @@ pub use self::direct::Direct;
 use self::matcher::Matcher;
 use super::encoder::key;
 use super::spelling::number;
-use super::{Encoder, Feature, InputCode};
+use super::{Encoder, Feature, InputCode, Outputs};
 use crate::encode::pictures;
 use crate::encode::schema::targets;
 use crate::encode::table::Defined;
@@ -71,6 +71,13 @@ impl<'a> Intake<'a> {
     ) -> Result<(Inputs, Answers, Vec<usize>)> {
         self.prepare(data, observer)?;
         let columns = self.targets(&data.table)?;
+        if let (Outputs::Classes { names, missing, .. }, false) = (&self.encoder.outputs, self.encoder.legacy)
+            && targets::are_words(names.iter().map(String::as_str))
+        {
+            targets::check_labels(&data.table, columns[0], missing, |word| {
+                format!("Empty the cells that have no label, or train with --missing {word}, or on rows of that class.")
+            })?;
+        }
         let answers = self.encoder.outputs.answers(data, &columns, (self.choices, is_strict), observer)?;
         let inputs = self.inputs(data, observer)?;
         self.finish(observer).map(|()| (inputs, answers, columns))
@@ -109,7 +116,7 @@ impl<'a> Intake<'a> {
             Work::Table(columns) => {
                 columns.check_drift(&self.source, names, self.rows).map(|()| columns.notes(names))?
             }
-            Work::Pictures(matcher) => matcher.notes(self.rows),
+            Work::Pictures(matcher) => matcher.notes(&self.source, self.rows)?,
         };
         observer.tell(notes.iter().map(|note| format!("{}: {note}", self.source.display())));
         Ok(())

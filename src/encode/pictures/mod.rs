@@ -220,14 +220,16 @@ pub(super) fn neighbours_agree(rows: usize, width: usize, pixel: impl Fn(usize, 
     }
     let rows = (0..rows).step_by(rows.div_ceil((AGREEMENT_PIXELS / width).max(SAMPLE)));
     let mut sample: Vec<Vec<f64>> = rows.map(|row| (0..width).map(|place| pixel(row, place)).collect()).collect();
-    for place in (0..width).take(if sample.len() > 1 { width } else { 0 }) {
-        let mean = sample.iter().map(|row| row[place]).sum::<f64>() / sample.len() as f64;
-        sample.iter_mut().for_each(|row| row[place] -= mean);
+    if sample.len() > 1 {
+        for place in 0..width {
+            let mean = sample.iter().map(|row| row[place]).sum::<f64>() / sample.len() as f64;
+            sample.iter_mut().for_each(|row| row[place] -= mean);
+        }
     }
     let covariance = |lag: usize| -> f64 {
         sample.iter().flat_map(|row| row.iter().zip(row[lag..].iter().chain(row))).map(|(one, other)| one * other).sum()
     };
     let [own, beside, below, along, distant] = [0, 1, side, side / 2, side / 2 * (side + 1)].map(covariance);
-    // In a smooth series, values a whole side apart agree less than those half as far.
-    beside.min(below) - distant > AGREEMENT * (own - distant) && own - below < 1.5 * (own - along).max(0.1 * own)
+    // In a smooth series, or in blocks of like questions, values a whole side apart agree less than those half as far.
+    beside.min(below) - distant > AGREEMENT * (own - distant) && beside - below < 1.5 * (beside - along).max(0.0)
 }

@@ -34,11 +34,16 @@ pub fn of_input(mut values: Vec<f64>) -> Vec<f64> {
     codes
 }
 
-/// Whether what other columns have as a code is one among these values too. It need not stand out as far.
-pub fn is_shared(code: f64, values: &[f64]) -> bool {
+/// Whether what so many other `columns` have as a code is one among these values too. It need not stand out as far.
+pub fn is_shared(code: f64, columns: usize, values: &[f64]) -> bool {
     let [low, high] = range(&Vec::from_iter(values.iter().copied().filter(|&value| value != code)));
     let gap = (low - code).max(code - high) / (high - low);
-    (code < 0.0 && low >= 0.0) || gap > if code < 0.0 { 0.1 } else { 0.5 }
+    (code < 0.0 && low >= 0.0) || (columns > 1 && code.abs() > 100.0 && gap > 0.5 && !are_prices([low, high]))
+}
+
+/// Among prices such as 149 and 299, 999 is one more.
+fn are_prices(range: [f64; 2]) -> bool {
+    range.iter().all(|&end| end > 0.0 && number::written(end).ends_with('9'))
 }
 
 /// Whether a column with this range may have a code, going by a sample of its values. Most columns can not.
@@ -64,8 +69,7 @@ fn stands_out(end: f64, values: &[f64]) -> Option<bool> {
     let (size, other_sign) = (low.abs().max(high.abs()), if end < 0.0 { low >= 0.0 } else { high <= 0.0 });
     let (larger, gap) = (end.abs() / size, (low - end).max(end - high) / (high - low));
     let stands_out = match end {
-        // Among prices such as 149 and 299, 999 is one more.
-        0.0.. if is_nines && low > 0.0 && [low, high].iter().all(|&rest| number::written(rest).ends_with('9')) => false,
+        0.0.. if is_nines && are_prices([low, high]) => false,
         ..0.0 if is_nines && end <= APART * low && gap > 0.5 => true,
         99.0 => other_sign || larger.min(gap) >= TWO_NINES_APART,
         _ if is_nines => other_sign || larger.min(gap) >= APART,

@@ -15,11 +15,13 @@ const FEWEST_NUMBERS: usize = 5;
 const GAPS: f64 = 3.0;
 const SAMPLE: usize = 10_000;
 /// The last words of the names of counts, and the words which say that it is time that they count.
-const COUNTERS: [&str; 12] =
-    ["index", "idx", "no", "nr", "num", "number", "row", "rownames", "rownum", "record", "serial", "key"];
+const COUNTERS: [&str; 13] =
+    ["uid", "index", "idx", "no", "nr", "num", "number", "row", "rownames", "rownum", "record", "serial", "key"];
 const PERIODS: [&str; 9] = ["time", "step", "hour", "day", "week", "month", "quarter", "year", "period"];
 /// The names that pandas gives to an index that had none.
-const UNNAMED: [&str; 2] = ["unnamed 0", "index level 0"];
+const UNNAMED: [&str; 3] = ["unnamed 0", "index level 0", "level 0"];
+/// Words in the names of columns whose numbers are no amounts.
+const CODES: [&str; 7] = ["id", "code", "zip", "zipcode", "postcode", "phone", "ticket"];
 
 /// Whether texts are mostly different, or are many addresses.
 pub fn are_names(name: &str, spellings: &Spellings) -> bool {
@@ -40,15 +42,24 @@ pub fn are_identifiers(table: &Table, column: usize, values: impl Fn() -> Vec<f6
     let words = words::of_name(name);
     let [first, last] = [words.first(), words.last()].map(|word| word.map_or("", String::as_str));
     // An index repeats where frames were joined.
-    if UNNAMED.contains(&words.join(" ").as_str()) || (column == 0 && table.named && !table.has_name(column)) {
+    if UNNAMED.iter().any(|own| words.join(" ").starts_with(own))
+        || (column == 0 && table.named && !table.has_name(column))
+    {
         return distinct_share(&values()) > 0.1;
     }
     let is_of_time = words.iter().any(|word| PERIODS.contains(&word.as_str()));
-    let counts = COUNTERS.contains(&last) || last.ends_with("id") || name.ends_with('#');
+    // `userid` is such a name, and `grid` is not.
+    let counts = COUNTERS.contains(&last) || (last.len() > 4 && last.ends_with("id")) || name.ends_with('#');
     ((first == "id" || last == "id") && distinct_share(&values()) > 0.5)
         // Houses of one street read as numbers with a unit.
         || (last == "address" && distinct_share(&values()) > 0.0)
         || (counts && !is_of_time && is_running_count(&values()))
+}
+
+/// Whether a name says that its column holds codes, which may have letters beside their digits.
+pub fn may_be_codes(name: &str) -> bool {
+    let words = words::of_name(name);
+    words.last().is_some_and(|last| CODES.contains(&last.as_str()) || COUNTERS.contains(&last.as_str()))
 }
 
 /// Whether they are whole, all different, and leave few gaps.

@@ -242,7 +242,9 @@ fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Ch
     if are_pixels(&kept) {
         kept.iter().for_each(|&column| profiles[column] = Profile::bare(&table.columns[column], Role::Pixel));
     }
-    share_codes(table, &mut profiles, orders, choices);
+    if choices.missing.is_none() {
+        share_codes(table, &mut profiles, orders);
+    }
     // A program that tries out sets of columns needs a model even of those that say nothing.
     if table.given.numbers && !profiles.iter().any(|profile| matches!(profile.role, Role::Input | Role::Pixel)) {
         kept.iter().for_each(|&column| profiles[column].role = Role::Input);
@@ -251,9 +253,9 @@ fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Ch
 }
 
 /// A code for missing values is a file's, and means the same in all its inputs.
-fn share_codes(table: &Table, profiles: &mut [Profile], orders: &[Orders], choices: &Choices) {
+fn share_codes(table: &Table, profiles: &mut [Profile], orders: &[Orders]) {
     let takes_part = |(column, profile): &(usize, &mut Profile)| {
-        profile.role == Role::Input && profile.may_have_codes(orders[*column], choices)
+        profile.role == Role::Input && profile.may_have_codes(orders[*column])
     };
     let inputs: Vec<_> = profiles.iter_mut().enumerate().filter(takes_part).collect();
     let mut codes: Vec<f64> = inputs.iter().flat_map(|(_, profile)| profile.reading.missing.codes.clone()).collect();

@@ -18,10 +18,9 @@ pub fn check(table: &Table, column: usize, values: &[f64], task: Task, choices: 
     let refuse = |value: f64, problem: &str| {
         let (row, written) = (values.iter().position(|&own| own == value), number::written(value));
         let rows = count(values.iter().filter(|&&own| own == value).count(), "row");
-        let keep =
-            choices.missing.as_ref().map_or("--missing none".into(), |_| format!("--use {}", table.argument(column)));
+        let keep = table.argument(column);
         let remedy = format!(
-            "If it is real, pass {keep}. If not, correct it, or pass --missing {written} to leave out the {rows} with it."
+            "If it is real, pass --use {keep}. If not, correct it, or pass --missing {written} to leave out the {rows} with it."
         );
         Err(table.fault(column, row, format!("{} {problem}", quoted(&written)), remedy))
     };
@@ -44,6 +43,10 @@ fn typo(values: &[f64]) -> Option<f64> {
     let mut distances = Some(values.to_vec()).filter(|values| values.len() >= FEWEST_VALUES)?;
     let median = quantile(&mut distances, 0.5);
     distances.iter_mut().for_each(|value| *value = (*value - median).abs());
+    // Where most rows have one value, the others show the tail.
+    if distances.iter().filter(|&&distance| distance > 0.0).count() >= FEWEST_VALUES {
+        distances.retain(|&distance| distance > 0.0);
+    }
     let bulk = quantile(&mut distances, 0.8);
     let last = distances.len() - 1;
     let farthest = [0, 1, MOST_TYPOS].map(|rank| *distances.select_nth_unstable_by(last - rank, f64::total_cmp).1);

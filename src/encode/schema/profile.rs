@@ -107,8 +107,18 @@ impl Profile {
         profile.notes.extend(remark.map(|remark| format!("{}: {remark}", table.mention(index))));
         conventions::find_century(&mut profile.reading, column);
         let is_number = matches!(profile.kind(), Kind::Number { .. });
-        if profile.may_have_codes(orders, choices) && codes::may_occur(survey.range, &survey.sample) {
-            profile.reading.missing.codes = codes::of_input(profile.reading.values(column));
+        if profile.may_have_codes(orders) && codes::may_occur(survey.range, &survey.sample) {
+            let codes = codes::of_input(profile.reading.values(column));
+            if choices.missing.is_none() {
+                profile.reading.missing.codes = codes;
+            } else {
+                profile.notes.extend(codes.into_iter().map(number::written).map(|code| {
+                    format!(
+                        "{}: {code} looks like a code, but is a number unless --missing lists it too.",
+                        table.mention(index)
+                    )
+                }));
+            }
         }
         if profile.reading != survey.reading {
             survey = Survey::of_all(profile.reading.clone(), column);
@@ -131,8 +141,8 @@ impl Profile {
         self.role = self.usefulness(table, low < high, identifies);
     }
 
-    pub(super) fn may_have_codes(&self, orders: Orders, choices: &Choices) -> bool {
-        matches!(self.kind(), Kind::Number { .. }) && choices.missing.is_none() && !orders.literal && !orders.is_target
+    pub(super) fn may_have_codes(&self, orders: Orders) -> bool {
+        matches!(self.kind(), Kind::Number { .. }) && !self.reading.missing.literal && !orders.is_target
     }
 
     /// Takes up the codes of a file's other inputs, each with its number of columns, and notes all that it then has.
@@ -140,7 +150,7 @@ impl Profile {
         let column = &table.columns[index];
         for &(code, columns) in shared {
             let Some(range) = self.range.filter(|_| !self.reading.missing.codes.contains(&code)) else { continue };
-            if range.contains(&code) && codes::is_shared(code, &self.reading.values(column)) {
+            if range.contains(&code) && codes::is_shared(code, columns, &self.reading.values(column)) {
                 self.reading.missing.codes.push(code);
                 self.adopt(table, &Survey::of_all(self.reading.clone(), column), false);
             } else if columns > 1 && code < 0.0 && range[0] >= 0.0 {
@@ -174,7 +184,7 @@ impl Profile {
         let attempt = |kind: Kind, strays: f64| {
             Survey::new(Reading::new(kind, missing.clone()), column, strays).filter(has_values)
         };
-        let numbers = Kind::Number { mark: column.mark, unit: unit(column) };
+        let numbers = Kind::Number { mark: column.mark, unit: unit(column, orders.numeric || orders.is_target) };
         let dates = Kind::Date { order: None, first_year: date::FIRST_YEAR, zone: None };
         if orders.numeric {
             return Ok(attempt(numbers, 1.0));
@@ -196,9 +206,14 @@ impl Profile {
         };
         let survey = survey.filter(|own| !are_codes(column, own) && !strays::would_merge(column, &own.reading));
         let Some(survey) = survey else { return Ok(None) };
-        if survey.unreadable == 0 || strays::are_harmless(table, index, &survey)? {
+        if survey.unreadable == 0 {
             return Ok(Some(survey));
         }
+        match strays::are_harmless(table, index, &survey) {
+            Ok(true) => return Ok(Some(survey)),
+            Err(_) if !orders.is_target && identifiers::may_be_codes(&column.name) => return Ok(None),
+            outcome => outcome?,
+        };
         if !orders.is_target && 2 * survey.unreadable <= table.rows() - survey.missing {
             self.notes.push(format!(
                 "{}: it is read as text, since some of its cells are not numbers: {}. With --numeric {} those count \
@@ -211,7 +226,13 @@ impl Profile {
         Ok(None)
     }
 
-    fn of_categories(mut self, table: &Table, index: usize, orders: Orders, choices: &Choices) -> Result<Self> {
+    pub(super) fn of_categories(
+        mut self,
+        table: &Table,
+        index: usize,
+        orders: Orders,
+        choices: &Choices,
+    ) -> Result<Self> {
         let column = &table.columns[index];
         self.reading.missing.literal |= choices.missing.is_none() && !orders.is_target && is_na_a_category(column);
         let (spellings, wanted) =
@@ -236,7 +257,7 @@ impl Profile {
         if let Some([one, other]) = twins.filter(|_| !choices.match_case && !orders.literal) {
             let (mention, one, other) = (table.mention(index), quoted(&one.name), quoted(&other.name));
             self.notes.push(format!(
-                "{mention}: {one} and {other} are both common, so they are kept apart. If they are one, spell them alike."
+                "{mention}: {one} and {other} both recur, so they are kept apart. If they are one, spell them alike."
             ));
         }
         self.role = self.usefulness(table, self.categories.len() > 1, identifies);
@@ -263,13 +284,13 @@ fn is_na_a_category(column: &Column) -> bool {
         && column.cells().any(|cell| cell == Cell::Blank)
 }
 
-/// The unit that most of a column's cells have.
-fn unit(column: &Column) -> String {
+/// The unit that most of a column's cells have. Times are seconds only where numbers are wanted.
+fn unit(column: &Column, wants_numbers: bool) -> String {
     let cells = || column.cells().take(if column.texts().next().is_some() { usize::MAX } else { 0 });
     let unit = |cell: Cell| match cell {
         Cell::Blank => None,
         Cell::Number(_) => Some(String::new()),
-        Cell::Text(text) if text.contains(':') => None,
+        Cell::Text(text) if text.contains(':') && !wants_numbers => None,
         Cell::Text(text) => unit_of(&text).or_else(|| number::amount(&text, Mark::Point).map(|_| String::new())),
     };
     let mut counts: BTreeMap<String, usize> = BTreeMap::new();

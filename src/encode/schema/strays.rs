@@ -7,7 +7,7 @@ use super::survey::Survey;
 use super::vocabulary::{FEW_VALUES, Spellings};
 use crate::Result;
 use crate::encode::encoder::{Reading, UNREADABLE, unit_of};
-use crate::encode::spelling::plain::{EXACT_DIGITS, plain};
+use crate::encode::spelling::plain::EXACT_DIGITS;
 use crate::encode::spelling::{number, units, words};
 use crate::encode::{Column, Mark, Table};
 use crate::wording::{listed, quoted};
@@ -15,7 +15,7 @@ use crate::wording::{listed, quoted};
 /// A column may have this share of stray words and keep its type.
 pub const SHARE: f64 = 0.05;
 /// More different values than this would not each be learnt as a category.
-const MOST_CATEGORIES: usize = 100;
+const LEARNABLE: usize = 100;
 /// More different words than this, beside numbers, are a column of codes.
 const MOST_WORDS: usize = 8;
 
@@ -32,7 +32,7 @@ pub fn are_harmless(table: &Table, index: usize, survey: &Survey) -> Result<bool
         }
         distinct(FEW_VALUES) > FEW_VALUES
     } else {
-        let most = ((cells - survey.unreadable) / 10).clamp(FEW_VALUES, MOST_CATEGORIES);
+        let most = ((cells - survey.unreadable) / 10).clamp(FEW_VALUES, LEARNABLE);
         let are_words = strays.len() <= MOST_WORDS && !strays.iter().any(|text| text.contains(char::is_numeric));
         let is_measure = |text: &&str| {
             is_value(text) && unit_of(text).is_none_or(|unit| units::is_known(&unit) || number::is_currency(&unit))
@@ -72,26 +72,22 @@ fn is_value(text: &str) -> bool {
 
 /// Whether texts that are different things would be one number: versions such as 3.1 and 3.10, or long codes.
 pub fn would_merge(column: &Column, reading: &Reading) -> bool {
-    let is_long = |text: &&str| text.len() > EXACT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_long = |text: &&str| {
+        text.len() > EXACT_DIGITS && text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit())
+    };
     let long: HashSet<&str> = column.texts().filter(is_long).collect();
     let numbers = long.iter().map(|text| reading.text(text).to_bits()).collect::<HashSet<_>>().len();
     // Timestamps in nanoseconds meet only now and then.
-    if numbers < long.len() && (numbers <= MOST_CATEGORIES || 2 * numbers < long.len()) {
+    if numbers < long.len() && (numbers <= LEARNABLE || 2 * numbers < long.len()) {
         return true;
     }
-    let has_spare_zero =
-        |text: &str| text.ends_with('0') && plain(text, Some(Mark::Point)).is_some_and(|own| !number::is_whole(own));
-    let are_few = || codes::distinct(present(reading, column), MOST_CATEGORIES + 1) <= MOST_CATEGORIES;
-    let has_twins = |spellings: Spellings| {
-        let mut seen = HashSet::default();
-        let categories = spellings.categories(false).into_iter().filter(|own| own.name.contains('.'));
-        categories
-            .filter_map(|own| plain(&own.name, Some(Mark::Point)))
-            .any(|own| !number::is_whole(own) && !seen.insert(own.to_bits()))
-    };
-    column.texts().any(has_spare_zero)
-        && are_few()
-        && Spellings::of(column, &reading.missing, |_| true).is_some_and(has_twins)
+    let padded: HashSet<&str> = column.texts().filter(|text| number::may_be_version(text)).collect();
+    if padded.is_empty() || codes::distinct(present(reading, column), LEARNABLE + 1) > LEARNABLE {
+        return false;
+    }
+    let Some(spellings) = Spellings::of(column, &reading.missing, |_| true) else { return false };
+    let twins = Vec::from_iter(spellings.texts().filter(|text| padded.contains(format!("{text}0").as_str())));
+    !twins.is_empty() && twins.into_iter().all(number::is_early_version)
 }
 
 /// Such as `"ten" and "n.d." on lines 4 and 9`.

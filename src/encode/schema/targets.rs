@@ -3,11 +3,10 @@
 use super::profile::{Orders, Profile, Role};
 use super::vocabulary::{Category, FEW_VALUES, Spellings};
 use super::{codes, conventions, outliers};
-use crate::encode::encoder::Lookup;
-use crate::encode::encoder::{Kind, Reading};
+use crate::encode::encoder::{Kind, Lookup, Missing, Reading};
 use crate::encode::spelling::number::is_whole;
 use crate::encode::spelling::words;
-use crate::encode::table::Defined;
+use crate::encode::table::{Defined, names};
 use crate::encode::{Choices, Column, Data, Table, Task};
 use crate::error::require;
 use crate::network::MAX_OUTPUTS;
@@ -26,8 +25,7 @@ pub fn find(table: &Table, choices: &Choices) -> Result<Vec<usize>> {
     );
     let mut targets = table.find("target", &choices.targets)?;
     if targets.is_empty() {
-        let is_named_so =
-            |&column: &usize| ["label", "target"].contains(&words::fold(&table.columns[column].name).as_str());
+        let is_named_so = |&column: &usize| names::TARGETS.contains(&words::fold(&table.columns[column].name).as_str());
         let named: Vec<usize> = (0..table.columns.len()).filter(is_named_so).collect();
         return Ok(if table.defined == Defined::Nothing && named.len() == 1 {
             named
@@ -79,52 +77,14 @@ impl Targets {
         let literal =
             names_classes || table.given.amounts || (data.pictures.is_some() && table.defined != Defined::Nothing);
         let profile = |&column: &usize| {
-            let orders = Orders { used: true, literal, is_target: true, ..orders[column] };
-            let as_names = || {
-                let orders = Orders { categorical: true, ..orders };
-                let are_words =
-                    table.columns[column].texts().any(|text| !words::is_absent(text) && !is_number_or_boolean(text));
-                if are_words && !literal && choices.missing.is_none() {
-                    check_labels(table, column)?;
-                }
-                // Where the user lists what is missing, any other word is a label.
-                Profile::new(
-                    table,
-                    column,
-                    Orders { literal: literal || are_words && choices.missing.is_some(), ..orders },
-                    choices,
-                )
+            let own = Target {
+                data,
+                column,
+                orders: Orders { used: true, literal, is_target: true, ..orders[column] },
+                choices,
+                keeps_all: literal || orders[column].used,
             };
-            let has_words = || table.columns[column].texts().any(|text| !words::is_absent(text));
-            if names_classes || orders.categorical || (choices.task == Some(Task::Classification) && has_words()) {
-                return as_names();
-            }
-            let profile = Profile::new(table, column, orders, choices)?;
-            let is_alone = columns.len() == 1 && choices.task != Some(Task::Regression);
-            let reading = &profile.reading;
-            let is_stray = |text: &str| !reading.missing.has_text(text) && !reading.text(text).is_finite();
-            match profile.kind() {
-                Kind::Category => as_names(),
-                Kind::Boolean
-                    if is_alone
-                        && !literal
-                        && choices.missing.is_none()
-                        && table.columns[column]
-                            .texts()
-                            .any(|text| words::boolean(text).is_some() && !is_number_or_boolean(text)) =>
-                {
-                    check_labels(table, column).map(|()| profile)
-                }
-                _ if orders.numeric || !table.columns[column].texts().any(is_stray) => Ok(profile),
-                // Among classes, a stray word is one more class.
-                _ if is_alone
-                    && infer(&profile, &table.columns[column], data.pictures.is_some()).0 == Task::Classification =>
-                {
-                    as_names()
-                }
-                _ => check_amounts(table, column, reading, &format!("pass --numeric {}", table.argument(column)))
-                    .map(|()| profile),
-            }
+            if names_classes { own.as_names() } else { own.profile(columns.len() == 1) }
         };
         Ok(Self { profiles: columns.iter().map(profile).collect::<Result<_>>()?, columns, literal })
     }
@@ -238,6 +198,60 @@ impl Targets {
     }
 }
 
+/// One target, whose type is still to be found.
+struct Target<'a> {
+    data: &'a Data,
+    column: usize,
+    orders: Orders,
+    choices: &'a Choices,
+    /// Whether a word such as `NA` is known to be a label.
+    keeps_all: bool,
+}
+
+impl Target<'_> {
+    fn profile(&self, is_alone: bool) -> Result<Profile> {
+        let Self { data, column, orders, choices, .. } = *self;
+        let (table, cells) = (&data.table, &data.table.columns[column]);
+        let has_texts = || cells.texts().any(|text| !words::is_absent(text));
+        if orders.categorical || (choices.task == Some(Task::Classification) && has_texts()) {
+            return self.as_names();
+        }
+        let profile = Profile::new(table, column, orders, choices)?;
+        let may_be_classes = is_alone && choices.task != Some(Task::Regression);
+        let reading = &profile.reading;
+        let is_stray = |text: &str| !reading.missing.has_text(text) && !reading.text(text).is_finite();
+        match profile.kind() {
+            Kind::Category => self.as_names(),
+            Kind::Boolean if may_be_classes && are_words(cells.texts()) && cells.texts().any(words::is_absent) => {
+                self.as_names()
+            }
+            _ if orders.numeric || !cells.texts().any(is_stray) => Ok(profile),
+            // Among classes, a stray word is one more class.
+            _ if may_be_classes && infer(&profile, cells, data.pictures.is_some()).0 == Task::Classification => {
+                self.as_names()
+            }
+            _ => check_amounts(table, column, reading, &format!("pass --numeric {}", table.argument(column)))
+                .map(|()| profile),
+        }
+    }
+
+    fn as_names(&self) -> Result<Profile> {
+        let Self { data: Data { table, .. }, column, orders, choices, keeps_all } = *self;
+        let (missing, are_words) = (Missing::new(choices.missing.as_ref()), are_words(table.columns[column].texts()));
+        if are_words && !keeps_all {
+            check_labels(table, column, &missing, |word| {
+                let listed = [&missing.words[..], &[word.into()]].concat().join(",");
+                let argument = table.argument(column);
+                format!("If it is a class, pass --use {argument}. To leave its rows out, pass --missing {listed}.")
+            })?;
+        }
+        let mut profile = Profile::bare(&table.columns[column], Role::Input);
+        profile.reading.missing =
+            Missing { literal: missing.literal || orders.literal || (are_words && keeps_all), ..missing };
+        profile.of_categories(table, column, Orders { categorical: true, ..orders }, choices)
+    }
+}
+
 /// The task that a lone target's values suggest, and whether the other one would be as reasonable.
 fn infer(profile: &Profile, column: &Column, of_pictures: bool) -> (Task, bool) {
     if !matches!(profile.kind(), Kind::Number { .. }) {
@@ -259,15 +273,19 @@ fn is_number_or_boolean(text: &str) -> bool {
     text.parse::<f64>().is_ok() || ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
-/// Fails if a word such as `NA` stands among labels that are words.
-fn check_labels(table: &Table, index: usize) -> Result<()> {
-    let column = &table.columns[index];
-    let Some(word) = column.texts().find(|text| words::is_absent(text) && !text.starts_with(['#', '<', '\\'])) else {
-        return Ok(());
-    };
+/// Whether labels are words, so that `NA` could be one too.
+pub fn are_words<'a>(mut labels: impl Iterator<Item = &'a str>) -> bool {
+    labels.any(|text| !words::is_absent(text) && !is_number_or_boolean(text))
+}
+
+/// Fails if a word such as `NA` stands among such labels, and the user has not said what it means.
+pub fn check_labels(table: &Table, index: usize, missing: &Missing, remedy: impl Fn(&str) -> String) -> Result<()> {
+    let (column, listed) = (&table.columns[index], Missing { literal: true, ..missing.clone() });
+    let is_doubtful =
+        |text: &&str| words::is_absent(text) && !text.starts_with(['#', '<', '\\']) && !listed.has_text(text);
+    let Some(word) = column.texts().find(is_doubtful).filter(|_| !missing.literal) else { return Ok(()) };
     let problem = format!("{} may be a class, or stand for a missing label", quoted(word));
-    let remedy = format!("If it is a class, pass --missing none. To leave its rows out, pass --missing {word}.");
-    Err(table.fault(index, conventions::row_of(column, word), problem, remedy))
+    Err(table.fault(index, conventions::row_of(column, word), problem, remedy(word)))
 }
 
 /// Fails if a target of regression cannot be read, unless the user has said that such cells are missing.

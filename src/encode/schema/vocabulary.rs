@@ -15,8 +15,8 @@ pub const MAX_CATEGORIES: usize = 1 << 20;
 pub const FEW_VALUES: usize = 20;
 /// A spelling that is this common, beside the commonest of the same letters, is meant to differ.
 const DELIBERATE: f64 = 0.25;
-/// So is a far rarer one where the spelling evidently carries meaning: `Aa` and `aa`, `mWh` and `MWh`, `3.1` and `3.10`.
-const DELIBERATE_IN_CODES: f64 = 0.05;
+/// So is a far rarer one of so few letters, as `a` is beside `A`.
+const DELIBERATE_IF_SHORT: f64 = 0.05;
 const SHORT: usize = 2;
 
 /// Each different cell of a column, and how often it occurs.
@@ -112,17 +112,20 @@ impl Spellings {
 fn are_deliberate(key: &str, spellings: &[(String, usize)]) -> bool {
     let [(usual, most), others @ ..] = spellings else { return false };
     let letters = |text: &str| String::from_iter(text.chars().filter(|letter| letter.is_alphanumeric()));
-    let is_irregular = |text: &str| {
-        text.contains(char::is_lowercase) && text.split(' ').any(|word| word.chars().skip(1).any(char::is_uppercase))
+    // Nobody types `mW` or `AaBb` by mistake.
+    let is_mixed = |text: &str| {
+        text.chars().zip(text.chars().skip(1)).any(|(letter, next)| letter.is_lowercase() && next.is_uppercase())
     };
-    let is_code = match key.parse::<f64>() {
-        // 1 and 1.0 are plainly one.
-        Ok(number) if number::is_whole(number) => return false,
-        Ok(_) => true,
+    let is_short = key.chars().count() <= SHORT;
+    let share = match key.parse::<f64>() {
+        Ok(_) if spellings.iter().any(|(text, _)| number::is_early_version(text)) => 0.0,
+        Ok(_) => return false,
         Err(_) if words::boolean(key).is_some() => return false,
-        Err(_) => key.chars().count() <= SHORT || spellings.iter().filter(|(text, _)| is_irregular(text)).count() > 1,
+        Err(_) if others.iter().any(|(text, _)| is_mixed(text)) || (key.len() <= 2 * SHORT && is_mixed(usual)) => 0.0,
+        Err(_) if is_short => DELIBERATE_IF_SHORT,
+        Err(_) => DELIBERATE,
     };
-    let fewest = (*most as f64 * if is_code { DELIBERATE_IN_CODES } else { DELIBERATE }).max(2.0);
+    let fewest = (*most as f64 * share).max(2.0);
     others.iter().any(|(text, rows)| *rows as f64 >= fewest && letters(text) != letters(usual))
 }
 

@@ -179,7 +179,7 @@ pub fn time(text: &str) -> Option<f64> {
 }
 
 /// `9:30`, `09:30:15.5 pm`, `21:30+01:00`
-fn clock(text: &str) -> Option<f64> {
+pub fn clock(text: &str) -> Option<f64> {
     let mut rest = text;
     let hours: u32 = take(&mut rest, u8::is_ascii_digit).parse().ok()?;
     let (minutes, mut seconds) = (sixtieths(&mut rest)?, 0.0);

@@ -90,6 +90,17 @@ fn split(text: &str, mark: Mark) -> Option<(f64, &str)> {
     Some((if minuses == 1 { -magnitude } else { magnitude }, unit))
 }
 
+/// Whether a number's last zero may matter, as that of version 3.10 does.
+#[inline]
+pub fn may_be_version(text: &str) -> bool {
+    matches!(text.as_bytes(), [.., b'.', b'1'..=b'9', b'0'])
+}
+
+/// Whether, with a zero more, it is likelier another version than the same number. 1.5 and 1.50 are two exports of one.
+pub fn is_early_version(text: &str) -> bool {
+    matches!(text.as_bytes(), [.., b'.', b'1'..=b'3'])
+}
+
 /// Such as `€` and `US$`.
 pub fn is_currency(unit: &str) -> bool {
     unit.strip_suffix(CURRENCY_SIGNS).is_some_and(|country| country.len() <= 2)

@@ -6,16 +6,14 @@ pub const SECOND: &str = "s";
 
 type Quantity = &'static [(&'static str, f64)];
 
-/// What may follow a number to multiply it.
-const MULTIPLIERS: Quantity = &[("k", 1e3), ("K", 1e3), ("M", 1e6), ("mn", 1e6), ("B", 1e9), ("bn", 1e9)];
 const RATIOS: Quantity =
-    &[(ONE, 1.0), ("%", 1e-2), ("‰", 1e-3), ("k", 1e3), ("M", 1e6), ("mn", 1e6), ("B", 1e9), ("bn", 1e9)];
+    &[(ONE, 1.0), ("%", 1e-2), ("‰", 1e-3), ("k", 1e3), ("K", 1e3), ("M", 1e6), ("mn", 1e6), ("B", 1e9), ("bn", 1e9)];
 #[rustfmt::skip]
 const QUANTITIES: [Quantity; 9] = [
     RATIOS,
     &[
         ("ns", 1e-9), ("us", 1e-6), ("µs", 1e-6), ("ms", 1e-3), (SECOND, 1.0), ("sec", 1.0), ("second", 1.0),
-        ("min", 60.0), ("minute", 60.0), ("h", 3600.0), ("hr", 3600.0), ("hour", 3600.0), ("d", 86_400.0),
+        ("m", 60.0), ("min", 60.0), ("minute", 60.0), ("h", 3600.0), ("hr", 3600.0), ("hour", 3600.0), ("d", 86_400.0),
         ("day", 86_400.0), ("week", 604_800.0),
     ],
     &[
@@ -24,15 +22,18 @@ const QUANTITIES: [Quantity; 9] = [
     ],
     &[("µg", 1e-6), ("mg", 1e-3), ("g", 1.0), ("kg", 1e3), ("t", 1e6), ("oz", 28.349_523_125), ("lb", 453.592_37)],
     &[("mm", 1e-3), ("cm", 1e-2), ("m", 1.0), ("km", 1e3), ("in", 0.0254), ("ft", 0.3048), ("mi", 1609.344)],
-    &[("ml", 1e-3), ("cl", 1e-2), ("dl", 0.1), ("l", 1.0)],
+    &[("ml", 1e-3), ("cl", 1e-2), ("dl", 0.1), ("l", 1.0), ("L", 1.0)],
     &[("mW", 1e-3), ("W", 1.0), ("kW", 1e3), ("MW", 1e6), ("GW", 1e9)],
     &[("mWh", 1e-3), ("Wh", 1.0), ("kWh", 1e3), ("MWh", 1e6), ("GWh", 1e9)],
     &[("Hz", 1.0), ("kHz", 1e3), ("MHz", 1e6), ("GHz", 1e9)],
 ];
 
-/// A unit's size: by its very spelling, since `mW` is not `MW`, or else in any letter case and as a plural.
+/// A unit's size: by its very spelling, or else as a plural, and in any letter case unless that leaves doubt.
 fn size(quantity: Quantity, unit: &str) -> Option<f64> {
-    let loosely = |unit: &str| quantity.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit));
+    let loosely = |unit: &str| {
+        let mut alike = quantity.iter().filter(|(name, _)| name.len() > 1 && name.eq_ignore_ascii_case(unit));
+        alike.next().filter(|_| alike.next().is_none())
+    };
     let singular = || loosely(unit.strip_suffix(['s', 'S']).filter(|stem| stem.len() > 1)?);
     let exact = quantity.iter().find(|(name, _)| *name == unit);
     exact.or_else(|| loosely(unit)).or_else(singular).map(|&(_, size)| size)
@@ -53,12 +54,15 @@ pub fn is_known(unit: &str) -> bool {
 
 /// The size of a unit that only scales its number, as `%` and `K` do. A bare number may or may not be in it.
 pub fn ratio(unit: &str) -> Option<f64> {
-    RATIOS.iter().chain(MULTIPLIERS).find(|(name, _)| *name == unit).map(|&(_, size)| size)
+    RATIOS.iter().find(|(name, _)| *name == unit).map(|&(_, size)| size)
 }
 
 /// `$1.2M` without its `M`, and the million.
 pub fn strip_multiplier(text: &str) -> Option<(&str, f64)> {
-    MULTIPLIERS.iter().find_map(|&(suffix, size)| Some((text.strip_suffix(suffix)?.trim_end(), size)))
+    RATIOS
+        .iter()
+        .filter(|(_, size)| *size > 1.0)
+        .find_map(|&(suffix, size)| Some((text.strip_suffix(suffix)?.trim_end(), size)))
 }
 
 #[cfg(test)]
@@ -71,5 +75,7 @@ mod tests {
             [("TB", "gb"), ("MW", "mW"), ("KG", "g"), ("days", "h"), ("M", "K"), ("Boxes", "boxes"), ("kg", "m")];
         let want = [Some(1e3), Some(1e9), Some(1e3), Some(24.0), Some(1e3), Some(1.0), None];
         assert_eq!(pairs.map(|(from, to)| factor(from, to)), want);
+        let doubtful = [("mw", "kW"), ("K", "m"), ("mw", "MW"), ("h", "m"), ("km", "m")];
+        assert_eq!(doubtful.map(|(from, to)| factor(from, to)), [None, None, Some(1.0), Some(60.0), Some(1e3)]);
     }
 }

@@ -4,6 +4,9 @@ use foldhash::{HashMap, HashSet};
 
 use crate::encode::spelling::words;
 
+/// A lone column of one of these names is the target.
+pub const TARGETS: [&str; 2] = ["label", "target"];
+
 /// Tidies names, and gives a blank one its position and a repeated one a suffix: `x`, `x_2`, `column 3`.
 pub fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     let named = |(name, position): (&str, usize)| match words::tidy(name) {
