@@ -54,7 +54,7 @@ pub use self::search::Search;
 pub use self::settings::{Problem, Settings, Shape};
 use self::steward::Steward;
 pub use self::stream::Stream;
-pub use self::trained::{Attempt, Baselines, Outcome, Refit, Scored, Trained};
+pub use self::trained::{Attempt, Baselines, Outcome, Scored, Trained};
 use self::trained::{Finished, Models, Refitted};
 pub use self::tuner::{Limit, Standing, Tuned, Tuner};
 use crate::encode::DataSet;

@@ -168,6 +168,11 @@ fn stored_checkpoints_of_format_4_still_predict_and_resume() {
         assert_has(&sandbox.ok(&format!("{command} {flags} --resume")).stderr, &["note: resuming"]);
         assert!((loss("m") / last - 1.0).abs() < 1e-3, "{command}");
     }
+    // Its default rate is no longer today's.
+    let sandbox = Sandbox::with(CHECKPOINT, include_bytes!("../fixtures/format-4-full-batch.checkpoint"));
+    sandbox.write("t.csv", b"a,b,label\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n");
+    let resumed = sandbox.ok("train t.csv --plain --hidden 3 --activation tanh --steps 400000 --output m --resume");
+    assert_has(&(resumed.stderr + &resumed.stdout), &["at step 80,000", "rate 0.018", "accuracy 100.00%"]);
 }
 
 #[test]

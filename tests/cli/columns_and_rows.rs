@@ -81,7 +81,7 @@ fn every_row_gets_an_answer_in_every_format() {
     ];
     for (file, want) in files {
         sandbox.write("new", &file);
-        assert_close(&sandbox.numbers("t.safetensors new"), &want, 0.05);
+        assert_within(&sandbox.numbers("t.safetensors new"), &want, 0.05);
         assert!(
             sandbox.ok("predict t.safetensors new --row-number n").stdout.lines().last().unwrap().starts_with("3,")
         );

@@ -130,7 +130,7 @@ fn no_input_within_the_range_of_training_is_cut_off() {
         Sandbox::with("t.csv", table("qty,target", 1000, |row| format!("{},{}", quantity(row), 2 * quantity(row))));
     sandbox.write("new.csv", b"qty\n4000\n10000\n44000\n");
     sandbox.ok("train t.csv --members 4");
-    assert_close(&sandbox.numbers("t.safetensors new.csv"), &[8000.0, 20_000.0, 88_000.0], 0.02);
+    assert_within(&sandbox.numbers("t.safetensors new.csv"), &[8000.0, 20_000.0, 88_000.0], 0.02);
     sandbox.ok(&format!("train t.csv {QUICK}"));
     assert!(sandbox.numbers("t.safetensors new.csv").is_sorted_by(|less, more| 1.01 * less < *more));
 }

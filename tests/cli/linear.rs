@@ -19,7 +19,7 @@ fn it_wins_on_a_line_and_extrapolates() {
     let sandbox = line();
     for command in ["train", "train --recipe linear", "train --hidden none", "tune --trials 2"] {
         assert_eq!(sandbox.json(&format!("{command} t.csv --members 2"))["recipe"], "linear");
-        assert_close(&sandbox.numbers("t.safetensors new.csv"), &[16.0, 301.0, 30_001.0], 0.002);
+        assert_within(&sandbox.numbers("t.safetensors new.csv"), &[16.0, 301.0, 30_001.0], 0.002);
     }
     let (found, model) = (sandbox.json("tune t.csv --trials 2 --output m"), sandbox.read("m"));
     sandbox.ok(found["command"].as_str().unwrap().strip_prefix("perc ").unwrap());
@@ -37,7 +37,7 @@ fn without_validation_it_is_least_squares() {
     let sandbox = Sandbox::with("t.csv", table("a,b,c,d,e,target", 80, row));
     sandbox.ok("train t.csv --recipe linear --validation none");
     let want = &x * x.clone().svd(true, true).solve(&y, 1e-12).unwrap();
-    assert_close(&sandbox.numbers("t.safetensors t.csv"), want.as_slice(), 1e-3);
+    assert_within(&sandbox.numbers("t.safetensors t.csv"), want.as_slice(), 1e-3);
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn time_order_chooses_on_the_latest_rows_and_then_trains_on_all() {
     sandbox.write("new.csv", format!("date\n{}\n", day(500)).as_bytes());
     let summary = sandbox.ok("train t.csv --time-order date --members 2 --report page.html").stdout;
     assert_has(&summary, &["trained on the earlier rows", "then trained on all"]);
-    assert_close(&sandbox.numbers("t.safetensors new.csv"), &[160.0], 0.06);
+    assert_within(&sandbox.numbers("t.safetensors new.csv"), &[160.0], 0.06);
 
     // A trend is foreseen, and the count that orders the rows is an input.
     sandbox.write(
@@ -109,7 +109,7 @@ fn time_order_chooses_on_the_latest_rows_and_then_trains_on_all() {
     for command in ["train", "tune --trials 2"] {
         let trained = sandbox.json(&format!("{command} t.csv --time-order day --members 2"));
         assert!(trained["refitted"] == true && trained["settings"]["training_rows"] == 200, "{trained}");
-        assert_close(&sandbox.numbers("t.safetensors new.csv"), &[600.5], 0.005);
+        assert_within(&sandbox.numbers("t.safetensors new.csv"), &[600.5], 0.005);
     }
 }
 

@@ -122,4 +122,8 @@ fn files_of_formats_1_and_4_still_give_their_predictions() {
         sandbox.write("old.safetensors", model);
         assert_close(&sandbox.ok("predict old.safetensors set").stdout, want);
     }
+    // It clips its inputs, and knows no other unit, century or spelling of a duration.
+    let sandbox = Sandbox::with("old", include_bytes!("../fixtures/format-4-table.safetensors"));
+    sandbox.write("rows.csv", include_bytes!("../fixtures/format-4-rows.csv"));
+    assert_within(&sandbox.numbers("old rows.csv"), &[35.069227, 70.803275, 25.307248], 1e-5);
 }

@@ -191,7 +191,7 @@ pub fn assert_has(text: &str, words: &[&str]) {
 }
 
 #[track_caller]
-pub fn assert_close(got: &[f64], want: &[f64], share: f64) {
+pub fn assert_within(got: &[f64], want: &[f64], share: f64) {
     let is_close = |(got, want): (&f64, &f64)| (got - want).abs() <= share * want.abs();
     assert!(got.len() == want.len() && got.iter().zip(want).all(is_close), "{got:?}, and not {want:?}");
 }

@@ -29,7 +29,7 @@ fn sheet(text: &str) -> Vec<u8> {
 #[track_caller]
 fn assert_answers(sandbox: &Sandbox, file: &[u8], flags: &str, want: &[f64]) {
     sandbox.write("new", file);
-    assert_close(&sandbox.numbers(&format!("m new {flags}")), want, 0.005);
+    assert_within(&sandbox.numbers(&format!("m new {flags}")), want, 0.005);
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn a_percentage_is_the_same_in_text_and_in_a_sheet() {
         }
         sandbox.write("new", b"x\n0.1\n0.3\n");
         sandbox.fails(1, "predict m new", &["line 2", "--unit x=%", "--unit x=1"]);
-        assert_close(&sandbox.numbers("m new --unit x=1"), &[10.0, 30.0], 0.005);
+        assert_within(&sandbox.numbers("m new --unit x=1"), &[10.0, 30.0], 0.005);
         sandbox.write("new", b"x\n0.5\n500\n");
         sandbox.fails(1, "predict m new", &["--unit x=%"]);
     }
@@ -257,7 +257,7 @@ fn a_random_table_gives_the_same_answers_from_any_format_to_any() {
                     (flags, refusals) = ("--unit share=1", refusals + 1);
                 }
                 let got = sandbox.numbers(&format!("m {new} {flags}"));
-                assert_close(&got, want.get_or_insert_with(|| got.clone()), 1e-4);
+                assert_within(&got, want.get_or_insert_with(|| got.clone()), 1e-4);
             }
         }
     }

@@ -9,6 +9,7 @@ use crate::encode::encoder::{Reading, Zone};
 use crate::encode::spelling::number::is_whole;
 use crate::encode::spelling::number::{self, MarkVotes};
 use crate::encode::spelling::{date, words};
+use crate::encode::table::Chunk;
 use crate::encode::{Cell, Choices, Column, DateOrder, Mark, Table};
 use crate::wording::quoted;
 
@@ -40,6 +41,9 @@ pub fn settle(kind: &mut Kind, table: &Table, column: usize, choices: &Choices) 
 /// Fails if the bare numbers among percentages may be fractions.
 fn check_percentages(table: &Table, index: usize) -> Result<()> {
     let column = &table.columns[index];
+    if !column.chunks.iter().any(Chunk::has_numbers) {
+        return Ok(());
+    }
     let is_large =
         |text: &str| number::amount(text, Mark::Point).is_some_and(|own| own.unit == "%" && own.value.abs() > 1.0);
     let bare = || {
@@ -60,9 +64,11 @@ fn check_percentages(table: &Table, index: usize) -> Result<()> {
 /// Gives a column's two-digit years the century that keeps them together. The latest stays before 2040.
 pub fn find_century(reading: &mut Reading, column: &Column) {
     let Kind::Date { order, first_year, .. } = &mut reading.kind else { return };
+    if !column.any_text(|text| !date::has_long_year(text)) {
+        return;
+    }
     let (order, mut occurs) = (order.unwrap_or(DateOrder::Dmy), [false; 100]);
-    // Most large files start their dates with a long year.
-    for text in column.texts().filter(|text| text.as_bytes().get(4) != Some(&b'-')) {
+    for text in column.texts().filter(|text| !date::has_long_year(text)) {
         let place = date::instant(text, order).and_then(|instant| year(instant).checked_sub(date::FIRST_YEAR));
         if let Some(occurs) = place.and_then(|place| occurs.get_mut(place as usize)) {
             *occurs = *occurs || date::instant(text, order) != date::instant_from(text, order, date::FIRST_YEAR + 100);
@@ -86,10 +92,13 @@ pub fn record_dates(reading: &mut Reading, [low, high]: [f64; 2], table: &Table,
     let first =
         |has_offset| column.texts().find(|text| date::has_offset(text) == has_offset && reading.text(text).is_finite());
     let is_day = |text: &str| {
-        !text.contains([':', 'T']) || !reading.text(text).is_finite() || reading.text(text) % date::DAY == 0.0
+        !text.bytes().any(|byte| matches!(byte, b':' | b'T'))
+            || !reading.text(text).is_finite()
+            || reading.text(text) % date::DAY == 0.0
     };
-    let own = match first(true).map(|zoned| (zoned, first(false))) {
-        _ if column.texts().all(is_day) => Zone::Days,
+    let zoned = column.any_text(date::has_offset).then(|| first(true)).flatten();
+    let own = match zoned.map(|zoned| (zoned, first(false))) {
+        _ if !column.any_text(|text| !is_day(text)) => Zone::Days,
         None => Zone::Local,
         Some((_, None)) => Zone::Utc,
         Some((zoned, Some(local))) => {
@@ -160,6 +169,10 @@ impl<'a> Dates<'a> {
     fn of(column: &'a Column) -> Self {
         let mut dates = Self::default();
         for text in column.texts().filter(|text| date::needs_order(text)) {
+            // Once the order is known, only a date that it cannot read is news.
+            if dates.order().is_some_and(|order| date::instant(text, order).is_some()) {
+                continue;
+            }
             let sort = match [DateOrder::Dmy, DateOrder::Mdy].map(|order| date::instant(text, order)) {
                 [Some(_), None] => &mut dates.day_first,
                 [None, Some(_)] => &mut dates.month_first,

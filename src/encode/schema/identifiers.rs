@@ -19,7 +19,7 @@ const COUNTERS: [&str; 13] =
     ["uid", "index", "idx", "no", "nr", "num", "number", "row", "rownames", "rownum", "record", "serial", "key"];
 const PERIODS: [&str; 9] = ["time", "step", "hour", "day", "week", "month", "quarter", "year", "period"];
 /// The names that pandas gives to an index that had none.
-const UNNAMED: [&str; 3] = ["unnamed 0", "index level 0", "level 0"];
+const UNNAMED: [&str; 5] = ["unnamed 0", "unnamed 0 1", "unnamed 0 2", "index level 0", "level 0"];
 /// Words in the names of columns whose numbers are no amounts.
 const CODES: [&str; 7] = ["id", "code", "zip", "zipcode", "postcode", "phone", "ticket"];
 
@@ -42,9 +42,7 @@ pub fn are_identifiers(table: &Table, column: usize, values: impl Fn() -> Vec<f6
     let words = words::of_name(name);
     let [first, last] = [words.first(), words.last()].map(|word| word.map_or("", String::as_str));
     // An index repeats where frames were joined.
-    if UNNAMED.iter().any(|own| words.join(" ").starts_with(own))
-        || (column == 0 && table.named && !table.has_name(column))
-    {
+    if UNNAMED.contains(&words.join(" ").as_str()) || (column == 0 && table.named && !table.has_name(column)) {
         return distinct_share(&values()) > 0.1;
     }
     let is_of_time = words.iter().any(|word| PERIODS.contains(&word.as_str()));

@@ -1,8 +1,9 @@
 //! Stops at a numeric target that looks like a code or a typo. Leaving its rows out and learning it could both be wrong.
 
 use super::codes;
+use super::profile::Profile;
 use crate::Result;
-use crate::encode::cells::{quantile, range};
+use crate::encode::cells::quantile;
 use crate::encode::spelling::number;
 use crate::encode::{Choices, Table, Task};
 use crate::wording::{count, quoted};
@@ -14,7 +15,18 @@ const MOST_TYPOS: usize = 2;
 /// The least and the most times as far from the median as all others that a typo must lie.
 const TYPO_FACTORS: [f64; 2] = [10.0, 1000.0];
 
-pub fn check(table: &Table, column: usize, values: &[f64], task: Task, choices: &Choices) -> Result<()> {
+pub fn check(table: &Table, column: usize, profile: &Profile, task: Task, choices: &Choices) -> Result<()> {
+    let (cells, Some(ends)) = (&table.columns[column], profile.range) else { return Ok(()) };
+    // The first rows clear most targets, since what stands out from all values does from these.
+    let mut first = Vec::new();
+    cells.chunks.iter().take(1).for_each(|chunk| profile.reading.read(chunk, &mut first));
+    let [low, high] = [0.1, 0.9].map(|share| (first.len() >= 100).then(|| quantile(&mut first, share)));
+    let is_narrow = low.zip(high).is_some_and(|(low, high)| 2.0 * (ends[1] - ends[0]) < TYPO_FACTORS[0] * (high - low));
+    let is_kept = choices.missing.as_ref().is_some_and(|given| given.0.is_empty());
+    if is_kept || (is_narrow && !codes::may_occur(ends, &first)) {
+        return Ok(());
+    }
+    let values = &profile.reading.values(cells);
     let refuse = |value: f64, problem: &str| {
         let (row, written) = (values.iter().position(|&own| own == value), number::written(value));
         let rows = count(values.iter().filter(|&&own| own == value).count(), "row");
@@ -26,8 +38,7 @@ pub fn check(table: &Table, column: usize, values: &[f64], task: Task, choices: 
     };
     // A class of 99 does no harm.
     let is_code = |&end: &f64| (task == Task::Regression || end < 0.0) && codes::is_code(end, values);
-    match range(values).into_iter().find(is_code) {
-        _ if choices.missing.as_ref().is_some_and(|given| given.0.is_empty()) => Ok(()),
+    match ends.into_iter().find(is_code) {
         Some(code) => refuse(code, "looks like a code for a missing value"),
         None if task == Task::Regression
             && let Some(typo) = typo(values) =>

@@ -111,7 +111,7 @@ impl Targets {
                 || (task == Task::Classification && self.literal)
                 || table.find("use", &choices.used)?.contains(&column);
             if matches!(profile.kind(), Kind::Number { .. }) && !is_exempt {
-                outliers::check(table, column, &profile.reading.values(&table.columns[column]), task, choices)?;
+                outliers::check(table, column, profile, task, choices)?;
             }
         }
         self.complete(table, task, choices).map(|()| Some((task, in_doubt)))
@@ -257,11 +257,11 @@ fn infer(profile: &Profile, column: &Column, of_pictures: bool) -> (Task, bool) 
     if !matches!(profile.kind(), Kind::Number { .. }) {
         return (Task::Classification, false);
     }
-    let mut values = profile.reading.values(column);
-    values.retain(|value| !value.is_nan());
-    match codes::distinct(values.iter().copied(), FEW_VALUES + 1) {
+    let values = profile.reading.values(column);
+    let present = || values.iter().copied().filter(|value| !value.is_nan());
+    match codes::distinct(present(), FEW_VALUES + 1) {
         ..=2 => (Task::Classification, false),
-        _ if !values.iter().all(|&value| is_whole(value)) => (Task::Regression, false),
+        _ if !present().all(is_whole) => (Task::Regression, false),
         _ if of_pictures => (Task::Classification, false),
         distinct if distinct <= FEW_VALUES || words::fold(&profile.name) == "label" => (Task::Classification, true),
         _ => (Task::Regression, true),

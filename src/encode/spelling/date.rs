@@ -55,8 +55,21 @@ pub fn instant_from(text: &str, order: DateOrder, first_year: u32) -> Option<f64
 
 /// Whether a date has an offset, and so is an instant and not a local time.
 pub fn has_offset(date: &str) -> bool {
-    let mut clock = date.bytes().skip_while(|&byte| byte != b':');
-    date.ends_with('Z') || clock.any(|byte| matches!(byte, b'+' | b'-' | b'U' | b'G'))
+    match date.as_bytes() {
+        [.., b'Z'] => true,
+        // Large files end in seconds, or have no time.
+        [.., b':', _, _, b':', _, _] | [_, _, _, _, _, _, _, _, _, _] => false,
+        bytes => bytes.iter().skip_while(|&&byte| byte != b':').any(|byte| b"+-UG".contains(byte)),
+    }
+}
+
+pub fn has_long_year(date: &str) -> bool {
+    // A fraction of a second or an offset may have four digits too.
+    let mut digits = 0;
+    date.bytes().take_while(|&byte| byte != b':').any(|byte| {
+        digits = if byte.is_ascii_digit() { digits + 1 } else { 0 };
+        digits == 4
+    })
 }
 
 /// `2024-01-31` and `2024-01-31 09:30:00`. Large files have these, and their fields are in fixed places.

@@ -79,6 +79,10 @@ impl Chunk {
         self.rows
     }
 
+    pub fn has_numbers(&self) -> bool {
+        self.numbers.get(0).is_some()
+    }
+
     /// Its cells, if each is a whole number from 0 to 255.
     pub fn bytes(&self) -> Option<&[u8]> {
         if let Numbers::Plain(Cells::Bytes(bytes)) = &self.numbers {

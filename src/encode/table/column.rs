@@ -37,6 +37,11 @@ impl Column {
         all
     }
 
+    /// Searches on all cores.
+    pub(crate) fn any_text(&self, test: impl Fn(&str) -> bool + Sync) -> bool {
+        self.chunks.par_iter().any(|chunk| chunk.texts().any(&test))
+    }
+
     /// The different texts of each chunk.
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
         self.chunks.iter().flat_map(Chunk::texts)
