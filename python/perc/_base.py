@@ -119,7 +119,9 @@ class MLP(BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         flags = {"device": self.device, "allow-drift": self.allow_drift}
         own = settings(flags | self._options() if self.options else flags, self.n_jobs)
-        parts = [call(self._model.predict, self._like_training(rows), own) for rows in _rows.blocks(self._as_in_file(X))]
+        parts = [
+            call(self._model.predict, self._like_training(rows), own) for rows in _rows.blocks(self._as_in_file(X))
+        ]
         return (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(-1, self.n_outputs_)
 
     def _as_in_file(self, X: Any) -> Any:

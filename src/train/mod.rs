@@ -172,7 +172,8 @@ impl Training {
             let (entrants, next) = (contest.entrants(&self.menu, &self.options), contest.outcomes.len());
             let Some(entry) = entrants.get(next) else { break entrants };
             let seconds = |entries: &[Entry]| entries.iter().map(Entry::seconds).sum::<f64>();
-            let [start, end] = [next, next + 1].map(|done| seconds(&entrants[..done]) / seconds(&entrants));
+            let whole = if data.holdout == Holdout::Later { refit::START } else { 1.0 };
+            let [start, end] = [next, next + 1].map(|done| whole * seconds(&entrants[..done]) / seconds(&entrants));
             let fitted = self.attempt(&data, entry, None, start..end, observer)?;
             self.steward.journal.record.contest.take(fitted, entry.is_solved)?;
         };
@@ -207,7 +208,7 @@ impl Training {
         let penalty = |fitted: Option<&Fitted>| Some(fitted?.solution?.penalty);
         let own = refit::entry(&data, &self.options, entry, fitted)?;
         let named = Entry { name: format!("{}, on all rows", own.name), ..own.clone() };
-        let mut last = self.attempt(&data, &named, penalty(fitted), 0.0..1.0, observer)??;
+        let mut last = self.attempt(&data, &named, penalty(fitted), refit::START..1.0, observer)??;
         observer.tell(last.notes.drain(..));
         if let Some(factor) = fitted.and_then(|fitted| fitted.best.factor) {
             temperature::apply(factor, &own.settings, &mut Arc::make_mut(&mut last.best).weights);

@@ -8,6 +8,8 @@ use crate::Result;
 use crate::model::headline_of_guess;
 use crate::network::{Layer, Network, StepRule};
 
+/// The share of a run's progress at which it starts.
+pub const START: f64 = 0.7;
 /// A score this far below the best constant's shows that the latest rows are unlike the earlier ones.
 const SHIFT: f64 = 0.05;
 /// Losses within this factor are then all but the same shift, and rank nothing.

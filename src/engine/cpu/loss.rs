@@ -42,7 +42,7 @@ impl Misses {
         team.share(shares, |(share, lines), _| {
             vectorized!(level, simd => for (group, lines) in (share * each..).zip(lines.chunks_mut(group_lines)) {
                 let first = group * LANES;
-                for (line, columns) in lines.chunks_exact_mut(LANES).enumerate() {
+                for (line, columns) in lines.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
                     let start = shape.start(line / PANEL_LINES, first) + line % PANEL_LINES;
                     let square = transposed(simd, &scores[start..], shape.pitch(), picks.len() - first);
                     for lane in 0..LANES {
