@@ -25,20 +25,39 @@ type Sheet<'a> = (&'a str, &'a [Dimensions]);
 
 pub fn read(file: &SharedFile, request: Request) -> Result<Data> {
     let path = &*file.path;
-    let mut workbook =
-        Xlsx::new(BufReader::with_capacity(1 << 16, file.clone())).map_err(|cause| damaged(path, cause))?;
-    let (sheet, mut notes) = choose_sheet(path, &mut workbook, request)?;
-    let mut merges = workbook.merge_cells_by_sheet_name(&sheet).map_err(|cause| damaged(path, cause))?;
-    merges.retain(|merge| merge.start.0 < merge.end.0 && !request.hints.legacy);
-    let mut head = first_rows(path, &mut workbook, (&sheet, &merges), request)?;
+    let open = || Xlsx::new(BufReader::with_capacity(1 << 16, file.clone())).map_err(|cause| damaged(path, cause));
+    let mut workbook = open()?;
+    let (sheet, notes) = choose_sheet(path, &mut workbook, request)?;
+    let find_merges = || -> Result<Vec<Dimensions>> {
+        if request.hints.legacy {
+            return Ok(Vec::new());
+        }
+        let merges = open()?.merge_cells_by_sheet_name(&sheet).map_err(|cause| damaged(path, cause))?;
+        Ok(merges.into_iter().filter(|merge| merge.start.0 < merge.end.0).collect())
+    };
+    // A sheet lists its merged cells after all its rows, and most have none. So the rows are read meanwhile.
+    let (mut data, merges) = rayon::join(|| read_sheet(file, &mut workbook, (&sheet, &[]), request), find_merges);
+    let merges = merges?;
+    if !merges.is_empty() {
+        drop(data);
+        data = read_sheet(file, &mut workbook, (&sheet, &merges), request);
+    }
+    let mut data = data?;
+    data.notes.splice(..0, notes);
+    Ok(data)
+}
+
+fn read_sheet(file: &SharedFile, workbook: &mut Workbook, sheet: Sheet, request: Request) -> Result<Data> {
+    let (path, (name, _)) = (&*file.path, sheet);
+    let mut head = first_rows(path, workbook, sheet, request)?;
     // A table need not start in the first column.
     let margin =
         head.iter().filter_map(|row| row.cells.iter().position(|cell| *cell != Cell::Blank)).min().unwrap_or(0);
     let end = head.first().map_or(0, Row::width);
     head.iter_mut().for_each(|row| _ = row.cells.drain(..margin));
-    let layout = Layout::new(path, &format!("xlsx, sheet {}", quoted(&sheet)), Medium::Sheet, &head, request)?;
+    let layout = Layout::new(path, &format!("xlsx, sheet {}", quoted(name)), Medium::Sheet, &head, request)?;
     let (mut builder, mut blocks, mut outside) = (BlockBuilder::new(&layout, "", CHUNK_ROWS), Vec::new(), 0);
-    for_each_row(path, &mut workbook, (&sheet, &merges), request, |line, cells| {
+    for_each_row(path, workbook, sheet, request, |line, cells| {
         let inside = margin.min(cells.len())..end.min(cells.len());
         outside +=
             cells[..inside.start].iter().chain(&cells[inside.end..]).filter(|cell| **cell != Cell::Blank).count();
@@ -53,11 +72,10 @@ pub fn read(file: &SharedFile, request: Request) -> Result<Data> {
         Ok(true)
     })?;
     blocks.push(builder.finish());
-    notes.extend(
-        (outside > 0).then(|| format!("{}: ignored {} beside the table.", path.display(), count(outside, "cell"))),
-    );
+    let note =
+        (outside > 0).then(|| format!("{}: ignored {} beside the table.", path.display(), count(outside, "cell")));
     let mut data = layout.data(blocks, true, true)?;
-    data.notes.splice(..0, notes);
+    data.notes.splice(..0, note);
     Ok(data)
 }
 
