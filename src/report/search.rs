@@ -16,9 +16,10 @@ pub fn leaderboard(tuned: &Tuned, metrics: &Metrics) -> String {
 
 pub(super) fn remark(tuned: &Tuned, most: usize) -> String {
     let (shown, trials) = (most.min(tuned.leaderboard.len()), count(tuned.leaderboard.len(), "trial"));
-    let linear = tuned.linear.as_ref().map(|linear| {
-        format!("\nThe linear model, solved to its optimum, beat them all with loss {}.", scores::loss(linear.loss()))
-    });
+    let linear = tuned
+        .linear
+        .as_ref()
+        .map(|linear| format!("\nThe solved linear model beat them all with loss {}.", scores::loss(linear.loss())));
     format!(
         "The best {shown} of {trials}. Later rounds are longer and have more folds, so losses compare within a round.{}",
         linear.unwrap_or_default()

@@ -163,13 +163,13 @@ fn score(
     Scored { exam, baselines: Baselines { constant, linear, linear_is_cut_short } }: &Scored,
     rows: String,
 ) -> Vec<String> {
-    let beside = |(name, score): (&str, &Option<f64>)| {
+    let beside = |(name, score): (&str, Option<f64>)| {
         score
             .filter(|score| !score.is_nan())
             .map(|score| format!("{name} gets {}", scores::headline(&exam.metrics, score)))
     };
     let name = if *linear_is_cut_short { "a linear model, cut short," } else { "a linear model" };
-    let others = [("a constant guess", constant), (name, linear)].into_iter().filter_map(beside);
+    let others = [("a constant guess", Some(*constant)), (name, *linear)].into_iter().filter_map(beside);
     let context: Vec<String> = scores::interval(&exam.metrics).into_iter().chain(others).collect();
     let context = (!context.is_empty()).then(|| context.join("; "));
     scores::lines(&exam.metrics).into_iter().chain(context).chain([rows]).collect()

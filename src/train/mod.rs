@@ -179,12 +179,8 @@ impl Training {
         };
         let contest = &mut self.steward.journal.record.contest;
         contest.is_decided = true;
-        if let Some(baseline) = self
-            .menu
-            .baseline
-            .as_ref()
-            .filter(|_| contest.linear.is_none() && !entrants.iter().any(|entry| entry.is_solved))
-        {
+        let is_tried = contest.linear.is_some() || entrants.iter().any(|entry| entry.is_solved);
+        if !is_tried && let Some(baseline) = &self.menu.baseline {
             let (data, seconds) =
                 (data.unclipped(&self.background, &self.options.data)?, self.menu.linear_seconds(false));
             contest.linear = linear::solve(&data, &baseline.settings, None, seconds, observer).ok().map(Arc::new);

@@ -182,28 +182,17 @@ impl Options {
 
     /// These for training a model further, without all that [`SETTLED`] names.
     pub(crate) fn continuing(&self, model: Arc<Model>) -> Self {
-        let Choices {
-            targets,
-            group,
-            time_order,
-            date_order,
-            transpose,
-            allow_drift,
-            units,
-            time_zone,
-            no_matching,
-            ..
-        } = self.data.clone();
+        let own = self.data.clone();
         let data = Choices {
-            targets,
-            group,
-            time_order,
-            date_order,
-            transpose,
-            allow_drift,
-            units,
-            time_zone,
-            no_matching,
+            targets: own.targets,
+            group: own.group,
+            time_order: own.time_order,
+            date_order: own.date_order,
+            transpose: own.transpose,
+            allow_drift: own.allow_drift,
+            units: own.units,
+            time_zone: own.time_zone,
+            no_matching: own.no_matching,
             ..Choices::default()
         };
         let (recipe, hidden, bins, activations, output_activation, biases, init, loss, members) = Default::default();

@@ -18,8 +18,7 @@ const ALIKE: f64 = 1.25;
 /// Whether every recipe missed the latest rows alike. Neither the winner nor its best epoch then means anything.
 pub fn is_undecided(data: &Prepared, first: &Outcome, winner: &Outcome) -> bool {
     let guess = headline_of_guess(&data.encoder.outputs, &data.answers.of_rows(&data.folds[0]));
-    let is_shifted =
-        matches!((winner, guess), (Outcome::Scored { score: Some(score), .. }, Some(guess)) if *score < guess - SHIFT);
+    let is_shifted = matches!(winner, Outcome::Scored { score: Some(score), .. } if *score < guess - SHIFT);
     is_shifted && first.loss() <= ALIKE * winner.loss()
 }
 

@@ -93,7 +93,7 @@ pub struct Scored {
 /// Accuracies, or values of R².
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Baselines {
-    pub constant: Option<f64>,
+    pub constant: f64,
     pub linear: Option<f64>,
     /// Whether the linear model stopped short of its optimum, to stay cheap.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::encode::cells::range;
 use crate::encode::encoder::{Bounded, Code};
 use crate::encode::schema::vocabulary::{FEW_VALUES, Spellings};
-use crate::encode::spelling::date::{DAY, YEAR};
+use crate::encode::spelling::date::DAY;
 use crate::encode::spelling::number::is_whole;
 use crate::encode::{Choices, Feature, Kind, Profile, Table};
 
@@ -15,6 +15,7 @@ pub(crate) const MAX_CATEGORIES: usize = 100;
 pub(super) const MIN_FREQUENCY: usize = 5;
 
 const WEEK: f64 = 7.0 * DAY;
+const YEAR: f64 = 365.2425 * DAY;
 
 impl Feature {
     /// Fits the rows that `trains` marks, and no others.

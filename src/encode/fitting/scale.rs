@@ -136,6 +136,15 @@ mod tests {
     }
 
     #[test]
+    fn one_wild_value_does_not_flatten_the_rest() {
+        for rows in [30, 1000] {
+            let values: Vec<f64> = (0..rows).map(f64::from).chain([1e300]).collect();
+            let Bounded { scale, bounds, .. } = Bounded::fit(&values);
+            assert!(scale.apply(rows.into()) - scale.apply(0.0) > 0.5 && scale.apply(bounds[1]) < 40.0, "{scale:?}");
+        }
+    }
+
+    #[test]
     fn wild_values_neither_flatten_the_rest_nor_merge() {
         for rows in [300, 1000] {
             let values: Vec<f64> = (0..rows).map(f64::from).chain([1e9, 1e12]).collect();

@@ -12,9 +12,7 @@ use crate::wording::quoted;
 use crate::{Error, Result};
 
 /// What is done to a column's values once they are read.
-#[derive(Default)]
 pub enum Conversion {
-    #[default]
     Nothing,
     Times(f64),
     ToUtc(TimeZone),

@@ -130,8 +130,7 @@ impl Targets {
         );
         for (&column, profile) in self.columns.iter().zip(&self.profiles) {
             if task == Task::Regression && !matches!(profile.kind(), Kind::Number { .. } | Kind::Boolean) {
-                let example =
-                    table.columns[column].texts().find(|text| !words::is_absent(text) && !is_number_or_boolean(text));
+                let example = table.columns[column].texts().find(|text| is_word(text));
                 let example = example.map_or_else(|| table.cell(column, 0).to_string(), String::from);
                 let problem = format!("regression needs numbers, and it holds values such as {}", quoted(&example));
                 let remedy = format!(
@@ -268,14 +267,15 @@ fn infer(profile: &Profile, column: &Column, of_pictures: bool) -> (Task, bool) 
     }
 }
 
-/// Beside these, as programs write them, `NA` can only be a missing value.
-fn is_number_or_boolean(text: &str) -> bool {
-    text.parse::<f64>().is_ok() || ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text))
+/// Whether a label is no mark of a missing one, nor a number or a boolean as programs write them.
+fn is_word(text: &str) -> bool {
+    let is_boolean = ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text));
+    !words::is_absent(text) && !is_boolean && text.parse::<f64>().is_err()
 }
 
 /// Whether labels are words, so that `NA` could be one too.
 pub fn are_words<'a>(mut labels: impl Iterator<Item = &'a str>) -> bool {
-    labels.any(|text| !words::is_absent(text) && !is_number_or_boolean(text))
+    labels.any(is_word)
 }
 
 /// Fails if a word such as `NA` stands among such labels, and the user has not said what it means.

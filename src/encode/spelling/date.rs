@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::number::is_whole;
 
 pub const DAY: f64 = 86_400.0;
-pub const YEAR: f64 = 365.2425 * DAY;
 const MONTHS: [&str; 12] = [
     "january",
     "february",

@@ -74,11 +74,11 @@ pub fn headline(predictions: &Predictions, answers: &Answers) -> f64 {
 }
 
 /// That of the best single answer for all these rows: their commonest class, or their mean.
-pub fn headline_of_guess(outputs: &Outputs, answers: &Answers) -> Option<f64> {
-    let Answers::Classes(classes) = answers else { return Some(0.0) };
+pub fn headline_of_guess(outputs: &Outputs, answers: &Answers) -> f64 {
+    let Answers::Classes(classes) = answers else { return 0.0 };
     let mut rows = vec![0_usize; outputs.width()];
     classes.iter().flatten().for_each(|&class| rows[class as usize] += 1);
-    rows.into_iter().max().map(|most| most as f64 / classes.len() as f64)
+    rows.into_iter().fold(0, usize::max) as f64 / classes.len() as f64
 }
 
 /// How many times greater a score's variance is than if rows were independent. `pulls` are each row's on the score.

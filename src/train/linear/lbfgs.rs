@@ -61,7 +61,7 @@ pub fn minimize(
             if backtracks == MOST_BACKTRACKS {
                 return Ok(true);
             }
-            // The least point of the parabola through what is known.
+            // The least point of the parabola through what is known. `max` replaces a NaN.
             length *= (0.5 * length * promise / (next.value - at.value + length * promise)).clamp(0.01, 0.5).max(0.01);
         };
         let (step, change) = (&next.point - &at.point, &next.gradient - &at.gradient);
