@@ -15,11 +15,11 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
-          - { runner: macos-15, target: aarch64-apple-darwin }
-          - { runner: macos-15-intel, target: x86_64-apple-darwin }
-          - { runner: windows-2022, target: x86_64-pc-windows-msvc }
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
+          - { runner: macos-26, target: aarch64-apple-darwin }
+          - { runner: macos-26-intel, target: x86_64-apple-darwin }
+          - { runner: windows-2025, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.runner }}
     defaults:
       run:
@@ -27,30 +27,35 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - name: Build the command
+        if: runner.os != 'Linux'
         run: |
           rustup update stable
-          cargo install --locked --path . --root "$RUNNER_TEMP/perc"
-          "$RUNNER_TEMP/perc/bin/perc" train digits --output "$RUNNER_TEMP/digits.safetensors"
-          mkdir dist staged
-          cp "$RUNNER_TEMP"/perc/bin/perc* README.md LICENSE-* staged
-          tar -czf "dist/perc-$TARGET.tar.gz" -C staged .
+          cargo install --locked --path . --root command
       - name: Build the wheel
         uses: PyO3/maturin-action@v1
         with:
           target: ${{ matrix.target }}
           manylinux: "2_28"
+          # The manylinux container's old glibc lets the command run on more systems too.
+          before-script-linux: cargo install --locked --path . --root command
           args: --release --locked --target-dir target/wheel --out wheels
+      - name: Test the command
+        run: |
+          command/bin/perc train digits --output "$RUNNER_TEMP/digits.safetensors"
+          mkdir dist staged
+          cp command/bin/perc* README.md LICENSE-* staged
+          tar -czf "dist/perc-$TARGET.tar.gz" -C staged .
       - name: Test the wheel
         run: |
           cp wheels/*.whl dist
           python -m pip install wheels/*.whl pandas polars pytest
           python -m pytest python/tests/test_conventions.py python/tests/test_data.py python/tests/test_training.py
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: dist
@@ -62,7 +67,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true
