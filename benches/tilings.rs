@@ -78,7 +78,7 @@ fn combinations(fields: &str) -> Result<Vec<Vec<usize>>> {
 }
 
 fn job(workload: &Workload) -> Result<Job> {
-    let setup = workload.settings()?.setup();
+    let setup = workload.settings()?.setup;
     let members = (0..setup.members as u64).map(|seed| Member::new(Init::Auto.weights(&setup.network, seed))).collect();
     Ok(Job { setup, examples: Arc::new(workload.examples()), state: State { step: 0, members } })
 }

@@ -4,6 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::option::DEVICE;
+
 /// A failure, worded for the person who ran the job.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -31,7 +33,7 @@ pub enum Error {
     Gpu { problem: String, remedy: String },
 
     /// A GPU or its driver has failed, and nothing more that it gives can be trusted.
-    #[error("{0}\n  Pass --device cpu, or try a newer driver.")]
+    #[error("{}\n  Pass {}, or try a newer driver.", .0, DEVICE.with("cpu"))]
     Fault(String),
 
     /// The job would take more memory than this computer has.

@@ -19,7 +19,7 @@
 //! |---|---|---|
 //! | Predict a row at a time | [`Model`], [`Predictor`] | None |
 //! | Get every gradient of a small network | [`Network`] | None |
-//! | Train, search, and predict many rows | `Data`, `Options`, `train`, `tune`, `Learner` | `train` |
+//! | Train, search, and predict many rows | `Data`, `Options`, `train`, `tune`, `Checkpoints`, `Learner` | `train` |
 //! | Run the `perc` command | `cli` | `cli`, the default |
 
 #![cfg_attr(not(feature = "internals"), warn(missing_docs))]
@@ -31,14 +31,19 @@ mod encode;
 mod error;
 mod model;
 mod network;
+mod option;
 
 #[cfg(feature = "cli")]
-pub mod cli;
-
-#[cfg(feature = "train")]
 mod bench;
-#[cfg(feature = "train")]
+#[cfg(feature = "cli")]
 mod check;
+#[cfg(feature = "cli")]
+pub mod cli;
+#[cfg(feature = "cli")]
+mod lab;
+#[cfg(feature = "cli")]
+mod plot;
+
 #[cfg(feature = "train")]
 mod data;
 #[cfg(feature = "train")]
@@ -47,8 +52,6 @@ mod engine;
 mod files;
 #[cfg(feature = "train")]
 mod gpu;
-#[cfg(feature = "train")]
-mod lab;
 #[cfg(feature = "train")]
 mod locks;
 #[cfg(feature = "train")]
@@ -77,7 +80,7 @@ pub use self::{
     data::slices::Column,
     encode::Number,
     observer::{Event, Observer},
-    train::Options,
+    train::{Checkpoints, Options},
 };
 
 /// The types of the options. Those that stand for a flag's value can also be parsed from it.
@@ -88,7 +91,8 @@ pub mod options {
     pub use crate::engine::gpu::PlanChoice;
     pub use crate::engine::{DeviceChoice, Precision};
     pub use crate::network::{Init, Method, StepRule};
-    pub use crate::train::{Batch, ClassWeights, Distort, Limit, Sampling};
+    pub use crate::option::{Spelling, set_spelling};
+    pub use crate::train::{Batch, ClassWeights, Distort, Earlier, Limit, Sampling, set_option};
 }
 
 #[cfg(doctest)]

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use bytemuck::Zeroable;
 
+use crate::option::{MAX_CATEGORIES, SIZE};
 use crate::wording::{size, thousands};
 use crate::{Error, Result};
 
@@ -45,7 +46,11 @@ pub fn matrix<T: Zeroable>(source: &Path, rows: usize, width: usize) -> Result<V
     let values = rows.saturating_mul(width);
     let refuse = |why: String| {
         let problem = format!("its {} rows of {} inputs {why}", thousands(rows), thousands(width));
-        Error::file(source, problem, "Use fewer rows or columns, a lower --max-categories, or a smaller --size.")
+        Error::file(
+            source,
+            problem,
+            format!("Use fewer rows or columns, a lower {MAX_CATEGORIES}, or a smaller {SIZE}."),
+        )
     };
     if values as u64 > MAX_VALUES || u32::try_from(rows).is_err() {
         return Err(refuse("are past the limit of 2^34 values in 2^32 rows".into()));

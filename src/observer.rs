@@ -22,6 +22,8 @@ pub enum Event<'a> {
         /// About how many there are.
         total: u64,
     },
+    /// What is about to be trained, and where.
+    Start(&'a str),
     /// Training turns to the recipe of this name.
     Recipe(&'a str),
     /// Training has taken some more steps.

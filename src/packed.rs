@@ -23,7 +23,7 @@ pub mod each {
         serializer.collect_seq(lists.iter().map(|floats| Borrowed(floats)))
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Vec<f32>>, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<std::sync::Arc<[Vec<f32>]>, D::Error> {
         Ok(Vec::<&[u8]>::deserialize(deserializer)?.into_iter().map(bytemuck::pod_collect_to_vec).collect())
     }
 }

@@ -47,7 +47,7 @@ fn a_call_allocates_for_its_threads_and_not_for_its_steps() {
     let _turn = TURN.lock();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
     for name in ["online", "classic", "tabular"] {
-        let case = Case::new(name.parse::<Workload>().unwrap().settings().unwrap().setup());
+        let case = Case::new(name.parse::<Workload>().unwrap().settings().unwrap().setup);
         let steps = case.steps(0..STEPS as u64);
         let allocations = pool.install(|| {
             let mut engine = Device::Cpu.engine(case.job(), PlanChoice::Auto).unwrap();

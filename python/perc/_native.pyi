@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 from ._rows import Rows
 
 __version__: str
+# Each option that has a parameter, with that parameter.
+PARAMETERS: list[tuple[str, str]]
+# The options that name columns.
+COLUMNS: list[str]
 
 _T = TypeVar("_T")
 # A result, and the notes that the user should see.
@@ -25,7 +29,9 @@ class Trained(TypedDict):
 
 @final
 class Settings:
-    def __new__(cls, flags: Sequence[str], threads: int, progress: Callable[[str], object] | None) -> Settings: ...
+    def __new__(
+        cls, named: Sequence[tuple[str, Sequence[str]]], threads: int, progress: Callable[[str], object] | None
+    ) -> Settings: ...
 
 @final
 class Model:

@@ -4,6 +4,7 @@ mod model;
 mod rows;
 mod search;
 mod settings;
+mod spelling;
 
 use pyo3::prelude::*;
 
@@ -32,6 +33,9 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         std::sync::LazyLock::force(&super::settings::FIRST_PROCESS);
+        perc::options::set_spelling(super::spelling::as_parameter);
+        module.add("PARAMETERS", super::spelling::PARAMETERS)?;
+        module.add("COLUMNS", super::spelling::COLUMNS)?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
-use perc::options::ReadOptions;
+use perc::options::{ReadOptions, set_option};
 use perc::{Error, Event, Observer, Options};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -37,9 +37,15 @@ pub struct Settings {
 
 #[pymethods]
 impl Settings {
+    /// `named` is each option with its value, or the items of its list, as text.
     #[new]
-    fn new(flags: Vec<String>, threads: usize, progress: Option<Py<PyAny>>) -> PyResult<Self> {
-        let (options, read) = perc::cli::options(&flags).map_err(exception)?;
+    fn new(named: Vec<(String, Vec<String>)>, threads: usize, progress: Option<Py<PyAny>>) -> PyResult<Self> {
+        let mut options = Options::default();
+        let mut read = ReadOptions::default();
+        for (name, texts) in &named {
+            let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+            set_option(&mut options, &mut read, name, &texts).map_err(exception)?;
+        }
         Ok(Self { options, read, threads, progress })
     }
 }

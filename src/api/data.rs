@@ -1,8 +1,8 @@
 //! Rows to train on or to answer for.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::data::slices::{Inputs, Slices, Targets};
+use crate::data::slices::{self, Inputs, Slices, Targets};
 use crate::data::{ReadOptions, Source, Store};
 use crate::encode::{DataSet, Matrix};
 use crate::error::require;
@@ -26,6 +26,19 @@ impl<'a> Data<'a> {
     /// The same, where the format is not all left to be inferred.
     pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions, observer: &mut dyn Observer) -> Result<Self> {
         Source::locate(path.as_ref(), &Store::from_env(), options, observer).map(|source| Self(Rows::Files(source)))
+    }
+
+    /// The same for one of [`Source::groups`].
+    pub(crate) fn open_group(paths: &[PathBuf], options: &ReadOptions, observer: &mut dyn Observer) -> Result<Self> {
+        Source::locate_group(paths, &Store::from_env(), options, observer).map(|source| Self(Rows::Files(source)))
+    }
+
+    /// Takes the rows of `test` as the test part, which training scores at the end. Both must be files.
+    pub fn with_test(self, test: Data<'_>) -> Result<Self> {
+        match (self.0, test.0) {
+            (Rows::Files(own), Rows::Files(test)) => Ok(Self(Rows::Files(own.with_test(test)))),
+            _ => Err(Error::Settings("only files have a test part. `Model::evaluate` scores any rows.".into())),
+        }
     }
 
     /// Rows of `width` numbers, one after another. NaN is missing, and every other value means just itself.
@@ -131,6 +144,24 @@ impl<'a> Data<'a> {
             Rows::Slices(slices) => change(slices).map(|()| self),
             Rows::Files(_) => Err(Error::Settings("a file has its own names and targets, and takes no weights".into())),
         }
+    }
+
+    /// A name for files that are made from it.
+    pub(crate) fn name(&self) -> &str {
+        self.source().map_or(slices::NAME, Source::name)
+    }
+
+    /// Every file that it reads.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.source().into_iter().flat_map(Source::files)
+    }
+
+    pub(crate) fn is_album(&self) -> bool {
+        self.source().is_some_and(Source::is_album)
+    }
+
+    fn source(&self) -> Option<&Source> {
+        if let Rows::Files(source) = &self.0 { Some(source) } else { None }
     }
 
     pub(super) fn set(&self) -> &dyn DataSet {

@@ -1,5 +1,7 @@
-//! All that other programs see. It checks what they give, and holds no logic of its own.
+//! All that other programs see, and the way in for the command too. It checks what they give, and holds no logic of its own.
 
+#[cfg(feature = "train")]
+mod checkpoints;
 #[cfg(feature = "train")]
 mod data;
 mod graph;

@@ -2,10 +2,10 @@
 
 use super::data::Rows;
 use crate::data::slices::{self, Inputs, Slices};
-use crate::encode::{DataSet, Direct, Intake};
+use crate::encode::{DataSet, Direct, Intake, Table};
 use crate::engine::Devices;
-use crate::model::{self, Metrics};
-use crate::{Data, Model, Observer, Options, Prediction, Result};
+use crate::model::{self, Exam, Metrics, Threshold};
+use crate::{Data, Error, Model, Observer, Options, Prediction, Result};
 
 /// An answer for each row, in order.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,26 +56,52 @@ impl Model {
 
     /// The same on the device of `options`, and under their choices for new rows. The observer hears of odd cells.
     pub fn predict_with(&self, data: &Data<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Predictions> {
-        let (model, devices, hints) = (&self.0, options.devices()?, self.0.encoder.hints());
-        let answer = |values| Predictions { model: self.clone(), values };
+        let devices = options.devices()?;
+        let mut values = Vec::new();
+        if let Rows::Slices(slices) = &data.0
+            && let Some(predictions) = self.predict_directly(slices, options, &devices, observer)?
+        {
+            values = predictions.settled(self.outputs());
+        } else {
+            self.predict_in_blocks(data, &[], options, &devices, observer, |_, _, predictions| {
+                values.extend(predictions.settled(self.outputs()));
+                Ok::<(), Error>(())
+            })?;
+        }
+        Ok(Predictions { model: self.clone(), values })
+    }
+
+    /// Hands `take` the answers for a few rows at a time, with their table and the place of the first of them in it.
+    ///
+    /// The table has the columns named in `verbatim` as they were written.
+    pub(crate) fn predict_in_blocks<E: From<Error>>(
+        &self,
+        data: &Data<'_>,
+        verbatim: &[String],
+        options: &Options,
+        devices: &Devices,
+        observer: &mut dyn Observer,
+        mut take: impl FnMut(&Table, usize, model::Predictions) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let mut hints = self.0.encoder.hints();
+        hints.verbatim.extend(verbatim.iter().cloned());
         let batches = match &data.0 {
             Rows::Files(source) => source.batches(&hints)?,
-            Rows::Slices(slices) => match self.predict_directly(slices, options, &devices, observer)? {
-                Some(predictions) => return Ok(answer(predictions.settled(self.outputs()))),
-                None => Box::new([Slices { weights: &[], ..slices.clone() }.training(&hints)].into_iter()),
-            },
+            Rows::Slices(slices) => {
+                Box::new(std::iter::once(Slices { weights: &[], ..slices.clone() }.training(&hints)))
+            }
         };
-        let (mut intake, mut values) = (Intake::new(&model.encoder, &options.data), Vec::new());
+        let mut intake = Intake::new(&self.0.encoder, &options.data);
         for batch in batches {
             let mut batch = batch?;
-            let (source, inputs) = (batch.source().to_path_buf(), intake.inputs(&mut batch, observer)?);
-            for rows in model.in_steps(&inputs.every_row()) {
+            let inputs = intake.inputs(&mut batch, observer)?;
+            for rows in self.0.in_steps(&inputs.every_row()) {
                 observer.proceed()?;
-                values.extend(model.predict(&source, &inputs, rows, &devices)?.settled(self.outputs()));
+                take(&batch.table, rows[0] as usize, self.0.predict(batch.source(), &inputs, rows, devices)?)?;
             }
         }
         devices.tell_fault(observer);
-        intake.finish(observer).map(|()| answer(values))
+        Ok(intake.finish(observer)?)
     }
 
     fn predict_directly(
@@ -99,11 +125,22 @@ impl Model {
 
     /// Scores it on rows that have their targets: those of the test part, where there is one.
     pub fn evaluate(&self, data: &Data<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Score> {
+        self.evaluate_fully(data, options, None, observer).map(|exam| Score::new(&exam.metrics))
+    }
+
+    /// The same with each row's answer.
+    pub(crate) fn evaluate_fully(
+        &self,
+        data: &Data<'_>,
+        options: &Options,
+        threshold: Option<Threshold>,
+        observer: &mut dyn Observer,
+    ) -> Result<Exam> {
         let hints = self.0.encoder.hints();
         let rows = match &data.0 {
             Rows::Files(source) => source.part_to_score(&hints)?,
             Rows::Slices(slices) => Slices { weights: &[], ..slices.clone() }.training(&hints)?,
         };
-        self.0.evaluate(rows, &options.data, None, &options.devices()?, observer).map(|exam| Score::new(&exam.metrics))
+        self.0.evaluate(rows, &options.data, threshold, &options.devices()?, observer)
     }
 }

@@ -1,14 +1,15 @@
 //! The search of `perc tune`, on this machine or on many.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
-use crate::options::Limit;
-use crate::train::{self, Outcome, Standing, Training, Tuner, pack, unpack};
+use crate::train::{self, Checkpoints, Limit, Outcome, SearchResult, Standing, Tuner};
 use crate::{Data, Observer, Options, Result, Trained, report};
 
 /// Does what `perc tune` does, and writes no file.
 pub fn tune(data: &Data<'_>, options: &Options, limit: Limit, observer: &mut dyn Observer) -> Result<Tuned> {
-    Tuned::new(Tuner::new(data.set(), options, observer)?.run(limit, observer)?, observer)
+    Tuned::search(data, options, limit, None, observer)
 }
 
 /// What a search found.
@@ -21,6 +22,7 @@ pub struct Tuned {
     pub leaderboard: Vec<Trial>,
     /// What `perc train` needs, besides the options that were given, to train the winner.
     pub flags: Vec<String>,
+    pub(crate) details: Arc<SearchResult>,
 }
 
 /// One setting that a search tried.
@@ -40,16 +42,30 @@ pub struct Trial {
 }
 
 impl Tuned {
-    fn new((tuned, winner): (train::Tuned, Training), observer: &mut dyn Observer) -> Result<Self> {
+    pub(super) fn search(
+        data: &Data<'_>,
+        options: &Options,
+        limit: Limit,
+        checkpoints: Option<&Checkpoints>,
+        observer: &mut dyn Observer,
+    ) -> Result<Self> {
+        let mut tuner = Tuner::new(data.set(), options, limit, checkpoints, observer)?;
+        tuner.search(observer)?;
+        Self::finish(tuner, options, observer)
+    }
+
+    fn finish(tuner: Tuner<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
         let trial = |Standing { trial, round, outcome, settings }: &Standing| {
             let (loss, score) =
                 if let Outcome::Scored { loss, score, .. } = *outcome { (Some(loss), score) } else { (None, None) };
             Trial { trial: *trial, round: *round, loss, score, settings: serde_json::json!(settings) }
         };
-        let winner = winner.run(observer)?;
-        let (best, mut trained) = (report::leaderboard(&tuned, &winner.own.exam.metrics), Trained::new(winner));
-        trained.summary.insert_str(0, &format!("{best}\n"));
-        Ok(Self { trained, leaderboard: tuned.leaderboard.iter().map(trial).collect(), flags: tuned.flags })
+        let (search, winner) = tuner.finish(observer)?;
+        let best_trials = report::leaderboard(&search, &winner.own.exam.metrics);
+        let mut trained = Trained::new(winner, options);
+        trained.summary.insert_str(0, &format!("{best_trials}\n"));
+        let leaderboard = search.leaderboard.iter().map(trial).collect();
+        Ok(Self { trained, leaderboard, flags: search.winner.words(), details: search.into() })
     }
 }
 
@@ -57,45 +73,41 @@ impl Tuned {
 ///
 /// Send each machine the [rows](Self::rows) once. Then, until there are no [jobs](Self::jobs), have them
 /// [work](Self::work) on those, and [take](Self::take) their results. All three are bytes, for this version of perc.
-pub struct Search {
-    tuner: Tuner,
-    state: train::Search,
-}
+pub struct Search(Tuner<'static>);
 
 impl Search {
     /// Reads and encodes the data, and draws the trials.
     pub fn new(data: &Data<'_>, options: &Options, trials: usize, observer: &mut dyn Observer) -> Result<Self> {
-        let mut tuner = Tuner::new(data.set(), options, observer)?;
-        Ok(Self { state: tuner.search(trials)?, tuner })
+        Tuner::new(data.set(), options, Limit::Trials(trials), None, observer).map(Self)
     }
 
     /// The encoded rows and their folds.
     pub fn rows(&self) -> Vec<u8> {
-        self.tuner.packed_rows()
+        self.0.packed_rows()
     }
 
     /// Whether `auto` would take a GPU for it.
     pub fn gains_from_a_gpu(&self) -> bool {
-        self.tuner.gains_from_a_gpu(&self.state)
+        self.0.gains_from_a_gpu()
     }
 
     /// The populations of trials that can run now, side by side. Each stays here until its result is taken.
     pub fn jobs(&self) -> Vec<Vec<u8>> {
-        self.state.jobs().iter().map(pack).collect()
+        self.0.packed_jobs()
     }
 
-    /// Runs a job, and returns its result. The options are those of the search, with any device.
+    /// Runs a job, and returns its result. Of the options, only those of the device count.
     pub fn work(rows: &[u8], job: &[u8], options: &Options, observer: &mut dyn Observer) -> Result<Vec<u8>> {
-        train::work(rows, options, &unpack(job)?, observer).map(|result| pack(&result))
+        train::work(rows, job, options, observer)
     }
 
     /// Results may come in any order, and more than once.
     pub fn take(&mut self, result: &[u8]) -> Result<()> {
-        self.state.take(unpack(result)?)
+        self.0.take_packed(result)
     }
 
     /// Trains the winner here, once no jobs are left.
     pub fn finish(self, observer: &mut dyn Observer) -> Result<Tuned> {
-        Tuned::new(self.tuner.finish(&self.state, observer)?, observer)
+        Tuned::finish(self.0, &Options::default(), observer)
     }
 }

@@ -1,15 +1,18 @@
 //! Training, on all rows at once or a part at a time.
 
+use std::sync::Arc;
+
 use super::data::Rows;
 use crate::data::slices::Slices;
 use crate::encode::{Reason, Role};
-use crate::train::{self, Stream, Training};
+use crate::option::USE;
+use crate::train::{self, Incremental, TrainingResult};
 use crate::wording::quoted;
 use crate::{Data, Model, Observer, Options, Result, Score, report};
 
 /// Does what `perc train` does, and writes no file.
 pub fn train(data: &Data<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Trained> {
-    Training::new(data.set(), options, observer)?.run(observer).map(Trained::new)
+    Ok(Trained::new(train::train(data.set(), options, None, observer)?, options))
 }
 
 /// A finished run.
@@ -28,14 +31,15 @@ pub struct Trained {
     pub warnings: Vec<String>,
     /// The data, the settings and the scores, as `perc train` prints them.
     pub summary: String,
+    details: Option<Arc<TrainingResult>>,
 }
 
 impl Trained {
-    pub(super) fn new(trained: train::Trained) -> Self {
+    pub(super) fn new(trained: TrainingResult, options: &Options) -> Self {
         let identifiers =
             trained.schema.columns.iter().filter(|column| column.role == Role::LeftOut(Reason::Identifier));
         let left_out = identifiers.map(|column| {
-            format!("column {} looks like an identifier, and is left out. --use overrules.", quoted(&column.name))
+            format!("column {} looks like an identifier, and is left out. {USE} overrules.", quoted(&column.name))
         });
         Self {
             validation: trained.validation().map(Score::new),
@@ -43,15 +47,22 @@ impl Trained {
             epochs: trained.model.history.checks.last().map_or(0.0, |check| check.epoch),
             warnings: left_out.chain(trained.warnings.iter().cloned()).collect(),
             summary: report::account(&trained),
-            model: Model(trained.model.into()),
+            model: Model(trained.model.clone()),
+            details: options.keep_details.then(|| trained.into()),
         }
+    }
+
+    /// # Panics
+    /// Unless the options asked to keep them.
+    pub(crate) fn details(&self) -> &TrainingResult {
+        self.details.as_ref().expect("the command keeps the details")
     }
 }
 
 impl Model {
     /// Does what `perc train --from` does. Options for the network and the encoding are passed over.
     pub fn train_further(&self, data: &Data<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Trained> {
-        train(data, &options.continuing(self.0.clone()), observer)
+        train(data, &options.fine_tuning(self.0.clone()), observer)
     }
 }
 
@@ -59,7 +70,7 @@ impl Model {
 ///
 /// The first part settles the network, the classes, the categories and the scales, so it should be a fair sample.
 #[derive(Clone, Default)]
-pub struct Learner(Stream);
+pub struct Learner(Incremental);
 
 impl Learner {
     /// Takes each of these rows once, and returns their mean loss. After an error it is as it was.
@@ -82,12 +93,12 @@ impl Learner {
 
     /// Goes on exactly from [`Self::to_bytes`].
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Stream::from_bytes(bytes).map(Self)
+        Incremental::from_bytes(bytes).map(Self)
     }
 }
 
 impl From<Model> for Learner {
     fn from(model: Model) -> Self {
-        Self(Stream::of(model.0))
+        Self(Incremental::of(model.0))
     }
 }

@@ -9,10 +9,10 @@ use serde::Serialize;
 
 pub use self::workloads::Workload;
 use crate::engine::gpu::PlanChoice;
-use crate::engine::{Device, Losses, Precision};
+use crate::engine::{Device, Precision};
 use crate::network::{Activation, Method};
 use crate::rows::Examples;
-use crate::train::{Pools, Run, Settings};
+use crate::train::{Pools, Run};
 use crate::{Observer, Result};
 
 const PASSES: usize = 5;
@@ -68,26 +68,21 @@ pub fn time(
     observer: &dyn Observer,
 ) -> Result<Timing> {
     let precision = device.precision(request.precision, &mut ());
-    let (rows, settings) = (examples.inputs.every_row(), Settings { precision, ..workload.settings()? });
+    let rows = examples.inputs.every_row();
+    let mut settings = workload.settings()?;
+    settings.setup.precision = precision;
     let variants = std::slice::from_ref(&settings);
-    let state = Run::first_state(variants, |_, seed| settings.init.weights(&settings.network, seed))?;
-    let mut run = Run::new(variants, examples.clone(), &Pools::of(&rows), (device, request.plan), state)?;
-    let (us_per_step, steps) = median_time(|steps| {
-        let (end, mut in_flight) = (run.step + steps, None);
-        while run.step < end {
-            observer.proceed()?;
-            let started = run.advance(run.call_steps.min(end - run.step))?;
-            in_flight.replace(started).map(Losses::wait).transpose()?;
-        }
-        in_flight.map(Losses::wait).transpose().map(drop)
-    })?;
+    let state = Run::first_state(variants, |_, seed| settings.init.weights(&settings.setup.network, seed))?;
+    let mut run = Run::new(variants, examples.clone(), &Pools::of(&rows), device, request.plan, state)?;
+    let (us_per_step, steps) = median_time(|steps| run.train_until(run.step + steps, |_| observer.proceed()))?;
 
     let mut us_per_predicted_row = None;
     if request.prediction {
-        let count = (MOST_SCORES / settings.members / settings.network.outputs()).clamp(1, PREDICTED_ROWS);
+        let count = (MOST_SCORES / settings.setup.members / settings.setup.network.outputs()).clamp(1, PREDICTED_ROWS);
         let (state, rows) = (run.engine.state()?, &rows[..rows.len().min(count)]);
         let members: Vec<&[f32]> = state.members.iter().map(|member| &member.weights[..]).collect();
-        let predict = |_| observer.proceed().and(device.predict(&settings.network, &members, &examples.inputs, rows));
+        let predict =
+            |_| observer.proceed().and(device.predict(&settings.setup.network, &members, &examples.inputs, rows));
         let (us, _) = median_time(|calls| (0..calls).map(predict).try_for_each(|scores| scores.map(drop)))?;
         us_per_predicted_row = Some(us / rows.len() as f64);
     }
@@ -100,9 +95,9 @@ pub fn time(
     }
     Ok(Timing {
         workload: workload.name.clone(),
-        network: settings.network.to_string(),
-        batch: settings.batch,
-        members: settings.members,
+        network: settings.setup.network.to_string(),
+        batch: settings.setup.batch,
+        members: settings.setup.members,
         optimizer: workload.method,
         activation: workload.activation,
         device: device.to_string(),

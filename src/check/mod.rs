@@ -6,37 +6,18 @@
 mod cases;
 mod differences;
 mod engines;
+mod outcome;
 mod worked;
 
-use serde::Serialize;
-
 pub use self::cases::{Case, cases};
+pub use self::outcome::Outcome;
+use self::outcome::relative_error;
 use crate::engine::audit::worst;
 use crate::engine::cpu::{CpuEngine, NarrowEngine};
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Engine, Precision};
 use crate::gpu::{Adapter, Limits};
 use crate::{Observer, Result};
-
-/// One comparison.
-#[derive(Clone, Debug, Serialize)]
-pub struct Outcome {
-    /// What was checked, such as a plan on a device.
-    pub subject: String,
-    pub case: String,
-    /// What was compared.
-    pub quantity: &'static str,
-    /// The relative error. It is infinite where a value is not a number.
-    pub error: f64,
-    pub tolerance: f64,
-    pub passed: bool,
-}
-
-impl Outcome {
-    fn new(subject: &str, case: &str, quantity: &'static str, error: f64, tolerance: f64) -> Self {
-        Self { subject: subject.into(), case: case.into(), quantity, error, tolerance, passed: error <= tolerance }
-    }
-}
 
 /// Checks the reference and the CPU engine, and every plan on `adapter`: with its own limits and with the defaults,
 /// and in mixed precision if it has that.
@@ -73,13 +54,6 @@ pub fn run(adapter: Option<&Adapter>, observer: &mut dyn Observer) -> Result<Vec
         observer.notify(crate::Event::Cases { done, total: cases.len() as u64 });
     }
     Ok(outcomes)
-}
-
-/// The largest difference, as a share of the largest wanted value.
-fn relative_error<T: Copy + Into<f64>>(got: &[T], want: &[T]) -> f64 {
-    let differences = got.iter().zip(want).map(|(&got, &want)| (got.into() - want.into()).abs());
-    let scale = want.iter().fold(f64::MIN_POSITIVE, |scale, &want| scale.max(want.into().abs()));
-    if got.len() == want.len() { worst(differences) / scale } else { f64::INFINITY }
 }
 
 #[cfg(test)]

@@ -52,8 +52,7 @@ impl Console {
     /// Lets `write` fill stdout.
     pub fn output(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
         self.end_task();
-        let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-        write(&mut out).and_then(|()| out.flush()).context("cannot write the output")
+        write_stdout(write)
     }
 
     fn progress(&mut self, name: &str, done: u64, total: u64, detail: String) {
@@ -87,6 +86,11 @@ impl Console {
     }
 }
 
+pub fn write_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    write(&mut out).and_then(|()| out.flush()).context("cannot write the output")
+}
+
 impl Observer for Console {
     fn notify(&mut self, event: Event<'_>) {
         match event {
@@ -94,6 +98,7 @@ impl Observer for Console {
             Event::Download { file, received, total } => {
                 self.progress(&format!("downloading {file}"), received, total, String::new());
             }
+            Event::Start(what) => self.tell(what),
             Event::Recipe(name) => self.recipe = name.into(),
             Event::Training { share, loss } => {
                 let loss = if loss < 1e4 { format!("{loss:.4}") } else { format!("{loss:.1e}") };

@@ -17,7 +17,7 @@ const GRACE: Duration = Duration::from_millis(420);
 
 static CANCELLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
-static FAREWELL: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
+static ON_FAILURE: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 
 /// Without these handlers a signal still ends the program, only less tidily.
 pub fn watch() {
@@ -39,7 +39,7 @@ pub fn watch() {
         if !IS_ENDING.load(Ordering::Relaxed) {
             _ = writeln!(std::io::stderr(), "\nerror: {}", crate::Error::Cancelled);
         }
-        say_farewell();
+        finish_failure();
         std::process::exit(INTERRUPTED.into());
     });
 }
@@ -49,13 +49,13 @@ pub fn cancelled() -> bool {
 }
 
 /// Sets what is done, on any thread, if the command fails or is stopped.
-pub fn set_farewell(farewell: impl FnOnce() + Send + 'static) {
-    *FAREWELL.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(farewell));
+pub fn on_failure(action: impl FnOnce() + Send + 'static) {
+    *ON_FAILURE.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(action));
 }
 
 /// A second thread waits here until the first has finished.
-pub fn say_farewell() {
+pub fn finish_failure() {
     IS_ENDING.store(true, Ordering::Relaxed);
-    let mut farewell = FAREWELL.lock().unwrap_or_else(PoisonError::into_inner);
-    farewell.take().into_iter().for_each(|farewell| farewell());
+    let mut action = ON_FAILURE.lock().unwrap_or_else(PoisonError::into_inner);
+    action.take().into_iter().for_each(|action| action());
 }

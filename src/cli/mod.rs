@@ -1,42 +1,27 @@
-//! The command line. Each command parses its flags, calls the library and prints.
+//! The command line.
 
-mod bench;
-mod check;
-mod completions;
+mod arguments;
+mod commands;
 mod console;
-mod devices;
-mod errand;
-mod eval;
-mod export;
 mod flags;
-mod inspect;
 mod interrupts;
-mod lab;
 mod page;
-mod predict;
 mod repeat;
-mod train;
-mod train_flags;
-mod tune;
+mod run_output;
 
 use std::backtrace::Backtrace;
 use std::ffi::OsString;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
-use std::path::Path;
-use std::str::FromStr;
 use std::sync::Mutex;
-use std::time::Duration;
 
-use crate::engine::DeviceChoice;
-use crate::gpu::Adapter;
-use crate::model::Model;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
+use self::commands::{bench, check, completions, devices, eval, export, inspect, lab, predict, train, tune};
 use self::console::Console;
-use self::train_flags::OptionFlags;
+use self::flags::{ForTraining, OptionFlags};
 use crate::data::ReadOptions;
+use crate::option;
 use crate::train::Options;
 
 const EXAMPLES: &str = "\
@@ -69,13 +54,13 @@ struct Cli {
 enum Command {
     Train(Box<train::Train>),
     Tune(Box<tune::Tune>),
-    Eval(eval::Eval),
-    Predict(predict::Predict),
+    Eval(Box<eval::Eval>),
+    Predict(Box<predict::Predict>),
     Inspect(Box<inspect::Inspect>),
     Export(export::Export),
     Check(check::Check),
     Devices(devices::Devices),
-    Bench(bench::Bench),
+    Bench(Box<bench::Bench>),
     Lab(Box<lab::Lab>),
     Completions(completions::Completions),
 }
@@ -89,7 +74,7 @@ impl Command {
             Self::Predict(command) => command.run(console),
             Self::Inspect(command) => command.run(console),
             Self::Export(command) => command.run(console),
-            Self::Completions(command) => command.run(console),
+            Self::Completions(command) => command.run(Cli::command(), console),
             Self::Check(command) => command.run(console),
             Self::Devices(command) => command.run(console),
             Self::Bench(command) => command.run(console),
@@ -98,27 +83,23 @@ impl Command {
     }
 }
 
-/// Reads flags of `perc train`, without DATA, as other languages' bindings may want to.
+/// Reads flags of `perc train`, without DATA.
 pub fn options(flags: &[String]) -> crate::Result<(Options, ReadOptions)> {
     #[derive(Parser)]
     #[command(no_binary_name = true, disable_help_flag = true, allow_negative_numbers = true)]
     struct Flags {
         #[command(flatten)]
-        own: OptionFlags,
+        own: OptionFlags<ForTraining>,
     }
-    let problem = |error: clap::Error| {
-        let text = error.to_string();
-        let lines = text.trim_start_matches("error: ").lines().take_while(|line| !line.starts_with(['U', 'F']));
-        crate::Error::Settings(lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"))
-    };
-    let Flags { own } = Flags::try_parse_from(flags).map_err(problem)?;
-    Ok((own.options(), own.files.read_options()))
+    let Flags { own } = Flags::try_parse_from(flags).map_err(|error| crate::Error::Settings(error.to_string()))?;
+    Ok((own.options, own.read))
 }
 
 /// Runs a command, given with the program's name first, and returns its exit code.
 ///
-/// It takes over the process's signals and panics, so the process should then end.
+/// It takes over the process's signals and panics, and how messages name options, so the process should then end.
 pub fn main(words: Vec<OsString>) -> u8 {
+    option::set_spelling(option::as_flag);
     let cli = Cli::parse_from(&words);
     let mut console = Console::new(cli.json, words);
     interrupts::watch();
@@ -138,51 +119,11 @@ pub fn main(words: Vec<OsString>) -> u8 {
     console.tell(&format!("error: {error:#}"));
     // A run that diverged would do so again.
     if !matches!(error.downcast_ref(), Some(crate::Error::Diverged { .. })) {
-        interrupts::say_farewell();
+        interrupts::finish_failure();
     }
     match error.downcast_ref() {
         Some(crate::Error::Settings(_)) => 2,
         Some(crate::Error::Cancelled) => interrupts::INTERRUPTED,
         _ => 1,
-    }
-}
-
-/// Parses one of an enum's names, and lists them in the help.
-fn named<T>() -> impl TypedValueParser<Value = T>
-where
-    T: strum::VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
-}
-
-fn time(text: &str) -> Result<Duration, &'static str> {
-    let unit = if text.ends_with(|last: char| last.is_ascii_digit()) { "s" } else { "" };
-    let zero = if text.starts_with('.') { "0" } else { "" };
-    let time = format!("{zero}{text}{unit}").to_lowercase().parse::<jiff::SignedDuration>().ok();
-    time.filter(jiff::SignedDuration::is_positive)
-        .map(|time| time.unsigned_abs())
-        .ok_or("expected a time such as 60s, 5m or 1.5h")
-}
-
-fn load_model(path: &Path, console: &mut Console) -> crate::Result<Model> {
-    let model = Model::load(path)?;
-    if model.is_unfinished() {
-        let step = model.history().kept_step;
-        console
-            .tell(&format!("note: {} is a checkpoint. Its best model so far is that of step {step}.", path.display()));
-    }
-    Ok(model)
-}
-
-/// The adapter of a command that examines devices. For those, `auto` takes any adapter, and does without if none.
-fn adapter_beside_cpu(choice: &DeviceChoice, console: &mut Console) -> crate::Result<Option<Adapter>> {
-    match choice {
-        DeviceChoice::Cpu => Ok(None),
-        DeviceChoice::Auto => {
-            let adapter =
-                choice.adapter().inspect_err(|_| console.tell("note: no GPU was found, so this is the CPU alone"));
-            Ok(adapter.ok())
-        }
-        DeviceChoice::Gpu | DeviceChoice::Numbered(_) | DeviceChoice::Named(_) => choice.adapter().map(Some),
     }
 }

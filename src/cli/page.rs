@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use crate::engine::{DeviceChoice, Devices, Precision};
 use crate::files::Destination;
 use crate::model::{Exam, Importance, Model};
+use crate::option::OptionName;
 
-use super::Console;
+use super::console::Console;
 
 pub struct Page {
     path: PathBuf,
@@ -23,7 +24,10 @@ impl Page {
             let problem = format!("--report needs a name of its own that ends in .html, not {}", path.display());
             return Err(crate::Error::Settings(problem));
         }
-        Ok(Self { path: path.into(), destination: Destination::new(path, "--report", inputs.chain([model]))? })
+        Ok(Self {
+            path: path.into(),
+            destination: Destination::new(path, OptionName("report"), inputs.chain([model]))?,
+        })
     }
 
     pub fn write(

@@ -4,10 +4,11 @@
 const SWITCHES: [&str; 3] = ["--json", "--resume", "--restart"];
 
 /// The words after the subcommand `own`, under another `name`, without the flags in `dropped`, and with `added`.
-pub fn command(given: &[std::ffi::OsString], [own, name]: [&str; 2], dropped: &[&str], added: &[String]) -> String {
+pub fn command(given: &[std::ffi::OsString], own: &str, name: &str, dropped: &[&str], added: &[String]) -> String {
     let mut given = given.iter().skip(1).map(|word| word.to_string_lossy().into_owned());
     let before: Vec<String> = given.by_ref().take_while(|word| word != own).collect();
-    let (mut given, mut words) = (before.into_iter().chain(given), vec!["perc".into(), name.into()]);
+    let mut given = before.into_iter().chain(given);
+    let mut words = vec!["perc".into(), name.into()];
     while let Some(word) = given.next() {
         if word == "--" {
             // All that follows is the data's name.

@@ -7,21 +7,13 @@ use walkdir::WalkDir;
 
 use super::pairs;
 use super::pictures::{decode_file, rows};
+use super::pictures::{has_extension, is_named_so};
 use crate::encode::table::Chunk;
 use crate::encode::{Cell, Data, Part, PictureFile};
 use crate::wording::count;
 use crate::{Error, Result};
 
-const EXTENSIONS: [&str; 6] = ["png", "jpg", "jpeg", "jpe", "jfif", "bmp"];
 const OTHER_EXTENSIONS: [&str; 9] = ["gif", "webp", "tif", "tiff", "heic", "heif", "avif", "ppm", "pgm"];
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
-}
-
-pub fn is_named_so(path: &Path) -> bool {
-    has_extension(path, &EXTENSIONS)
-}
 
 /// The part that a folder's name speaks of, also as in `trainset`, `test1` and `dev`.
 fn part_of(folder: &Path) -> Option<Part> {

@@ -1,5 +1,7 @@
 //! Tells a file's format from its first bytes. Names say too little: browsers unpack files and keep their names.
 
+use crate::option::ENCODING;
+
 pub const FETCH_AGAIN: &str = "Download or copy it again.";
 /// How many bytes tell a format.
 pub const START_BYTES: usize = 1024;
@@ -94,9 +96,9 @@ impl Format {
     }
 
     /// What a file of this format is, and what to do with it where an array of numbers was expected.
-    pub fn describe(self) -> (&'static str, &'static str) {
+    pub fn describe(self) -> (&'static str, String) {
         let remedy = "Give it by itself, under another name, or fetch the right file.";
-        match self {
+        let (what, remedy) = match self {
             Self::Idx => ("an IDX file", remedy),
             Self::Npy => ("a NumPy file", remedy),
             Self::Zip => ("a zip archive", "Unpack it, and give the folder."),
@@ -104,9 +106,13 @@ impl Format {
             Self::Picture => ("a picture", remedy),
             Self::Text => ("text", remedy),
             Self::UnmarkedUtf16 => {
-                ("UTF-16 text without a byte-order mark", "Pass --encoding utf-16le or --encoding utf-16be.")
+                return (
+                    "UTF-16 text without a byte-order mark",
+                    format!("Pass {} or {}.", ENCODING.with("utf-16le"), ENCODING.with("utf-16be")),
+                );
             }
             Self::Foreign(what, remedy) => (what, remedy),
-        }
+        };
+        (what, remedy.into())
     }
 }

@@ -1,7 +1,9 @@
 //! An open file or standard input, unpacked if it is gzipped.
 
+use crate::encode::Data;
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -164,4 +166,12 @@ impl Seek for SharedFile {
         self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
         Ok(self.position)
     }
+}
+
+/// A part's rows, a batch at a time. Text and Parquet come in many batches, and other formats in one.
+pub type Batches<'a> = Box<dyn Iterator<Item = Result<Data>> + 'a>;
+
+/// Runs a decoder from another crate. Some of them panic on a damaged file, which is the file's fault.
+pub fn guarded<T>(path: &Path, decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| Err(damaged(path, "its decoder gave up")))
 }

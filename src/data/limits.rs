@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::option::ALLOW_LARGE;
 use crate::wording::thousands;
 use crate::{Error, Result};
 
@@ -14,7 +15,9 @@ pub const MAX_FILLED_CELLS: u64 = 1 << 30;
 const FREE_BYTES: u64 = 64 << 20;
 const MOST_GROWTH: u64 = 150;
 
-pub const IF_REAL: &str = "If that is right and there is memory for it, pass --allow-large.";
+pub fn if_real() -> String {
+    format!("If that is right and there is memory for it, pass {ALLOW_LARGE}.")
+}
 
 pub fn check_columns(path: &Path, columns: usize) -> Result<()> {
     if columns <= MAX_COLUMNS { Ok(()) } else { Err(too_wide(path)) }
@@ -31,5 +34,5 @@ pub fn check_growth(path: &Path, packed: u64, unpacked: u64) -> Result<()> {
     }
     let problem =
         format!("unpacks to over {} MiB and over {MOST_GROWTH} times its size, which is the limit", FREE_BYTES >> 20);
-    Err(Error::file(path, problem, IF_REAL))
+    Err(Error::file(path, problem, if_real()))
 }

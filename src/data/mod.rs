@@ -18,19 +18,18 @@ mod text;
 mod xlsx;
 
 use std::collections::BTreeMap;
-use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 
 use self::album::Album;
 pub use self::download::Store;
+pub use self::input::Batches;
+use self::input::guarded;
 use self::options::Request;
 pub use self::options::{Encoding, ReadOptions, Separator};
 use self::place::Place;
 use crate::encode::{Data, DataSet, Hints, Part, Preview};
+use crate::option::TEST;
 use crate::{Error, Observer, Result};
-
-/// A part's rows, a batch at a time. Text and Parquet come in many batches, and other formats in one.
-pub type Batches<'a> = Box<dyn Iterator<Item = Result<Data>> + 'a>;
 
 /// A data set that has been found, but not yet read.
 pub struct Source {
@@ -62,7 +61,7 @@ impl Source {
 
     /// One for each path, except that a run of picture files is one together. Each is opened in its turn.
     pub fn groups(paths: &[PathBuf]) -> impl Iterator<Item = &[PathBuf]> {
-        paths.chunk_by(|one, next| [one, next].iter().all(|path| album::is_named_so(path) && path.is_file()))
+        paths.chunk_by(|one, next| [one, next].iter().all(|path| pictures::is_named_so(path) && path.is_file()))
     }
 
     /// As [`Self::locate`], for one of [`Self::groups`].
@@ -89,7 +88,7 @@ impl Source {
             return Err(Error::file(
                 path,
                 "holds several training, validation or test parts",
-                "Give the one that you mean, and a test part with --test.",
+                format!("Give the one that you mean, and a test part with {TEST}."),
             ));
         }
         // A lone part is training data, whatever its files are called.
@@ -170,12 +169,6 @@ impl DataSet for Source {
     fn preview(&self) -> Option<Preview> {
         if let Place::Arrays(pair) = &self.parts[&Part::Training] { arrays::preview(pair, &self.options) } else { None }
     }
-}
-
-/// Runs a decoder from another crate. Some of them panic on a damaged file, which is the file's fault.
-fn guarded<T>(path: &Path, decode: impl FnOnce() -> Result<T>) -> Result<T> {
-    std::panic::catch_unwind(AssertUnwindSafe(decode))
-        .unwrap_or_else(|_| Err(input::damaged(path, "its decoder gave up")))
 }
 
 fn name_of(path: &Path) -> String {

@@ -4,24 +4,27 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::encode::{Hints, Mark};
+use crate::option::fields::options;
 
-/// The flags for reading files, which `docs/data.md` explains.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ReadOptions {
-    /// What stands between the cells of a line.
-    pub separator: Option<Separator>,
-    /// The decimal mark.
-    pub decimal: Option<Mark>,
-    /// Whether the first row names the columns.
-    pub header: Option<bool>,
-    /// How many lines stand above the table.
-    pub skip: Option<u64>,
-    /// The text's encoding.
-    pub encoding: Option<Encoding>,
-    /// A workbook's sheet, by name or by position from 1.
-    pub sheet: Option<String>,
-    /// Lifts the limit on how far a file may grow in memory.
-    pub allow_large: bool,
+options! {
+    /// The flags for reading files, which `docs/data.md` explains.
+    #[derive(Clone, Debug, Default, PartialEq)]
+    pub struct ReadOptions {
+        /// What stands between the cells of a line.
+        pub separator: Option<Separator>,
+        /// The decimal mark.
+        pub decimal: Option<Mark>,
+        /// Whether the first row names the columns.
+        pub header: Option<bool>,
+        /// How many lines stand above the table.
+        pub skip: Option<u64>,
+        /// The text's encoding.
+        pub encoding: Option<Encoding>,
+        /// A workbook's sheet, by name or by position from 1.
+        pub sheet: Option<String>,
+        /// Lifts the limit on how far a file may grow in memory.
+        pub allow_large: bool,
+    }
 }
 
 /// One reading of a file.

@@ -6,9 +6,10 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::album;
+use super::pictures;
 use crate::encode::Part;
 use crate::encode::spelling::words::of_name;
+use crate::option::TEST;
 use crate::{Error, Result};
 
 /// How many folders deep to look. torchvision keeps the files in `MNIST/raw`.
@@ -166,7 +167,7 @@ fn parts(folder: &Path, names: &[Name]) -> Result<Vec<(Part, Pair)>> {
         return Err(Error::file(
             folder,
             problem,
-            "Give one set's file of pictures, and its test pictures with --test.",
+            format!("Give one set's file of pictures, and its test pictures with {TEST}."),
         ));
     }
     // Labels whose pictures are missing would otherwise make a test part pass for training data.
@@ -191,7 +192,7 @@ fn nearest(folder: &Path) -> Result<Vec<Name>> {
     while let Some((folder, meaning, depth)) = level.pop_front() {
         // A folder below that cannot be read may have nothing to do with the data.
         for path in if depth == 0 { entries(&folder)? } else { entries(&folder).unwrap_or_default() } {
-            if album::is_named_so(&path) {
+            if pictures::is_named_so(&path) {
                 continue;
             }
             if !path.is_dir() {

@@ -24,10 +24,7 @@ const LIGHT: u8 = 224;
 pub fn decode(bytes: &[u8]) -> std::result::Result<Decoded, (String, &'static str)> {
     let remedy = match Format::of(bytes) {
         Format::Picture => "Replace the picture, or remove it.",
-        other @ (Format::Foreign(..) | Format::UnmarkedUtf16) => {
-            let (what, remedy) = other.describe();
-            return Err((format!("is {what}, not a PNG, JPEG or BMP picture"), remedy));
-        }
+        Format::Foreign(what, remedy) => return Err((format!("is {what}, not a PNG, JPEG or BMP picture"), remedy)),
         other => return Err((format!("is {}, not a picture", other.describe().0), "Remove it.")),
     };
     let damaged =
@@ -129,4 +126,14 @@ pub fn rows(source: &Path, labels: Option<Chunk>, paths: &[PathBuf], files: Vec<
     let names = Chunk::of_cells(paths.iter().map(|path| Cell::Text(path.to_string_lossy())));
     table.push(labels.into_iter().chain([names]).collect(), &Lines::run(1, files.len()));
     Data::new(table, Some(Pictures::Files(files)))
+}
+
+pub const EXTENSIONS: [&str; 6] = ["png", "jpg", "jpeg", "jpe", "jfif", "bmp"];
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+pub fn is_named_so(path: &Path) -> bool {
+    has_extension(path, &EXTENSIONS)
 }

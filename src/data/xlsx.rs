@@ -13,6 +13,7 @@ use super::options::Request;
 use crate::encode::spelling::{date, number, words};
 use crate::encode::table::{CHUNK_ROWS, names};
 use crate::encode::{Cell, Data, Hints};
+use crate::option::SHEET;
 use crate::wording::{count, listed, quoted};
 use crate::{Error, Result};
 
@@ -134,7 +135,7 @@ fn choose_sheet(path: &Path, workbook: &mut Workbook, request: Request) -> Resul
     };
     let (sheet, others) = (sheets[best].1, others(sheets[best].1));
     let note = |others| {
-        format!("{}: read the sheet {}, and not {}. --sheet chooses.", path.display(), quoted(sheet), listed(others, 5))
+        format!("{}: read the sheet {}, and not {}. {SHEET} chooses.", path.display(), quoted(sheet), listed(others, 5))
     };
     Ok((sheet.into(), (!others.is_empty()).then(|| note(others.into_iter())).into_iter().collect()))
 }

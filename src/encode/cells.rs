@@ -4,8 +4,6 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
-use super::Matrix;
-
 /// A run of numbers.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cells {
@@ -22,14 +20,6 @@ impl Cells {
             numbers.chunks(64).all(are_bytes).then(|| numbers.iter().map(|&number| nearest_byte(number)).collect())
         });
         bytes.map_or(Self::Numbers(numbers), Self::Bytes)
-    }
-
-    /// As rows of this width.
-    pub(crate) fn matrix(&self, width: usize) -> Matrix<'_> {
-        match self {
-            Self::Bytes(bytes) => Matrix::new(bytes, width, false),
-            Self::Numbers(numbers) => Matrix::new(numbers, width, false),
-        }
     }
 
     pub(crate) fn count(&self) -> usize {

@@ -6,60 +6,63 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use super::DateOrder;
+use crate::option::fields::options;
 
-/// The data flags, which `docs/tables.md` and `docs/pictures.md` explain.
-///
-/// A column is given by its name, or else as `first`, `last` or a position from 1.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct Choices {
-    /// The columns to predict.
-    #[serde(rename = "target")]
-    pub targets: Vec<String>,
-    /// Whether to predict a class or a number.
-    pub task: Option<Task>,
-    /// Columns to leave out.
-    #[serde(rename = "ignore")]
-    pub ignored: Vec<String>,
-    /// Columns that are inputs even if they look like identifiers.
-    #[serde(rename = "use")]
-    pub used: Vec<String>,
-    /// Columns whose values are names.
-    pub categorical: Vec<String>,
-    /// Columns of numbers, in which all else is missing.
-    pub numeric: Vec<String>,
-    /// A column whose equal values mark related rows, which validation keeps together.
-    pub group: Option<String>,
-    /// A column that orders the rows in time. Validation takes the latest.
-    pub time_order: Option<String>,
-    /// What stands for a missing value.
-    pub missing: Option<MissingValues>,
-    /// The order of a date such as `01/02/03`.
-    pub date_order: Option<DateOrder>,
-    /// How many of a column's categories get an input of their own.
-    pub max_categories: Option<usize>,
-    /// In a column of many categories, the fewest rows of one that gets an input and is stored. The default is 5.
-    pub min_frequency: Option<usize>,
-    /// Whether spellings that differ in letter case are different categories.
-    pub match_case: bool,
-    /// Whether a row is a picture.
-    pub form: Option<Form>,
-    /// The size that pictures are brought to.
-    pub size: Option<Size>,
-    /// The channels that they are brought to.
-    pub colour: Option<Colour>,
-    /// Whether pictures are stored with rows and columns swapped.
-    pub transpose: Option<bool>,
-    /// Accept new rows whose columns are unlike those of training.
-    #[serde(skip)]
-    pub allow_drift: bool,
-    /// Columns of new rows, each with the unit of the numbers that have none, there or in training.
-    #[serde(rename = "unit")]
-    pub units: Vec<(String, String)>,
-    /// The zone of the times that have no offset, where either training or the new rows have offsets.
-    pub time_zone: Option<String>,
-    /// Only resize new pictures.
-    pub no_matching: bool,
+options! {
+    /// The data flags, which `docs/tables.md` and `docs/pictures.md` explain.
+    ///
+    /// A column is given by its name, or else as `first`, `last` or a position from 1.
+    #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+    #[serde(rename_all = "kebab-case")]
+    pub struct Choices {
+        /// The columns to predict.
+        #[serde(rename = "target")]
+        pub targets: Vec<String>,
+        /// Whether to predict a class or a number.
+        pub task: Option<Task>,
+        /// Columns to leave out.
+        #[serde(rename = "ignore")]
+        pub ignored: Vec<String>,
+        /// Columns that are inputs even if they look like identifiers.
+        #[serde(rename = "use")]
+        pub used: Vec<String>,
+        /// Columns whose values are names.
+        pub categorical: Vec<String>,
+        /// Columns of numbers, in which all else is missing.
+        pub numeric: Vec<String>,
+        /// A column whose equal values mark related rows, which validation keeps together.
+        pub group: Option<String>,
+        /// A column that orders the rows in time. Validation takes the latest.
+        pub time_order: Option<String>,
+        /// What stands for a missing value.
+        pub missing: Option<MissingValues>,
+        /// The order of a date such as `01/02/03`.
+        pub date_order: Option<DateOrder>,
+        /// How many of a column's categories get an input of their own.
+        pub max_categories: Option<usize>,
+        /// In a column of many categories, the fewest rows of one that gets an input and is stored. The default is 5.
+        pub min_frequency: Option<usize>,
+        /// Whether spellings that differ in letter case are different categories.
+        pub match_case: bool,
+        /// Whether a row is a picture.
+        pub form: Option<Form>,
+        /// The size that pictures are brought to.
+        pub size: Option<Size>,
+        /// The channels that they are brought to.
+        pub colour: Option<Colour>,
+        /// Whether pictures are stored with rows and columns swapped.
+        pub transpose: Option<bool>,
+        /// Accept new rows whose columns are unlike those of training.
+        #[serde(skip)]
+        pub allow_drift: bool,
+        /// Columns of new rows, each with the unit of the numbers that have none, there or in training.
+        #[serde(rename = "unit")]
+        pub units: Vec<(String, String)>,
+        /// The zone of the times that have no offset, where either training or the new rows have offsets.
+        pub time_zone: Option<String>,
+        /// Only resize new pictures.
+        pub no_matching: bool,
+    }
 }
 
 /// What kind of answer a model gives.

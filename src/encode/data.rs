@@ -14,6 +14,20 @@ pub struct Data {
 }
 
 impl Data {
+    /// Makes a column of each pixel, followed by the targets.
+    pub(super) fn spread_into_columns(&mut self, choices: &Choices) -> Result<()> {
+        let Some(pictures) = self.pictures.take() else { return Ok(()) };
+        let array = pictures.gather(&self.table.source, choices)?;
+        let labels = &self.table;
+        let mut table = Table::of_matrix(&array.source, &labels.format, array.width(), &array.pixels);
+        for target in labels.defined.columns() {
+            table.add_target(&labels.columns[target].name, |row| labels.cell(target, row));
+        }
+        table.given = std::mem::take(&mut self.table.given);
+        self.table = table;
+        Ok(())
+    }
+
     pub(crate) fn new(table: Table, pictures: Option<Pictures>) -> Self {
         Self { table, pictures, notes: Vec::new() }
     }

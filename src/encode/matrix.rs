@@ -175,3 +175,13 @@ impl<'a> Matrix<'a> {
         })
     }
 }
+
+impl Cells {
+    /// As rows of this width.
+    pub(crate) fn matrix(&self, width: usize) -> Matrix<'_> {
+        match self {
+            Self::Bytes(bytes) => Matrix::new(bytes, width, false),
+            Self::Numbers(numbers) => Matrix::new(numbers, width, false),
+        }
+    }
+}

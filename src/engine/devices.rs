@@ -9,6 +9,7 @@ use super::{Device, Precision, Work};
 use crate::error::require;
 use crate::gpu::{Adapter, DRILL};
 use crate::locks::locked;
+use crate::option::{DEVICE, PLAN};
 use crate::{Error, Event, Observer, Result};
 
 const NO_GPU: &str = "no GPU was found";
@@ -48,7 +49,12 @@ impl FromStr for DeviceChoice {
 impl DeviceChoice {
     /// Plans are the GPU's, so asking for one asks for a GPU.
     pub(crate) fn for_plan(&self, plan: PlanChoice) -> Result<Self> {
-        require!(plan == PlanChoice::Auto || *self != Self::Cpu, "--plan {plan} is for a GPU, not for --device cpu");
+        require!(
+            plan == PlanChoice::Auto || *self != Self::Cpu,
+            "{} is for a GPU, not for {}",
+            PLAN.with(plan),
+            DEVICE.with("cpu")
+        );
         Ok(if plan != PlanChoice::Auto && *self == Self::Auto { Self::Gpu } else { self.clone() })
     }
 
@@ -59,7 +65,7 @@ impl DeviceChoice {
             Self::Named(name) => (name.to_lowercase(), format!("no GPU has \"{name}\" in its name")),
             _ => (String::new(), NO_GPU.into()),
         };
-        let remedy = "`perc devices` lists those that have a working driver. Or pass --device cpu.";
+        let remedy = format!("`perc devices` lists those that have a working driver. Or pass {}.", DEVICE.with("cpu"));
         let adapter = match *self {
             Self::Numbered(number) => Adapter::numbered(number),
             _ => Adapter::best(|info| info.name.to_lowercase().contains(&wanted)),
@@ -141,13 +147,13 @@ impl Devices {
         let open = || {
             let adapter = self.choice.adapter()?;
             if self.is_auto() && adapter.info().is_software() && !DRILL.is_eager() {
-                return Err(Error::gpu(NO_GPU, "Pass --device cpu."));
+                return Err(Error::gpu(NO_GPU, format!("Pass {}.", DEVICE.with("cpu"))));
             }
             Device::open(&adapter, self.precision)
         };
         let kept = |error| match error {
             Error::Gpu { problem, remedy } => [problem, remedy],
-            other => [other.problem(), "Pass --device cpu.".into()],
+            other => [other.problem(), format!("Pass {}.", DEVICE.with("cpu"))],
         };
         let gpu = locked(&self.gpu).get_or_insert_with(|| open().map_err(kept)).clone();
         gpu.map_err(|[problem, remedy]| Error::gpu(problem, remedy))

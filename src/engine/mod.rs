@@ -20,10 +20,10 @@ pub use device::Device;
 pub use devices::{DeviceChoice, Devices};
 pub use work::Work;
 
+use crate::Result;
 use crate::error::require;
-use crate::network::{Control, Distortion, Loss, MAX_LAYERS, MAX_PARAMETERS, Network, Optimizer};
+use crate::network::{Activation, Control, Distortion, Layer, Loss, MAX_LAYERS, MAX_PARAMETERS, Network, Optimizer};
 use crate::rows::{Examples, Inputs};
-use crate::{Result, packed};
 
 /// The most members of a population.
 pub const MAX_MEMBERS: usize = 4096;
@@ -56,7 +56,8 @@ pub enum Precision {
 }
 
 /// All that stays the same for every member and step. A GPU compiles it into its kernels.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Setup {
     pub network: Network,
     pub loss: Loss,
@@ -69,6 +70,23 @@ pub struct Setup {
     pub precision: Precision,
     /// What training does to each picked row. Prediction takes rows as they are.
     pub distortion: Option<Distortion>,
+}
+
+/// The textbook's: one weight that SGD fits to one row.
+impl Default for Setup {
+    fn default() -> Self {
+        let layer = Layer { outputs: 1, activation: Activation::Identity, bias: false };
+        Self {
+            network: Network::new(1, &[layer]).expect("one weight is within the limits"),
+            loss: Loss::Square,
+            smoothing: 0.0,
+            optimizer: Optimizer::default(),
+            batch: 1,
+            members: 1,
+            precision: Precision::F32,
+            distortion: None,
+        }
+    }
 }
 
 impl Setup {
@@ -120,13 +138,10 @@ impl Job {
 }
 
 /// One network's weights and optimizer moments, each in the network's flat layout.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Member {
-    #[serde(with = "packed")]
     pub weights: Vec<f32>,
-    #[serde(with = "packed")]
     pub first_moments: Vec<f32>,
-    #[serde(with = "packed")]
     pub second_moments: Vec<f32>,
 }
 
@@ -147,7 +162,7 @@ impl Member {
 }
 
 /// Everything that training has changed. A new engine that is given it carries on exactly.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct State {
     /// How many steps have been taken.
     pub step: u64,

@@ -102,7 +102,7 @@ mod tests {
     #[test]
     fn only_a_job_that_outlasts_the_start_of_a_gpu_asks_for_one() {
         let [online, mnist] =
-            ["online", "mnist"].map(|name| name.parse::<Workload>().unwrap().settings().unwrap().setup());
+            ["online", "mnist"].map(|name| name.parse::<Workload>().unwrap().settings().unwrap().setup);
         assert!(!Work::training(&mnist, 500).gains_from_a_gpu());
         assert!(Work::training(&mnist, 1700).gains_from_a_gpu());
         assert!(!Work::training(&online, 10_000_000).gains_from_a_gpu());

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Draft;
+use crate::option::OptionName;
 use crate::{Error, Result};
 
 /// A place that a result can be saved to. Check it before the work, so that no run is wasted.
@@ -15,8 +16,8 @@ pub struct Destination {
 impl Destination {
     /// Checks that `path` and the name for the file before it can be written, and that neither is one of the `inputs`.
     ///
-    /// `flag` is the one that names it.
-    pub fn new<'a>(path: &Path, flag: &str, inputs: impl Iterator<Item = &'a Path>) -> Result<Self> {
+    /// `option` is the one that names it.
+    pub fn new<'a>(path: &Path, option: OptionName<'_>, inputs: impl Iterator<Item = &'a Path>) -> Result<Self> {
         let inputs: Vec<&Path> = inputs.collect();
         // There may be a million pictures. Comparing sizes spares nearly all of them the search for their real path.
         let size = |path: &Path| path.metadata().map(|metadata| metadata.len()).ok();
@@ -25,7 +26,7 @@ impl Destination {
             inputs.iter().any(|input| size(input) == own && input.canonicalize().is_ok_and(|input| input == path))
         };
         let check = |path: &Path| {
-            let refuse = |problem| Err(Error::file(path, problem, format!("Give {flag} another file name.")));
+            let refuse = |problem| Err(Error::file(path, problem, format!("Give {option} another file name.")));
             let names_a_folder =
                 path.file_name().is_none() || path.to_string_lossy().ends_with(std::path::is_separator);
             if names_a_folder || (path.exists() && !path.is_file()) {

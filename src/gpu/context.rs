@@ -12,14 +12,14 @@ use rayon::prelude::*;
 
 use super::drill::DRILL;
 use super::health::Health;
+use super::limits::{BUFFERS, IMMEDIATE_BYTES};
 use super::queue::{self, Queue, SUM_BYTES, Submit};
 use super::{AdapterInfo, Kernel, Matrices};
 use crate::locks::locked;
+use crate::option::DEVICE;
 use crate::{Error, Result};
 
-pub(super) const BUFFERS: u32 = 8;
 const READ_ONLY: Range<u32> = 5..8;
-pub(super) const IMMEDIATE_BYTES: u32 = 8;
 
 /// Memory on the device. It starts as zeros.
 pub(crate) struct Buffer {
@@ -166,7 +166,7 @@ impl Gpu {
 
     fn no_room(&self, bytes: u64) -> Error {
         let problem = format!("{} has no room for another {}", self.info.name, crate::wording::size(bytes as usize));
-        Error::gpu(problem, "End other programs that use it, or pass --device cpu.")
+        Error::gpu(problem, format!("End other programs that use it, or pass {}.", DEVICE.with("cpu")))
     }
 
     /// Writes after all work that is already submitted, and before any that follows.

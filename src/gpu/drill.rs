@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::Kernel;
 
 pub(crate) static DRILL: LazyLock<Drill> = LazyLock::new(|| {
-    let orders = std::env::var("PERC_DRILL").unwrap_or_default();
+    let orders = std::env::var("PERC_DRILL").ok().filter(|_| cfg!(feature = "internals")).unwrap_or_default();
     let order = |order: &str| order.split_once('=').map_or((order.into(), "".into()), |(a, b)| (a.into(), b.into()));
     Drill { orders: orders.split(',').map(order).collect(), submits: AtomicUsize::new(0) }
 });

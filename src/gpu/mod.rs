@@ -4,12 +4,14 @@ mod adapter;
 mod context;
 mod drill;
 mod health;
+mod limits;
 mod queue;
 mod shaders;
 
-pub use adapter::{Adapter, AdapterInfo, AdapterKind, Limits, Matrices};
+pub use adapter::Adapter;
 pub use context::Gpu;
 pub(crate) use context::{Bindings, Buffer, Origin, Pipeline};
 pub(crate) use drill::DRILL;
+pub use limits::{AdapterInfo, AdapterKind, Limits, Matrices};
 pub(crate) use queue::Submit;
 pub use shaders::{Kernel, MOST_GROUPS};

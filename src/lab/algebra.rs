@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::descent::spans;
-use super::figure::Path;
+use crate::plot::Path;
 
 /// The widest matrix whose eigenvalues are found within a few seconds.
 pub const MAX_SIDE: usize = 1024;

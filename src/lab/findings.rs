@@ -3,7 +3,8 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{Experiment, Figure};
+use super::Experiment;
+use crate::plot::Figure;
 
 /// In all its values, null stands for a number that is undefined or has overflowed.
 #[derive(Clone, Debug)]

@@ -7,13 +7,13 @@ use rayon::prelude::*;
 
 use super::Findings;
 use super::descent::{Descent, Ending, Oracle, Record, Wave};
-use super::figure::Path;
 use super::tally::{Curve, Tally};
 use crate::engine::gpu::{PlanChoice, Storage};
-use crate::engine::{Device, Precision, Work};
-use crate::network::{Init, Loss, Method, Network, Optimizer, Schedule};
+use crate::engine::{Device, Setup, Work};
+use crate::network::{Loss, Method, Network, Optimizer, Schedule};
+use crate::plot::Path;
 use crate::rows::{Examples, Inputs};
-use crate::train::{Pools, Run, Sampling, Settings};
+use crate::train::{Pools, Run, Settings};
 use crate::wording::{count, thousands};
 use crate::{Event, Observer, Result};
 
@@ -108,17 +108,16 @@ impl<'a> Runner<'a> {
         weights: impl Fn(usize) -> Vec<f32> + Sync,
         marks: &[u64],
     ) -> Result<Vec<Vec<Vec<f32>>>> {
-        let (pools, variants) = (Pools::of(&examples.inputs.every_row()), std::slice::from_ref(settings));
+        let pools = Pools::of(&examples.inputs.every_row());
+        let variants = std::slice::from_ref(settings);
         let state = Run::first_state(variants, |member, _| weights(member))?;
-        self.device.audit(&settings.setup(), Storage::of(examples), PlanChoice::Auto, examples.inputs.rows())?;
-        let mut run = Run::new(variants, examples.clone(), &pools, (&self.device, PlanChoice::Auto), state)?;
+        self.device.audit(&settings.setup, Storage::of(examples), PlanChoice::Auto, examples.inputs.rows())?;
+        let mut run = Run::new(variants, examples.clone(), &pools, &self.device, PlanChoice::Auto, state)?;
         let reach = |&mark: &u64| {
-            let (start, mut in_flight) = (Instant::now(), None);
-            while run.step < mark {
-                let steps = run.call_steps.min(mark - run.step);
-                in_flight.replace(run.advance(steps)?).map(|losses| losses.wait()).transpose()?;
-                self.advance(Work::training(&settings.setup(), steps), 1.0)?;
-            }
+            let start = Instant::now();
+            run.train_until(mark, |losses| {
+                self.advance(settings.with_steps(losses.steps.end - losses.steps.start).work(), 1.0)
+            })?;
             let members = run.engine.weights()?;
             self.findings.run_seconds += start.elapsed().as_secs_f64();
             Ok(members)
@@ -151,27 +150,7 @@ pub fn full_batch(
     rows: usize,
     steps: u64,
 ) -> Settings {
-    Settings {
-        network,
-        init: Init::Auto,
-        loss,
-        smoothing: 0.0,
-        optimizer: Optimizer { method: if momentum == 0.0 { Method::Sgd } else { Method::Momentum }, momentum },
-        schedule,
-        decay: 0.0,
-        dropout: 0.0,
-        batch: rows,
-        sampling: Sampling::Shuffle,
-        steps,
-        training_rows: rows,
-        members: 1,
-        precision: Precision::F32,
-        distortion: None,
-        bins: 0,
-        class_weights: Vec::new(),
-        early_stopping: false,
-        seed: 0,
-        continued: false,
-        solution: None,
-    }
+    let optimizer = Optimizer { method: if momentum == 0.0 { Method::Sgd } else { Method::Momentum }, momentum };
+    let setup = Setup { network, loss, optimizer, batch: rows, ..Setup::default() };
+    Settings { setup, schedule, steps, training_rows: rows, ..Settings::default() }
 }

@@ -1,6 +1,6 @@
 //! The distribution of some values, in memory that does not grow with their number.
 
-use super::figure::{Path, Scale};
+use crate::plot::{Path, Scale};
 
 /// A bucket is the f32 numbers that share their sign, exponent and first ten bits, so it is under 0.1% wide.
 const DROPPED_BITS: u32 = 13;

@@ -1,7 +1,7 @@
 //! Prediction on the CPU. Each block of rows is encoded, binned and run through all members while it is in cache.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Mutex;
 
 use super::{Model, OUTPUT_PRODUCTS, Predictions};
 use crate::engine::cpu::Forward;
@@ -19,22 +19,6 @@ const CACHED_WEIGHTS: usize = 1 << 17;
 const THREAD_PRODUCTS: usize = 1 << 22;
 /// Each thread should get so many blocks, so that all end together.
 const TURNS: usize = 4;
-
-/// The members as the CPU multiplies them, from their first use on. It is no part of what a model is.
-#[derive(Clone, Default)]
-pub struct Packed(OnceLock<Arc<Forward>>);
-
-impl PartialEq for Packed {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl std::fmt::Debug for Packed {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("..")
-    }
-}
 
 /// What is to be answered block by block.
 pub struct Blocks<'a, Fill> {

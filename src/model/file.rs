@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{History, Model, container, migrations};
 use crate::encode::Encoder;
 use crate::network::{Loss, Network, Placed};
+use crate::option::{IGNORE, MAX_CATEGORIES};
 use crate::{Error, Result};
 
 /// safetensors allows a header of 100 MB.
@@ -82,7 +83,7 @@ pub fn check_size(encoder: &Encoder, source: &Path) -> Result<()> {
         bytes / 1_000_000,
         MAX_ENCODER_BYTES / 1_000_000
     );
-    Err(Error::file(source, problem, "Lower --max-categories, or --ignore the columns that hold long texts."))
+    Err(Error::file(source, problem, format!("Lower {MAX_CATEGORIES}, or {IGNORE} the columns that hold long texts.")))
 }
 
 impl Model {
@@ -135,7 +136,8 @@ impl Model {
 
     /// A model, and what `parse` makes of the state of its run, if it is a checkpoint.
     pub(crate) fn load_with<T>(
-        (path, file): (&Path, impl Read),
+        path: &Path,
+        file: impl Read,
         parse: impl FnOnce(&[u8]) -> std::result::Result<T, String>,
     ) -> Result<(Self, Option<T>)> {
         container::read(path, file, |entry, file| {

@@ -2,6 +2,7 @@
 
 use rand::seq::SliceRandom;
 
+use super::predictions::OUTPUT_PRODUCTS;
 use super::{Exam, Model, Predictions};
 use crate::encode::Geometry;
 use crate::engine::Devices;
@@ -12,8 +13,6 @@ use crate::{Observer, Result};
 /// The rows that are shuffled are as many as about this many multiply-adds allow, within these bounds.
 const PRODUCTS: usize = 100_000_000_000;
 const ROWS: [usize; 2] = [64, 2000];
-/// Turning an output into a loss takes as long as this many multiply-adds.
-pub const OUTPUT_PRODUCTS: usize = 2000;
 /// Of a wider table, the columns with the largest first weights are tried.
 const MOST_COLUMNS: usize = 256;
 /// Along each side of a picture.

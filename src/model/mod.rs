@@ -4,6 +4,8 @@
 mod batches;
 #[cfg(feature = "train")]
 mod blocks;
+#[cfg(feature = "train")]
+mod cache;
 mod container;
 #[cfg(feature = "train")]
 mod exam;
@@ -27,9 +29,9 @@ pub use self::{
     batches::finite,
     exam::{Exam, Labelled},
     file::check_size,
-    importance::{Importance, OUTPUT_PRODUCTS, Source},
+    importance::{Importance, Source},
     metrics::{ClassScore, ClassScores, Fit, Metrics, Mistake, Score, headline, headline_of_guess},
-    predictions::{Predictions, Threshold},
+    predictions::{OUTPUT_PRODUCTS, Predictions, Threshold},
 };
 use crate::encode::Encoder;
 use crate::network::{Loss, Network};
@@ -46,7 +48,7 @@ pub struct Model {
     /// Each member's flat parameters.
     pub(crate) members: Vec<Vec<f32>>,
     #[cfg(feature = "train")]
-    pub(crate) packed: blocks::Packed,
+    pub(crate) packed: cache::Packed,
 }
 
 /// How a model's training went.

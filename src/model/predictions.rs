@@ -8,6 +8,7 @@ use crate::encode::encoder::{chances, likeliest};
 use crate::encode::{Answers, Outputs};
 use crate::error::require;
 use crate::network::Loss;
+use crate::option::THRESHOLD;
 use crate::{Error, Result};
 
 /// The rows that one thread takes at a time.
@@ -32,9 +33,9 @@ pub struct Threshold {
 impl Threshold {
     /// One for the rarer class.
     pub fn new(outputs: &Outputs, chance: f64) -> Result<Self> {
-        require!((0.0..=1.0).contains(&chance), "--threshold must be from 0 to 1, not {chance}");
+        require!((0.0..=1.0).contains(&chance), "{THRESHOLD} must be from 0 to 1, not {chance}");
         let has = outputs.classes().map_or("predicts a number".into(), |names| format!("has {}", names.len()));
-        let misuse = || Error::Settings(format!("--threshold is for two classes, and the model {has}"));
+        let misuse = || Error::Settings(format!("{THRESHOLD} is for two classes, and the model {has}"));
         outputs.rarer_class().map(|class| Self { class, chance }).ok_or_else(misuse)
     }
 }
@@ -166,6 +167,9 @@ impl Predictions {
         sum / total
     }
 }
+
+/// Turning an output into a loss takes as long as this many multiply-adds.
+pub const OUTPUT_PRODUCTS: usize = 2000;
 
 #[cfg(test)]
 mod tests {

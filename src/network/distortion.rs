@@ -3,7 +3,7 @@
 //! Each pixel takes its value from a nearby place: turned and stretched about the centre, shifted, and moved along a
 //! smooth field. The field blends 4 x 4 random arrows, which is much like blurred noise and needs no blurring.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::noise;
 
@@ -13,7 +13,7 @@ const KNOTS: usize = 4;
 pub const KNOT_REACH: f32 = 0.18;
 
 /// How far pictures are distorted. Pictures are at least 2 x 2.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Distortion {
     pub width: usize,
     pub height: usize,

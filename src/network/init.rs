@@ -10,10 +10,11 @@ use super::noise::{self, Purpose};
 use super::{Activation, Network, Placed};
 
 /// The spread of the first weights. They are uniform about zero, and biases are zero.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Init {
     /// He for ReLU and its kin, and Glorot for the other activations.
+    #[default]
     Auto,
     /// Variance `2 / inputs`.
     He,

@@ -35,6 +35,7 @@ pub enum Method {
 
 /// An update rule: `w -= rate (d + decay w)`. Decay stays out of the moments, as in AdamW.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Optimizer {
     pub method: Method,
     /// How much of the first moment a step keeps: Adam's beta 1. SGD ignores it.
@@ -76,6 +77,12 @@ impl Control {
     #[inline(always)]
     pub fn mask(&self, index: usize) -> f32 {
         if noise::uniform(self.noise, index as u32) < self.dropout { 0.0 } else { (1.0 - self.dropout).recip() }
+    }
+}
+
+impl Default for Optimizer {
+    fn default() -> Self {
+        Self { method: Method::Sgd, momentum: 0.0 }
     }
 }
 

@@ -25,6 +25,7 @@ pub enum StepRule {
 
 /// A step rule with its constants.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Schedule {
     pub rule: StepRule,
     /// The rule's `a`.
@@ -33,6 +34,12 @@ pub struct Schedule {
     pub offset: f64,
     /// The share of the steps in which a linear or cosine rate rises. Below 1.
     pub warmup: f64,
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self { rule: StepRule::Constant, rate: 0.0, offset: 0.0, warmup: 0.0 }
+    }
 }
 
 impl Schedule {

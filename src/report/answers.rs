@@ -7,6 +7,7 @@ use crate::encode::table::names;
 use crate::encode::{Cell, Outputs, Table};
 use crate::error::require;
 use crate::model::Predictions;
+use crate::option::KEEP;
 use crate::wording::count;
 
 /// The rows that one thread writes at a time.
@@ -52,7 +53,7 @@ impl<'a> AnswerWriter<'a> {
 
     /// The text for the rows of `table` from `first` on. The first call's starts with the header.
     pub fn write(&mut self, table: &Table, first: usize, predictions: &Predictions) -> Result<Vec<Vec<u8>>> {
-        let kept = table.find("keep", &self.columns.kept)?;
+        let kept = table.find(KEEP, &self.columns.kept)?;
         let header =
             self.leads.is_empty().then(|| self.start(kept.iter().map(|&column| table.columns[column].name.as_str())));
         let share = |start: usize| {
@@ -139,6 +140,6 @@ impl<'a> AnswerWriter<'a> {
         if self.json {
             return serde_json::json!(text).to_string().into();
         }
-        super::csv_cell(text).into()
+        super::layout::csv_cell(text).into()
     }
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Line, table, titled};
+use super::layout::{Line, table, titled};
 use crate::encode::spelling::{date, number};
 use crate::encode::{FILE_COLUMN, Kind, Profile, Reason, Role, Schema};
+use crate::option::{FORM, TARGET, TASK, USE};
 use crate::wording::{count, figure, listed, printable, shape, thousands};
 
 /// How many names a line of a summary shows, and how many classes a table does.
@@ -48,10 +49,10 @@ pub(super) fn overview(schema: &Schema) -> Vec<Line> {
         inputs.iter().map(|(kind, profiles)| format!("{}: {}", count(profiles.len(), kind), names(profiles, FEW))),
     ));
     if let pixels @ 1.. = schema.with_role(Role::Pixel).len() {
-        lines.push(("inputs", format!("{} as pixels (--form table overrules)", count(pixels, "column"))));
+        lines.push(("inputs", format!("{} as pixels ({} overrules)", count(pixels, "column"), FORM.with("table"))));
     }
     let reason = |(reason, profiles): (&Reason, &Vec<&Profile>)| match reason {
-        Reason::Identifier => format!("{reason}: {} (--use overrules)", names(profiles, 5 * FEW)),
+        Reason::Identifier => format!("{reason}: {} ({USE} overrules)", names(profiles, 5 * FEW)),
         _ => format!("{reason}: {}", names(profiles, FEW)),
     };
     lines.extend(titled("left out", left_out.iter().map(reason)));
@@ -61,12 +62,12 @@ pub(super) fn overview(schema: &Schema) -> Vec<Line> {
 fn target(schema: &Schema) -> String {
     if schema.task.is_none() {
         let has_candidates = schema.columns.iter().any(|profile| profile.name != FILE_COLUMN);
-        return if has_candidates { "none: name one with --target COLUMN" } else { "none" }.into();
+        return if has_candidates { format!("none: name one with {}", TARGET.with("COLUMN")) } else { "none".into() };
     }
     let names = listed(schema.targets.iter().map(|&target| printable(&schema.columns[target].name)), FEW);
     let (what, other) = match schema.classes() {
-        Some(classes) => (count(classes.len(), "class"), "--task regression predicts a number"),
-        None => ("regression".into(), "--task classification predicts a class"),
+        Some(classes) => (count(classes.len(), "class"), format!("{} predicts a number", TASK.with("regression"))),
+        None => ("regression".into(), format!("{} predicts a class", TASK.with("classification"))),
     };
     if schema.task_in_doubt { format!("{names}: {what} ({other})") } else { format!("{names}: {what}") }
 }

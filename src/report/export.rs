@@ -1,7 +1,7 @@
 //! What an ONNX file takes and gives.
 
+use super::layout::{table, titled};
 use super::model::stored_values;
-use super::{table, titled};
 use crate::encode::Encoder;
 use crate::model::onnx::{Export, Port};
 use crate::wording::{count, printable};

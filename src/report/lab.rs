@@ -3,8 +3,10 @@
 use serde_json::{Map, Value, json};
 use strum::VariantArray;
 
-use super::{csv_cell, plot, table};
-use crate::lab::{Experiment, Figure, Findings, Table};
+use super::layout::{csv_cell, table};
+use crate::lab::{Experiment, Findings, Table};
+use crate::plot;
+use crate::plot::Figure;
 use crate::wording::{count, printable, significant};
 
 /// The most rows of estimates that the terminal shows of one table.

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{data, table};
+use super::data;
+use super::layout::table;
 use crate::encode::{Amount, Encoder, Feature, InputCode, Outputs};
 use crate::model::Model;
 use crate::wording::{count, figure, listed, printable, shape, thousands};

@@ -1,6 +1,6 @@
 //! Scores as text: their lines in a summary, and all that `eval` prints.
 
-use super::table;
+use super::layout::table;
 use crate::model::{ClassScore, ClassScores, Exam, Fit, Metrics, Mistake, Score};
 use crate::wording::{count, figure, printable, quoted, thousands};
 

@@ -1,8 +1,9 @@
 //! The leaderboard of a search.
 
-use super::{scores, table};
+use super::layout::table;
+use super::scores;
 use crate::model::Metrics;
-use crate::train::{Outcome, Standing, Tuned};
+use crate::train::{Outcome, SearchResult, Standing};
 use crate::wording::{count, thousands};
 
 const MOST_ROWS: usize = 10;
@@ -10,11 +11,11 @@ const MOST_ROWS: usize = 10;
 pub(super) const FIRST_NUMBER: usize = 3;
 
 /// `metrics` are the winner's, and show what kind of score there is.
-pub fn leaderboard(tuned: &Tuned, metrics: &Metrics) -> String {
+pub fn leaderboard(tuned: &SearchResult, metrics: &Metrics) -> String {
     format!("{}{}\n", table(&rows(tuned, metrics, MOST_ROWS), FIRST_NUMBER), remark(tuned, MOST_ROWS))
 }
 
-pub(super) fn remark(tuned: &Tuned, most: usize) -> String {
+pub(super) fn remark(tuned: &SearchResult, most: usize) -> String {
     let (shown, trials) = (most.min(tuned.leaderboard.len()), count(tuned.leaderboard.len(), "trial"));
     let linear = tuned
         .linear
@@ -26,7 +27,7 @@ pub(super) fn remark(tuned: &Tuned, most: usize) -> String {
     )
 }
 
-pub(super) fn rows(tuned: &Tuned, metrics: &Metrics, most: usize) -> Vec<Vec<String>> {
+pub(super) fn rows(tuned: &SearchResult, metrics: &Metrics, most: usize) -> Vec<Vec<String>> {
     let header = [
         "trial",
         "hidden",
@@ -40,12 +41,12 @@ pub(super) fn rows(tuned: &Tuned, metrics: &Metrics, most: usize) -> Vec<Vec<Str
         scores::headline_name(metrics),
     ];
     let row = |Standing { trial, round, outcome, settings }: &Standing| {
-        let layers = settings.network.layers();
+        let layers = settings.setup.network.layers();
         let widths = layers.iter().filter(|layer| layer.hidden).map(|layer| layer.outputs.to_string());
         let hidden = widths
             .reduce(|list, width| format!("{list},{width}"))
             .map(|widths| format!("{widths} {}", layers[0].activation));
-        let inputs = match settings.distortion {
+        let inputs = match settings.setup.distortion {
             Some(distortion) => format!("distorted, to {} degrees", distortion.turn),
             None if settings.bins > 0 => count(settings.bins, "bin"),
             None => "as they are".into(),

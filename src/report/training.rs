@@ -4,14 +4,15 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Line, data, scores, table, titled};
-use crate::engine::Precision;
+use super::layout::{Line, table, titled};
+use super::{data, scores};
+use crate::engine::{Precision, Setup};
 use crate::network::{Distortion, Init, Method, Schedule, StepRule};
-use crate::train::{Attempt, Baselines, Holdout, Outcome, Sampling, Scored, Settings, Solution, Trained};
+use crate::train::{Attempt, Baselines, Holdout, Outcome, Sampling, Scored, Settings, Solution, TrainingResult};
 use crate::wording::{count, figure, listed, printable, significant, thousands};
 
 /// What was trained, how, where and how well. `previous` is where the model that `output` replaced went.
-pub fn summary(trained: &Trained, seconds: f64, output: &Path, previous: Option<&Path>) -> String {
+pub fn summary(trained: &TrainingResult, seconds: f64, output: &Path, previous: Option<&Path>) -> String {
     let kept = previous.map(|previous| format!(" (the one before is now {})", previous.display()));
     describe(
         trained,
@@ -21,11 +22,11 @@ pub fn summary(trained: &Trained, seconds: f64, output: &Path, previous: Option<
 }
 
 /// The same for a model that has no file.
-pub fn account(trained: &Trained) -> String {
+pub fn account(trained: &TrainingResult) -> String {
     describe(trained, None, None)
 }
 
-fn describe(trained: &Trained, time: Option<String>, file: Option<String>) -> String {
+fn describe(trained: &TrainingResult, time: Option<String>, file: Option<String>) -> String {
     let lines = method(trained).into_iter().chain(titled("time", time)).chain(results(trained));
     let lines =
         lines.chain(trained.warnings.iter().map(|warning| ("warning", warning.clone()))).chain(titled("model", file));
@@ -33,7 +34,7 @@ fn describe(trained: &Trained, time: Option<String>, file: Option<String>) -> St
 }
 
 /// The same for a program.
-pub fn summary_json(trained: &Trained, seconds: f64, output: &Path) -> Value {
+pub fn summary_json(trained: &TrainingResult, seconds: f64, output: &Path) -> Value {
     let own = if trained.holdout == Holdout::Nothing { "training" } else { "validation" };
     json!({
         "device": trained.device,
@@ -58,9 +59,9 @@ pub fn summary_json(trained: &Trained, seconds: f64, output: &Path) -> Value {
 }
 
 /// The data, and how it was trained on.
-pub(super) fn method(trained: &Trained) -> Vec<Line> {
-    let Trained { settings, device, plan, schema, .. } = trained;
-    let mixed = settings.precision == Precision::Mixed;
+pub(super) fn method(trained: &TrainingResult) -> Vec<Line> {
+    let TrainingResult { settings, device, plan, schema, .. } = trained;
+    let mixed = settings.setup.precision == Precision::Mixed;
     let mut lines = data::overview(schema);
     lines.push((
         "device",
@@ -77,7 +78,7 @@ pub(super) fn method(trained: &Trained) -> Vec<Line> {
             .map(|(name, &weight)| format!("{} x {}", printable(name), figure(weight)));
         lines.push(("", format!("class weights {}", listed(weights, 10))));
     }
-    if let Some(Distortion { shift, turn, stretch, elastic, .. }) = settings.distortion {
+    if let Some(Distortion { shift, turn, stretch, elastic, .. }) = settings.setup.distortion {
         lines.push((
             "distortion",
             format!("shift {shift} px, turn {turn} degrees, stretch {stretch}, elastic {elastic} px"),
@@ -104,7 +105,7 @@ pub(super) fn method(trained: &Trained) -> Vec<Line> {
     lines
 }
 
-fn recipes(trained: &Trained) -> Vec<String> {
+fn recipes(trained: &TrainingResult) -> Vec<String> {
     let metrics = &trained.own.exam.metrics;
     let row = |Attempt { recipe, outcome }: &Attempt| match outcome {
         Outcome::Scored { loss, score, .. } => {
@@ -121,8 +122,8 @@ fn recipes(trained: &Trained) -> Vec<String> {
 }
 
 /// Each score, what simpler models get, and what its rows were used for.
-pub(super) fn results(trained: &Trained) -> Vec<Line> {
-    let Trained { holdout, own, test, settings, .. } = trained;
+pub(super) fn results(trained: &TrainingResult) -> Vec<Line> {
+    let TrainingResult { holdout, own, test, settings, .. } = trained;
     let stopped_early =
         trained.refit.as_ref().map_or(settings.early_stopping, |refit| refit.model.settings["early_stopping"] == true);
     let is_decided = trained.refit.as_ref().is_none_or(|refit| !refit.is_undecided);
@@ -180,7 +181,8 @@ fn list<const COUNT: usize>(first: String, others: [(bool, String); COUNT]) -> S
     others.into_iter().filter(|(applies, _)| *applies).fold(first, |list, (_, item)| format!("{list}, {item}"))
 }
 
-fn network(Settings { network, init, members, bins, continued, solution, .. }: &Settings, survivors: usize) -> String {
+fn network(Settings { setup, init, bins, continued, solution, .. }: &Settings, survivors: usize) -> String {
+    let Setup { network, members, .. } = setup;
     let layers = network
         .layers()
         .iter()
@@ -198,7 +200,7 @@ fn network(Settings { network, init, members, bins, continued, solution, .. }: &
     )
 }
 
-fn objective(&Settings { loss, smoothing, dropout, decay, solution, .. }: &Settings) -> String {
+fn objective(&Settings { setup: Setup { loss, smoothing, .. }, dropout, decay, solution, .. }: &Settings) -> String {
     if let Some(Solution { penalty, .. }) = solution {
         return format!("{loss} loss, L2 penalty {}", significant(penalty, 2));
     }
@@ -206,7 +208,9 @@ fn objective(&Settings { loss, smoothing, dropout, decay, solution, .. }: &Setti
     list(format!("{loss} loss"), extras.map(|(name, value)| (value > 0.0, format!("{name} {value}"))))
 }
 
-fn optimizer(&Settings { optimizer, schedule: Schedule { rule, rate, offset, warmup }, .. }: &Settings) -> String {
+fn optimizer(settings: &Settings) -> String {
+    let optimizer = settings.setup.optimizer;
+    let Schedule { rule, rate, offset, warmup } = settings.schedule;
     let k = if offset > 0.0 { format!("({offset} + k)") } else { "(k)".into() };
     let rate = match rule {
         StepRule::Constant => format!("constant rate {rate}"),
@@ -226,12 +230,12 @@ fn epochs(settings: &Settings, steps: u64) -> f64 {
 
 fn steps(settings: &Settings) -> String {
     let drawn = match settings.sampling {
-        Sampling::Shuffle if settings.batch == settings.training_rows => "the full batch",
+        Sampling::Shuffle if settings.setup.batch == settings.training_rows => "the full batch",
         Sampling::Shuffle => "shuffled",
         Sampling::Replacement => "drawn with replacement",
     };
     let epochs = epochs(settings, settings.steps);
     let plural = if epochs == 1.0 { "" } else { "s" };
-    let (steps, batch) = (thousands(settings.steps as usize), count(settings.batch, "row"));
+    let (steps, batch) = (thousands(settings.steps as usize), count(settings.setup.batch, "row"));
     format!("{steps} of {batch}, {drawn}: {epochs} epoch{plural}, seed {}", settings.seed)
 }

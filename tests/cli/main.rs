@@ -1,31 +1,11 @@
 //! The real binary, run in a scratch folder as a user would run it.
 
-mod checkpoints;
-mod columns_and_rows;
 mod commands;
-mod damage;
-mod faults;
-mod formats;
-mod further;
-mod idx;
-mod inference;
-mod kept_values;
+mod data;
 mod lab;
 mod library;
-mod limits;
-mod linear;
 mod model_files;
 mod models;
-mod new_rows;
 mod outputs;
-mod pictures;
-mod recipes;
 mod sandbox;
-mod scores;
-mod spellings;
-mod targets;
 mod training;
-mod tune;
-mod units;
-mod validation;
-mod writers;

@@ -120,7 +120,7 @@ fn use_model(model: &Path, data: &Path) -> perc::Result<()> {
 /// Earlier formats have no checksum, and anyone can work one out.
 #[test]
 fn no_value_in_the_metadata_causes_a_panic() {
-    let sandbox = Sandbox::with("houses", crate::spellings::clean());
+    let sandbox = Sandbox::with("houses", crate::data::spellings::clean());
     for (class, place) in [("3", 3), ("tee", 20)] {
         let bar =
             image::GrayImage::from_fn(30, 30, |x, y| [if x / 4 == place / 4 && y % 29 > 2 { 0 } else { 200 }].into());

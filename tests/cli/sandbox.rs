@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-pub use crate::writers::*;
+pub use crate::data::writers::*;
 
 pub const IMAGES: &str = "set/train-images-idx3-ubyte";
 pub const LABELS: &str = "set/train-labels-idx1-ubyte";

@@ -16,7 +16,7 @@ pub const H100: Limits = limits(48, i32::MAX as usize, 16);
 pub const APPLE: Limits = limits(32, 1 << 30, 8);
 
 fn workload(name: &str) -> Setup {
-    name.parse::<Workload>().unwrap().settings().unwrap().setup()
+    name.parse::<Workload>().unwrap().settings().unwrap().setup
 }
 
 fn plan(setup: &Setup, limits: Limits, choice: PlanChoice) -> perc::Result<Plan> {

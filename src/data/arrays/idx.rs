@@ -3,7 +3,7 @@
 //! A file is two zero bytes, a byte for the element type and one for the number of axes, each axis's size, and then
 //! the elements. All numbers are big-endian.
 
-use super::tensor::{Element, Header, Sort};
+use super::header::{Element, Header, Sort};
 use crate::data::format::FETCH_AGAIN;
 use crate::data::input::read_up_to;
 use crate::{Error, Result};

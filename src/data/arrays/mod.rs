@@ -1,5 +1,6 @@
 //! An array of inputs and one of labels, from IDX or NumPy files or from a NumPy archive.
 
+mod header;
 mod idx;
 mod npy;
 mod tensor;
@@ -7,7 +8,8 @@ mod tensor;
 use std::io::{BufReader, Cursor, Read};
 use std::path::Path;
 
-use self::tensor::{Header, Tensor, Values};
+use self::header::Header;
+use self::tensor::{Tensor, Values};
 use super::format::{Format, START_BYTES};
 use super::input::{Input, SharedFile, damaged, read_up_to};
 use super::pairs::Pair;

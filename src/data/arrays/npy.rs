@@ -5,7 +5,7 @@ use std::path::Path;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-use super::tensor::{Element, Header, Sort};
+use super::header::{Element, Header, Sort};
 use crate::data::input::{damaged, failure};
 use crate::{Error, Result};
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::header::{Element, Header, Sort};
 use super::{idx, npy};
 use crate::data::format::{FETCH_AGAIN, Format};
 use crate::data::input::read_up_to;
@@ -13,30 +14,6 @@ use crate::encode::{Cell, Cells};
 use crate::network::MAX_WIDTH;
 use crate::wording::shape;
 use crate::{Error, Result};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Sort {
-    Unsigned,
-    Signed,
-    Float,
-    Utf8,
-    Utf32,
-}
-
-#[derive(Clone, Copy)]
-pub struct Element {
-    pub sort: Sort,
-    pub bytes: usize,
-    pub big_endian: bool,
-}
-
-pub struct Header {
-    /// The size of each axis, the rows first.
-    pub sizes: Vec<usize>,
-    pub element: Element,
-    /// Whether the first axis changes fastest.
-    pub column_major: bool,
-}
 
 impl Header {
     /// Reads it from a `stream` that has this `start`. No size is zero, and a row is within the limit.

@@ -3,6 +3,7 @@
 mod block;
 mod footer;
 mod header;
+mod layout;
 mod likeness;
 mod row;
 mod tile;
@@ -11,6 +12,8 @@ use std::path::Path;
 
 pub use self::block::{Block, BlockBuilder};
 use self::footer::Footer;
+use self::layout::Spelling;
+pub use self::layout::{Layout, Medium};
 pub use self::row::{Row, usual_width};
 pub use self::tile::Tile;
 use super::Separator;
@@ -18,46 +21,12 @@ use super::options::Request;
 use crate::encode::spelling::{self, number::MarkVotes};
 use crate::encode::table::names;
 use crate::encode::{Cell, Data, Mark, Table};
+use crate::option::{HEADER, SEPARATOR, SKIP};
 use crate::wording::{count, listed};
 use crate::{Error, Result};
 
 /// How many rows that are not empty show a file's layout.
 pub const HEAD_ROWS: usize = 150;
-
-/// What the rows are written on.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Medium {
-    Text(Separator),
-    /// Its rows may end early.
-    Sheet,
-}
-
-/// How a column's texts are read.
-#[derive(Clone, Copy)]
-struct Spelling {
-    mark: Option<Mark>,
-    /// Whether numbers keep their spelling, as `1.10` and `1E3` must among names.
-    verbatim: bool,
-    /// Whether a cell such as `3.10` stays text.
-    has_versions: bool,
-}
-
-/// What the first rows of a file say about all of it.
-pub struct Layout {
-    medium: Medium,
-    /// The columns, with no rows.
-    table: Table,
-    spellings: Vec<Spelling>,
-    /// The header's cells, if no row of data could equal them.
-    header: Vec<Cell<'static>>,
-    first_line: u64,
-    /// Whether each row gets an answer, so that empty ones between the others count.
-    is_answered: bool,
-    /// The categories that a model knows.
-    categories: Vec<String>,
-    /// The lines above the data that are neither header nor empty.
-    preamble: Vec<u64>,
-}
 
 impl Layout {
     pub fn new(path: &Path, format: &str, medium: Medium, rows: &[Row], request: Request) -> Result<Self> {
@@ -65,7 +34,7 @@ impl Layout {
         let (header, body) = (place.map(|place| &rows[place]), &rows[first..]);
         if body.is_empty() {
             let problem = if header.is_some() { "has a header but no rows" } else { "has no rows" };
-            let remedy = "Check how it was saved. If its first row is data, pass --header no.";
+            let remedy = format!("Check how it was saved. If its first row is data, pass {}.", HEADER.with("no"));
             return Err(Error::file(path, problem, remedy));
         }
         let mut table = match header {
@@ -162,7 +131,7 @@ impl Layout {
         } else {
             "Give every row a separator for each cell, blank or not"
         };
-        let remedy = format!("{remedy}. It was read as {}; see --separator and --skip.", self.table.format);
+        let remedy = format!("{remedy}. It was read as {}; see {SEPARATOR} and {SKIP}.", self.table.format);
         Error::at(self.path(), &format!("{} {line}", self.table.line_word), problem, remedy)
     }
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::pieces::{FEWEST_LINES, Piece, Pieces, last_line_end, line_bytes};
 use crate::data::Batches;
-use crate::data::limits::{self, IF_REAL, MAX_FILLED_CELLS};
+use crate::data::limits::{self, MAX_FILLED_CELLS};
 use crate::data::options::Request;
 use crate::encode::spelling::plain::plain;
 use crate::encode::table::{CHUNK_ROWS, Chunk, ChunkBuilder, Defined, Lines};
@@ -129,7 +129,7 @@ fn fill_in(path: &Path, blocks: Vec<Sparse>, indices: Range<usize>, limited: boo
         return Err(Error::file(
             path,
             format!("its {rows} rows of {width} inputs are past the limit of {limit} values, zeros included"),
-            IF_REAL,
+            limits::if_real(),
         ));
     }
     let extra: Vec<usize> = blocks

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use crate::data::input::{Input, failure};
 use crate::data::limits::MAX_LINE_BYTES;
 use crate::data::options::Request;
+use crate::option::ENCODING;
 use crate::{Error, Result};
 
 /// How much of a file shows its layout, and how much of it that is not ASCII shows its encoding.
@@ -46,7 +47,7 @@ impl Piece {
                 path,
                 &format!("line {}", self.line + good as u64),
                 problem,
-                "Save all of it in one encoding, or pass --encoding.",
+                format!("Save all of it in one encoding, or pass {ENCODING}."),
             )
         })
     }
@@ -102,7 +103,7 @@ impl Pieces {
     /// A note if the encoding had to be told from the text, and is an unusual one.
     pub fn doubt(&self) -> Option<String> {
         let name = self.encoding().filter(|&name| name != WINDOWS_1252.name())?;
-        Some(format!("{}: its text seems to be in {name}. --encoding overrules.", self.path.display()))
+        Some(format!("{}: its text seems to be in {name}. {ENCODING} overrules.", self.path.display()))
     }
 
     pub fn encoding(&self) -> Option<&'static str> {

@@ -12,6 +12,7 @@ use super::encoder::{Code, Header, Inputs, Pixels, Tails};
 use super::intake::Columns;
 use super::{Answers, Bins, Choices, Encoder, Feature, Outputs, Role, Schema, Study, Table};
 use crate::network::{Activation, MAX_WIDTH};
+use crate::option::{IGNORE, MAX_CATEGORIES, MIN_FREQUENCY};
 use crate::wording::{count, thousands};
 use crate::{Error, Observer, Result, rows};
 
@@ -57,7 +58,11 @@ impl Encoder {
         if width > MAX_WIDTH {
             let problem =
                 format!("its columns give {} inputs, and the limit is {}", thousands(width), thousands(MAX_WIDTH));
-            return Err(Error::file(&table.source, problem, "Lower --max-categories, or --ignore some columns."));
+            return Err(Error::file(
+                &table.source,
+                problem,
+                format!("Lower {MAX_CATEGORIES}, or {IGNORE} some columns."),
+            ));
         }
         observer.tell(features.iter().filter_map(|feature| rare_note(feature, schema, table, choices)));
         let inputs = Columns::new(&features).encode(table, &places)?;
@@ -114,9 +119,10 @@ fn rare_note(feature: &Feature, schema: &Schema, table: &Table, choices: &Choice
     (feature.categories()?.len() < most && 4 * rare > schema.rows).then(|| {
         format!(
             "{}: the values of {} are each in under {fewest} rows, so they share one input and are not stored. \
-             --min-frequency 1 keeps them.",
+             {} keeps them.",
             table.mention(feature.column),
-            count(rare, "row")
+            count(rare, "row"),
+            MIN_FREQUENCY.with("1")
         )
     })
 }

@@ -5,6 +5,7 @@ use crate::encode::encoder::{Lookup, Missing, Reading};
 use crate::encode::schema::{conventions, targets};
 use crate::encode::{Amount, Choices, Column, Data, Kind, Outputs};
 use crate::network::one_hot;
+use crate::option::FROM;
 use crate::rows::Targets;
 use crate::wording::{count, listed, quoted, thousands};
 use crate::{Error, Event, Observer, Result};
@@ -152,7 +153,7 @@ fn classes(
             column,
             Some(row),
             problem,
-            "Leave those rows out, or train a new model without --from.",
+            format!("Leave those rows out, or train a new model without {FROM}."),
         ));
     }
     if rows > 0 {

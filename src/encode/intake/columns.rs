@@ -10,6 +10,7 @@ use crate::encode::encoder::{Code, Feature, Lookup, Oddities, Reading, Tails};
 use crate::encode::schema::conventions;
 use crate::encode::spelling::words;
 use crate::encode::{Choices, Column, Kind, Table};
+use crate::option::{ALLOW_DRIFT, DATE_ORDER};
 use crate::rows::{Inputs, Values};
 use crate::wording::{count, quoted, thousands};
 use crate::{Error, Result, memory};
@@ -104,7 +105,7 @@ impl<'a> Columns<'a> {
             {
                 let problem =
                     format!("its later dates are not in the order {order}, which the earlier ones were read in");
-                return Err(table.fault(column, None, problem, "Pass --date-order."));
+                return Err(table.fault(column, None, problem, format!("Pass {DATE_ORDER}.")));
             }
             if let Code::Scaled { scale, .. } = &feature.code {
                 *conversion = Conversion::find(reading, scale.bounds, table, column, choices)?;
@@ -186,7 +187,8 @@ impl<'a> Columns<'a> {
             if missing > strange { "missing".into() } else { format!("{}, such as {first}", strangeness(feature)) };
         let (cells, rows, usual) = (thousands(*missing.max(strange)), thousands(rows), 100.0 * feature.unknown);
         let problem = format!("{cells} of its {rows} cells are {what}, against {usual:.0}% in training");
-        let remedy = "Check that it is the same column, written in the same way. --allow-drift goes on regardless.";
+        let remedy =
+            format!("Check that it is the same column, written in the same way. {ALLOW_DRIFT} goes on regardless.");
         Err(Error::at(source, &format!("column {}", quoted(&names[feature.column])), problem, remedy))
     }
 

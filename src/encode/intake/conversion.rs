@@ -8,6 +8,7 @@ use crate::encode::encoder::{Reading, UNREADABLE, Zone, unit_of};
 use crate::encode::schema::conventions::row_of;
 use crate::encode::spelling::{date, units};
 use crate::encode::{Cell, Choices, Kind, Table};
+use crate::option::{TIME_ZONE, UNIT};
 use crate::wording::quoted;
 use crate::{Error, Result};
 
@@ -63,12 +64,15 @@ impl Conversion {
         };
         let is_mixed = column.texts().any(|text| date::has_offset(text) == is_utc && reading.text(text).is_finite());
         let remedy = match &choices.time_zone {
-            _ if is_mixed => "Give every time its offset, or none.",
+            _ if is_mixed => "Give every time its offset, or none.".into(),
             Some(name) => return time_zone(name).map(if is_utc { Self::ToUtc } else { Self::ToLocal }),
-            None if is_utc => {
-                "Pass --time-zone ZONE, such as Asia/Tokyo, +09:00 or UTC, to say which zone these are in."
+            None => {
+                let whose = if is_utc { "these are" } else { "training was" };
+                format!(
+                    "Pass {}, such as Asia/Tokyo, +09:00 or UTC, to say which zone {whose} in.",
+                    TIME_ZONE.with("ZONE")
+                )
             }
-            None => "Pass --time-zone ZONE, such as Asia/Tokyo, +09:00 or UTC, to say which zone training was in.",
         };
         let problem = if is_utc {
             "has no offset, and training's times had one"
@@ -108,14 +112,21 @@ impl Conversion {
             })
         };
         let either = |unit: &str| {
-            format!("Pass --unit {argument}={unit} if a bare 10 means 10{unit}, or --unit {argument}=1 if it means 10.")
+            format!(
+                "Pass {} if a bare 10 means 10{unit}, or {} if it means 10.",
+                UNIT.with(format!("{argument}={unit}")),
+                UNIT.with(format!("{argument}=1"))
+            )
         };
 
         // The unit of the numbers that have none, here or in training.
         let bare = match (given_unit(table, index, choices)?, unit_in_cells.as_deref()) {
             (Some(given), _) => given,
             (None, None) if reading.kind == Kind::Time && first_value().is_some() => {
-                let remedy = format!("Pass --unit {argument}=s if they are seconds, or name their unit likewise.");
+                let remedy = format!(
+                    "Pass {} if they are seconds, or name their unit likewise.",
+                    UNIT.with(format!("{argument}=s"))
+                );
                 return refuse(first_value(), "has no unit, and training had times or durations", remedy);
             }
             (None, None) if let Some(size) = units::ratio(&own) => match [fits(&own, 1.0), fits(&own, size.recip())] {
@@ -138,7 +149,7 @@ impl Conversion {
         let factor = if own.is_empty() { Some(1.0) } else { units::factor(bare, &own) };
         let factor = factor.ok_or_else(|| {
             Error::Settings(format!(
-                "--unit gives {} for {}, which training had in {}",
+                "{UNIT} gives {} for {}, which training had in {}",
                 quoted(bare),
                 quoted(&column.name),
                 quoted(&own)
@@ -152,8 +163,10 @@ impl Conversion {
         };
         let row = row_of(column, text);
         if own.is_empty() {
-            let remedy =
-                format!("Pass --unit {argument}=UNIT to say which unit those were in, or write it as a bare number.");
+            let remedy = format!(
+                "Pass {} to say which unit those were in, or write it as a bare number.",
+                UNIT.with(format!("{argument}=UNIT"))
+            );
             return refuse(row, "has a unit, and training's numbers had none", remedy);
         }
         refuse(
@@ -166,7 +179,7 @@ impl Conversion {
 
 fn given_unit<'a>(table: &Table, index: usize, choices: &'a Choices) -> Result<Option<&'a str>> {
     for (column, unit) in &choices.units {
-        if table.find("unit", std::slice::from_ref(column))?.contains(&index) {
+        if table.find(UNIT, std::slice::from_ref(column))?.contains(&index) {
             return Ok(Some(unit));
         }
     }
@@ -176,6 +189,6 @@ fn given_unit<'a>(table: &Table, index: usize, choices: &'a Choices) -> Result<O
 fn time_zone(name: &str) -> Result<TimeZone> {
     let fixed = date::offset(name).and_then(|seconds| Offset::from_seconds(seconds as i32).ok()).map(TimeZone::fixed);
     let unknown =
-        || Error::Settings(format!("--time-zone takes a zone such as Asia/Tokyo, +09:00 or UTC, not {}", quoted(name)));
+        || Error::Settings(format!("{TIME_ZONE} takes a zone such as Asia/Tokyo, +09:00 or UTC, not {}", quoted(name)));
     fixed.or_else(|| TimeZone::get(name).ok()).ok_or_else(unknown)
 }

@@ -4,6 +4,7 @@ use super::{Answers, Encoder, Intake};
 use crate::encode::encoder::Code;
 use crate::encode::schema::vocabulary::{Category, Spellings};
 use crate::encode::{Choices, Data, InputCode, Outputs, Profile, Reason, Role, Schema, Study};
+use crate::option::TARGET;
 use crate::rows::Inputs;
 use crate::wording::quoted;
 use crate::{Error, Observer, Result};
@@ -52,7 +53,7 @@ impl Encoder {
         let mut taken = self.features().map(|(feature, _)| feature.column).chain(pixels).filter_map(place);
         if let Some(both) = taken.find(|place| targets.contains(place)) {
             return Err(Error::Settings(format!(
-                "--target names {}, which is one of the model's inputs",
+                "{TARGET} names {}, which is one of the model's inputs",
                 quoted(&columns[both].name)
             )));
         }

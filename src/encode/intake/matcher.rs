@@ -11,6 +11,7 @@ use crate::encode::pictures::figure::Figure;
 use crate::encode::pictures::look::Change;
 use crate::encode::pictures::{draw_all, draw_deep};
 use crate::encode::{Array, Cells, Choices, Geometry, Picture, PictureFile, Pictures};
+use crate::option::{ALLOW_DRIFT, SIZE};
 use crate::rows::Inputs;
 use crate::wording::{count, listed, shape, thousands};
 use crate::{Error, Result};
@@ -132,7 +133,7 @@ impl<'a> Matcher<'a> {
         let canvas = Geometry::of(own).ok_or_else(|| {
             let problem =
                 format!("holds pictures, but the model's rows of {} values have no width and height", shape(own));
-            Error::file(source, problem, "Train it with --size WIDTHxHEIGHT.")
+            Error::file(source, problem, format!("Train it with {}.", SIZE.with("WIDTHxHEIGHT")))
         })?;
         let look = look.as_ref().filter(|_| !self.choices.no_matching);
         let draw = |row| {
@@ -174,7 +175,7 @@ impl<'a> Matcher<'a> {
             let problem = format!("its pixels run from {low} to {high}, but those of training from {least} to {most}");
             // A few pictures may just be faint.
             if (outside || rows >= DRIFT_ROWS) && !self.choices.allow_drift && !self.legacy {
-                return Err(Error::file(source, problem, "Scale them as in training, or pass --allow-drift."));
+                return Err(Error::file(source, problem, format!("Scale them as in training, or pass {ALLOW_DRIFT}.")));
             }
             notes.push(format!("{problem}. Unless the pictures are scaled alike, the answers are unreliable."));
         }

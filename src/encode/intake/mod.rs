@@ -25,6 +25,7 @@ use crate::encode::schema::targets;
 use crate::encode::table::Defined;
 use crate::encode::{Array, Choices, Data, Pictures, Table};
 use crate::error::require;
+use crate::option::{MISSING, TARGET};
 use crate::rows::Inputs;
 use crate::wording::{count, listed, quoted, shape};
 use crate::{Error, Observer, Result};
@@ -75,7 +76,10 @@ impl<'a> Intake<'a> {
             && targets::are_words(names.iter().map(String::as_str))
         {
             targets::check_labels(&data.table, columns[0], missing, |word| {
-                format!("Empty the cells that have no label, or train with --missing {word}, or on rows of that class.")
+                format!(
+                    "Empty the cells that have no label, or train with {}, or on rows of that class.",
+                    MISSING.with(word)
+                )
             })?;
         }
         let answers = self.encoder.outputs.answers(data, &columns, (self.choices, is_strict), observer)?;
@@ -131,7 +135,7 @@ impl<'a> Intake<'a> {
                 "holds pictures, but the model was trained on a table",
                 "Give a table with the same columns.",
             )),
-            (Work::Table(_), Some(_)) => pictures::spread_into_columns(data, self.choices),
+            (Work::Table(_), Some(_)) => data.spread_into_columns(self.choices),
             _ => Ok(()),
         }
     }
@@ -167,8 +171,7 @@ impl<'a> Intake<'a> {
         }
         let wanted = listed(header.targets.iter().map(|&target| quoted(&header.names[target])), 10);
         let columns = table.describe_columns();
-        let remedy =
-            format!("If another column has the answers, `perc eval` and `perc train --from` take --target. {columns}");
+        let remedy = format!("If another column has the answers, evaluation and fine-tuning take {TARGET}. {columns}");
         Err(Error::file(&table.source, format!("has no target {wanted}"), remedy))
     }
 }
@@ -223,7 +226,10 @@ fn pixels_in(table: &Table, encoder: &Encoder, matcher: &Matcher, choices: &Choi
                 count(table.columns.len(), "column"),
                 shape(&matcher.pixels.shape)
             );
-            let remedy = "Give a column for each pixel. Name a column of labels with --target, as in --target first.";
+            let remedy = format!(
+                "Give a column for each pixel. Name a column of labels with {TARGET}, as in {}.",
+                TARGET.with("first")
+            );
             return Err(Error::file(&table.source, problem, remedy));
         }
     };

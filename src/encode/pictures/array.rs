@@ -8,6 +8,7 @@ use super::picture::Picture;
 use crate::encode::Geometry;
 use crate::encode::encoder::{BYTE_LEVELS, Kind, Missing, Reading, levels_of};
 use crate::encode::{Cells, Table};
+use crate::option::SIZE;
 use crate::wording::{quoted, shape};
 use crate::{Error, Result, memory};
 
@@ -86,8 +87,9 @@ impl Array {
 
     pub fn geometry(&self) -> Result<Geometry> {
         let problem = || format!("its rows of {} values have no width and height", shape(&self.shape));
-        Geometry::of(&self.shape)
-            .ok_or_else(|| Error::file(&self.source, problem(), "Give them with --size WIDTHxHEIGHT."))
+        Geometry::of(&self.shape).ok_or_else(|| {
+            Error::file(&self.source, problem(), format!("Give them with {}.", SIZE.with("WIDTHxHEIGHT")))
+        })
     }
 
     /// The least and the greatest pixel of a row.

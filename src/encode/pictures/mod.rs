@@ -15,9 +15,10 @@ use rayon::prelude::*;
 pub use self::array::Array;
 pub use self::picture::{Decoded, Picture};
 use super::cells::{quantile, sample};
-use super::{Cells, Choices, Colour, Data, Geometry, Size, Table};
+use super::{Cells, Choices, Colour, Geometry, Size, Table};
 use crate::error::require;
 use crate::network::MAX_WIDTH;
+use crate::option::SIZE;
 use crate::wording::{count, shape, thousands};
 use crate::{Error, Result, memory};
 
@@ -128,7 +129,7 @@ fn resized(
 ) -> Result<Array> {
     require!(
         canvas.values() <= MAX_WIDTH,
-        "--size gives pictures of {}, and the limit is {} values",
+        "{SIZE} gives pictures of {}, and the limit is {} values",
         shape(&canvas.shape()),
         thousands(MAX_WIDTH)
     );
@@ -175,22 +176,8 @@ pub(super) fn shape_of_row(values: usize, choices: &Choices) -> Result<Vec<usize
     {
         return Ok(geometry.shape());
     }
-    require!(choices.size.is_none(), "--size must give a picture of the {} that a row has", count(values, "value"));
+    require!(choices.size.is_none(), "{SIZE} must give a picture of the {} that a row has", count(values, "value"));
     Ok(vec![values])
-}
-
-/// Makes a column of each pixel, followed by the targets.
-pub(super) fn spread_into_columns(data: &mut Data, choices: &Choices) -> Result<()> {
-    let Some(pictures) = data.pictures.take() else { return Ok(()) };
-    let array = pictures.gather(&data.table.source, choices)?;
-    let labels = &data.table;
-    let mut table = Table::of_matrix(&array.source, &labels.format, array.width(), &array.pixels);
-    for target in labels.defined.columns() {
-        table.add_target(&labels.columns[target].name, |row| labels.cell(target, row));
-    }
-    table.given = std::mem::take(&mut data.table.given);
-    data.table = table;
-    Ok(())
 }
 
 /// Whether the table beside some pictures has nothing but their files' names.

@@ -11,6 +11,7 @@ use crate::encode::spelling::number::{self, MarkVotes};
 use crate::encode::spelling::{date, words};
 use crate::encode::table::Chunk;
 use crate::encode::{Cell, Choices, Column, DateOrder, Mark, Table};
+use crate::option::{DATE_ORDER, DECIMAL};
 use crate::wording::quoted;
 
 /// A mark or an order, and a remark if the column's own cells do not bear it out or training had another.
@@ -144,13 +145,18 @@ fn decimal_mark(table: &Table, index: usize, usual: Option<Mark>) -> Settled<Mar
     match (own, votes.doubtful, usual) {
         (None, Some(text), Some(mark)) => {
             let remark =
-                format!("{} is read with a decimal {mark}, as in training. --decimal overrules.", quoted(&text));
+                format!("{} is read with a decimal {mark}, as in training. {DECIMAL} overrules.", quoted(&text));
             Ok((usual, Some(remark)))
         }
         (None, Some(text), None) => {
             let problem =
                 format!("{} may have decimals or thousands, and nothing in the file tells which", quoted(&text));
-            Err(table.fault(index, row_of(column, &text), problem, "Pass --decimal point or --decimal comma."))
+            Err(table.fault(
+                index,
+                row_of(column, &text),
+                problem,
+                format!("Pass {} or {}.", DECIMAL.with("point"), DECIMAL.with("comma")),
+            ))
         }
         _ => Ok((own.or(usual), None)),
     }
@@ -194,13 +200,13 @@ impl<'a> Dates<'a> {
 fn date_order(table: &Table, index: usize, usual: Option<DateOrder>) -> Settled<DateOrder> {
     let (column, dates) = (&table.columns[index], Dates::of(&table.columns[index]));
     let refuse = |text: &str, problem: &str| {
-        let remedy = "Pass --date-order dmy, mdy or ymd, or write dates as 2024-01-31.";
+        let remedy = format!("Pass {}, mdy or ymd, or write dates as 2024-01-31.", DATE_ORDER.with("dmy"));
         Err(table.fault(index, row_of(column, text), format!("{} {problem}", quoted(text)), remedy))
     };
     let assume = |order: DateOrder, text: &str, why: &str| {
         Ok((
             Some(order),
-            Some(format!("{} is read in the order {order}, {why}. --date-order overrules.", quoted(text))),
+            Some(format!("{} is read in the order {order}, {why}. {DATE_ORDER} overrules.", quoted(text))),
         ))
     };
     if usual == Some(DateOrder::Ymd) {

@@ -21,6 +21,7 @@ use super::encoder::Lookup;
 use super::pictures::{self, Array};
 use super::{Cell, Choices, Column, Data, Form, Kind, Pictures, Table, Task};
 use crate::error::require;
+use crate::option::{CATEGORICAL, COLOUR, FORM, GROUP, IGNORE, NUMERIC, SEPARATOR, SIZE, TARGET, TRANSPOSE, USE};
 use crate::wording::{listed, quoted};
 use crate::{Error, Observer, Result};
 
@@ -73,13 +74,13 @@ impl Study {
         observer.tell(data.notes.drain(..));
         let source = data.source().to_path_buf();
         if choices.form == Some(Form::Table) {
-            pictures::spread_into_columns(&mut data, choices)?;
+            data.spread_into_columns(choices)?;
         }
         let table = &mut data.table;
         table.drop_empty_ends();
-        let (orders, ignored) = (orders(table, choices)?, table.find("ignore", &choices.ignored)?);
+        let (orders, ignored) = (orders(table, choices)?, table.find(IGNORE, &choices.ignored)?);
         let columns = targets::find(table, choices)?;
-        require!(!columns.iter().any(|target| ignored.contains(target)), "--ignore names the target");
+        require!(!columns.iter().any(|target| ignored.contains(target)), "{IGNORE} names the target");
         let mut targets = Targets::new(&data, columns, &orders, choices)?;
         let unanswered = targets.leave_out_unanswered(&mut data, observer)?;
 
@@ -88,7 +89,7 @@ impl Study {
         let mut roles = vec![usual; table.columns.len()];
         ignored.iter().for_each(|&column| roles[column] = Role::LeftOut(Reason::Ignored));
         // Validation meets only groups that training has not, so their names could teach it nothing.
-        let groups = table.find("group", choices.group.as_slice())?.into_iter();
+        let groups = table.find(GROUP, choices.group.as_slice())?.into_iter();
         groups.filter(|&column| !orders[column].used).for_each(|column| roles[column] = Role::LeftOut(Reason::Group));
         targets.columns.iter().for_each(|&column| roles[column] = Role::Target);
         let mut columns = profiles(&table, roles, &orders, choices)?;
@@ -100,7 +101,7 @@ impl Study {
         let shapes_pictures = choices.transpose == Some(true) || choices.size.is_some() || choices.colour.is_some();
         require!(
             pictures.is_some() || !shapes_pictures || task.is_none(),
-            "--transpose, --size and --colour are for pictures, and this is read as a table. See --form."
+            "{TRANSPOSE}, {SIZE} and {COLOUR} are for pictures, and this is read as a table. See {FORM}."
         );
         let pictures = pictures.map(|pictures| pictures.gather(&source, choices)).transpose()?;
         let classes = match targets.columns[..] {
@@ -128,7 +129,9 @@ impl Study {
             if pictures.is_some() && pictures::are_unlabelled(table) {
                 return Err(pictures::unlabelled(table));
             }
-            return Err(table.misuse("it does not say which column to predict. Pass --target COLUMN".into()));
+            return Err(
+                table.misuse(format!("it does not say which column to predict. Pass {}", TARGET.with("COLUMN")))
+            );
         }
         if pictures.is_some() || !schema.with_role(Role::Input).is_empty() {
             return Ok(());
@@ -141,9 +144,13 @@ impl Study {
         let remedy = if schema.rows == 1 {
             "It has one row, and one sample shows nothing that varies.".into()
         } else if left_out.is_empty() {
-            "It has no column besides the target. If it should have, pass --separator.".into()
+            format!("It has no column besides the target. If it should have, pass {SEPARATOR}.")
         } else {
-            format!("Left out: {}. --use COLUMN takes an identifier as an input.", listed(left_out.into_iter(), 10))
+            format!(
+                "Left out: {}. {} takes an identifier as an input.",
+                listed(left_out.into_iter(), 10),
+                USE.with("COLUMN")
+            )
         };
         Err(Error::file(&table.source, "has no usable input", remedy))
     }
@@ -156,7 +163,7 @@ pub fn numbers(table: &Table, column: usize, choices: &Choices, observer: &mut d
         (profile.reading.values(&table.columns[column]), matches!(profile.kind(), Kind::Number { .. }));
     if let Some(row) = values.iter().position(|value| !is_number || value.is_nan()) {
         let problem = format!("{} is not a number", quoted(&table.cell(column, row).to_string()));
-        let remedy = format!("Write a number in every cell, or pass --ignore {}.", table.argument(column));
+        let remedy = format!("Write a number in every cell, or pass {}.", IGNORE.with(table.argument(column)));
         return Err(table.fault(column, Some(row), problem, remedy));
     }
     observer.tell(profile.notes);
@@ -177,12 +184,12 @@ fn classes(column: &Column, profile: &Profile) -> Vec<u32> {
 
 fn orders(table: &Table, choices: &Choices) -> Result<Vec<Orders>> {
     let mut orders = vec![Orders::default(); table.columns.len()];
-    table.find("use", &choices.used)?.into_iter().for_each(|column| orders[column].used = true);
-    table.find("categorical", &choices.categorical)?.into_iter().for_each(|column| orders[column].categorical = true);
-    for column in table.find("numeric", &choices.numeric)? {
+    table.find(USE, &choices.used)?.into_iter().for_each(|column| orders[column].used = true);
+    table.find(CATEGORICAL, &choices.categorical)?.into_iter().for_each(|column| orders[column].categorical = true);
+    for column in table.find(NUMERIC, &choices.numeric)? {
         require!(
             !orders[column].categorical,
-            "--numeric and --categorical both name {}",
+            "{NUMERIC} and {CATEGORICAL} both name {}",
             quoted(&table.columns[column].name)
         );
         orders[column].numeric = true;

@@ -6,6 +6,7 @@ use crate::Result;
 use crate::encode::cells::quantile;
 use crate::encode::spelling::number;
 use crate::encode::{Choices, Table, Task};
+use crate::option::{MISSING, USE};
 use crate::wording::{count, quoted};
 
 /// Fewer values show nothing of their tail.
@@ -32,7 +33,9 @@ pub fn check(table: &Table, column: usize, profile: &Profile, task: Task, choice
         let rows = count(values.iter().filter(|&&own| own == value).count(), "row");
         let keep = table.argument(column);
         let remedy = format!(
-            "If it is real, pass --use {keep}. If not, correct it, or pass --missing {written} to leave out the {rows} with it."
+            "If it is real, pass {}. If not, correct it, or pass {} to leave out the {rows} with it.",
+            USE.with(&keep),
+            MISSING.with(&written)
         );
         Err(table.fault(column, row, format!("{} {problem}", quoted(&written)), remedy))
     };

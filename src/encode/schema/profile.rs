@@ -10,6 +10,7 @@ use crate::encode::encoder::{Kind, Missing, Reading, unit_of};
 use crate::encode::spelling::number::is_whole;
 use crate::encode::spelling::{date, number, units, words};
 use crate::encode::{Cell, Choices, Column, Mark, Table};
+use crate::option::{MATCH_CASE, MISSING, NUMERIC};
 use crate::wording::{count, quoted, thousands};
 
 /// With a greater share of strays, a column is not even looked at as numbers.
@@ -114,7 +115,7 @@ impl Profile {
             } else {
                 profile.notes.extend(codes.into_iter().map(number::written).map(|code| {
                     format!(
-                        "{}: {code} looks like a code, but is a number unless --missing lists it too.",
+                        "{}: {code} looks like a code, but is a number unless {MISSING} lists it too.",
                         table.mention(index)
                     )
                 }));
@@ -167,9 +168,10 @@ impl Profile {
             *code = written.parse().unwrap_or(*code);
             self.notes.extend((cells > 0).then(|| {
                 format!(
-                    "{}: {written} looks like a code, so it counts as missing, in {}. --missing none keeps it.",
+                    "{}: {written} looks like a code, so it counts as missing, in {}. {} keeps it.",
                     table.mention(index),
-                    count(cells, "cell")
+                    count(cells, "cell"),
+                    MISSING.with("none")
                 )
             }));
         }
@@ -216,11 +218,11 @@ impl Profile {
         };
         if !orders.is_target && 2 * survey.unreadable <= table.rows() - survey.missing {
             self.notes.push(format!(
-                "{}: it is read as text, since some of its cells are not numbers: {}. With --numeric {} those count \
+                "{}: it is read as text, since some of its cells are not numbers: {}. With {} those count \
                  as missing.",
                 table.mention(index),
                 strays::describe(table, index, &survey.reading),
-                table.argument(index)
+                NUMERIC.with(table.argument(index))
             ));
         }
         Ok(None)
@@ -250,7 +252,7 @@ impl Profile {
         if let Some((name, variant)) = self.categories.iter().find_map(|one| Some((&one.name, one.variant.as_ref()?))) {
             let (mention, variant, name) = (table.mention(index), quoted(variant), quoted(name));
             self.notes.push(format!(
-                "{mention}: spellings such as {variant} and {name} are read as one. --match-case keeps them apart."
+                "{mention}: spellings such as {variant} and {name} are read as one. {MATCH_CASE} keeps them apart."
             ));
         }
         let twins = self.categories.array_windows().find(|[one, other]| one.name.eq_ignore_ascii_case(&other.name));

@@ -12,6 +12,7 @@ use crate::Result;
 use crate::encode::{Cell, Cells, Choices};
 use crate::error::require;
 use crate::network::noise;
+use crate::option::{GROUP, TIME_ORDER};
 use crate::wording::{count, quoted, thousands};
 
 /// How many pairs of rows show a column's chance of being the same in two.
@@ -35,7 +36,7 @@ impl Study {
         let most = if are_all_common { 1 } else { (rows / COMMON_PART).max(FEWEST_KINDS) };
         let parted: usize = sizes.iter().filter(|&&size| size > most).sum();
         (0..).zip(&mut units).filter(|(_, first)| sizes[**first as usize] > most).for_each(|(row, first)| *first = row);
-        for column in self.table.find("group", choices.group.as_slice())? {
+        for column in self.table.find(GROUP, choices.group.as_slice())? {
             let name = |cell: Cell| match cell {
                 Cell::Blank => None,
                 _ if choices.match_case => Some(cell.to_string()),
@@ -60,15 +61,15 @@ impl Study {
     /// Each row's time, if a column gives it.
     pub(crate) fn times(&self, choices: &Choices) -> Result<Option<Vec<f64>>> {
         let table = &self.table;
-        let columns = table.find("time-order", choices.time_order.as_slice())?;
-        require!(columns.len() <= 1, "--time-order takes one column");
+        let columns = table.find(TIME_ORDER, choices.time_order.as_slice())?;
+        require!(columns.len() <= 1, "{TIME_ORDER} takes one column");
         let Some(&column) = columns.first() else { return Ok(None) };
         let profile = Profile::new(table, column, Orders { used: true, ..Orders::default() }, choices)?;
         let times = profile.reading.values(&table.columns[column]);
         let is_ordered = matches!(profile.kind(), Kind::Date { .. } | Kind::Number { .. } | Kind::Time);
         if let Some(row) = times.iter().position(|time| !is_ordered || time.is_nan()) {
             let problem = format!("{} is no date, time or number", quoted(&table.cell(column, row).to_string()));
-            return Err(table.fault(column, Some(row), problem, "--time-order needs one in every row."));
+            return Err(table.fault(column, Some(row), problem, format!("{TIME_ORDER} needs one in every row.")));
         }
         Ok(Some(times))
     }

@@ -10,6 +10,7 @@ use crate::encode::encoder::{Reading, UNREADABLE, unit_of};
 use crate::encode::spelling::plain::EXACT_DIGITS;
 use crate::encode::spelling::{number, units, words};
 use crate::encode::{Column, Mark, Table};
+use crate::option::{CATEGORICAL, NUMERIC};
 use crate::wording::{listed, quoted};
 
 /// A column may have this share of stray words and keep its type.
@@ -52,8 +53,10 @@ pub fn are_harmless(table: &Table, index: usize, survey: &Survey) -> Result<bool
     let row = rows.iter().copied().find(|&row| is_value(&text(row))).unwrap_or(rows[0]);
     let problem = format!("{} is not a number like the column's others", quoted(&text(row)));
     let remedy = format!(
-        "Write it as one. Or pass --numeric {argument} to count such cells as missing, or --categorical {argument} to \
-         read all as names."
+        "Write it as one. Or pass {} to count such cells as missing, or {} to \
+         read all as names.",
+        NUMERIC.with(&argument),
+        CATEGORICAL.with(&argument)
     );
     Err(table.fault(index, Some(row), problem, remedy))
 }

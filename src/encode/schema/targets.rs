@@ -10,6 +10,7 @@ use crate::encode::table::{Defined, names};
 use crate::encode::{Choices, Column, Data, Table, Task};
 use crate::error::require;
 use crate::network::MAX_OUTPUTS;
+use crate::option::{MISSING, NUMERIC, TARGET, TASK, USE};
 use crate::wording::{count, quoted, thousands};
 use crate::{Error, Event, Observer, Result};
 
@@ -21,9 +22,9 @@ const FEWEST_PICTURES: usize = 20;
 pub fn find(table: &Table, choices: &Choices) -> Result<Vec<usize>> {
     require!(
         !table.given.has_targets() || choices.targets.is_empty(),
-        "--target names a column, and these rows come with their targets"
+        "{TARGET} names a column, and these rows come with their targets"
     );
-    let mut targets = table.find("target", &choices.targets)?;
+    let mut targets = table.find(TARGET, &choices.targets)?;
     if targets.is_empty() {
         let is_named_so = |&column: &usize| names::TARGETS.contains(&words::fold(&table.columns[column].name).as_str());
         let named: Vec<usize> = (0..table.columns.len()).filter(is_named_so).collect();
@@ -109,7 +110,7 @@ impl Targets {
             // A part is too small a sample, and the labels of pictures are names.
             let is_exempt = table.given.is_part
                 || (task == Task::Classification && self.literal)
-                || table.find("use", &choices.used)?.contains(&column);
+                || table.find(USE, &choices.used)?.contains(&column);
             if matches!(profile.kind(), Kind::Number { .. }) && !is_exempt {
                 outliers::check(table, column, profile, task, choices)?;
             }
@@ -126,7 +127,7 @@ impl Targets {
         let (task, in_doubt) = choices.task.map_or(inferred, |task| (task, false));
         require!(
             task == Task::Regression || self.columns.len() == 1,
-            "classification takes one --target. Train a model for each."
+            "classification takes one {TARGET}. Train a model for each."
         );
         for (&column, profile) in self.columns.iter().zip(&self.profiles) {
             if task == Task::Regression && !matches!(profile.kind(), Kind::Number { .. } | Kind::Boolean) {
@@ -134,9 +135,9 @@ impl Targets {
                 let example = example.map_or_else(|| table.cell(column, 0).to_string(), String::from);
                 let problem = format!("regression needs numbers, and it holds values such as {}", quoted(&example));
                 let remedy = format!(
-                    "If it is meant to hold numbers, pass --numeric {}. Otherwise `perc train` can learn it \
+                    "If it is meant to hold numbers, pass {}. Otherwise `perc train` can learn it \
                      alone, as classes.",
-                    table.argument(column)
+                    NUMERIC.with(table.argument(column))
                 );
                 return Err(table.fault(column, None, problem, remedy));
             }
@@ -178,13 +179,16 @@ impl Targets {
             if table.given.classes.is_empty() && rows >= fewest && 10 * classes > 9 * rows {
                 let remedy = match profile.kind() {
                     Kind::Number { .. } => {
-                        "Labels name classes, so rows must share them. For amounts, pass --task regression."
+                        format!(
+                            "Labels name classes, so rows must share them. For amounts, pass {}.",
+                            TASK.with("regression")
+                        )
                     }
-                    _ => "Labels name classes, so rows must share them. Is this the right target?",
+                    _ => "Labels name classes, so rows must share them. Is this the right target?".into(),
                 };
                 return refuse(
                     format!("its {} have {} different labels", count(rows, "row"), thousands(classes)),
-                    remedy,
+                    &remedy,
                 );
             }
             if classes > MAX_OUTPUTS {
@@ -229,7 +233,7 @@ impl Target<'_> {
             _ if may_be_classes && infer(&profile, cells, data.pictures.is_some()).0 == Task::Classification => {
                 self.as_names()
             }
-            _ => check_amounts(table, column, reading, &format!("pass --numeric {}", table.argument(column)))
+            _ => check_amounts(table, column, reading, &format!("pass {}", NUMERIC.with(table.argument(column))))
                 .map(|()| profile),
         }
     }
@@ -241,7 +245,11 @@ impl Target<'_> {
             check_labels(table, column, &missing, |word| {
                 let listed = [&missing.words[..], &[word.into()]].concat().join(",");
                 let argument = table.argument(column);
-                format!("If it is a class, pass --use {argument}. To leave its rows out, pass --missing {listed}.")
+                format!(
+                    "If it is a class, pass {}. To leave its rows out, pass {}.",
+                    USE.with(&argument),
+                    MISSING.with(&listed)
+                )
             })?;
         }
         let mut profile = Profile::bare(&table.columns[column], Role::Input);

@@ -118,8 +118,8 @@ mod tests {
     use rand::seq::IndexedRandom;
     use rand::{RngExt, SeedableRng};
 
-    use super::super::plain::plain;
     use super::*;
+    use crate::encode::spelling::plain::plain;
 
     /// Checks each text that is read, and returns how many were not.
     fn unread(texts: &[String], mark: Option<Mark>) -> usize {

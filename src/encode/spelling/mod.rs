@@ -3,13 +3,14 @@
 #[cfg(feature = "train")]
 pub mod bulk;
 pub mod date;
+mod mark;
 pub mod number;
 pub mod plain;
 pub mod units;
 pub mod words;
 
 pub use date::DateOrder;
-pub use number::Mark;
+pub use mark::Mark;
 
 /// Whether a text is a number, a date or a time in some spelling, as a column's name seldom is.
 pub fn is_value(text: &str) -> bool {

@@ -3,38 +3,11 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use serde::{Deserialize, Serialize};
-
+use super::mark::Mark;
 use super::plain::{EXACT_DIGITS, scientific};
 
 const CURRENCY_SIGNS: [char; 12] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '₫', '￥', '￡'];
 const LONGEST_UNIT: usize = 12;
-
-/// What stands between a number's whole part and its fraction.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString, strum::VariantNames,
-)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
-pub enum Mark {
-    /// `1.5`
-    #[strum(to_string = "point", serialize = ".")]
-    Point,
-    /// `1,5`
-    #[strum(to_string = "comma", serialize = ",")]
-    Comma,
-}
-
-impl Mark {
-    #[inline(always)]
-    pub(super) fn sign(self) -> u8 {
-        if self == Self::Point { b'.' } else { b',' }
-    }
-
-    fn other(self) -> Self {
-        if self == Self::Point { Self::Comma } else { Self::Point }
-    }
-}
 
 /// A number and the unit beside it, which is empty if there is none.
 #[derive(Debug, PartialEq)]

@@ -144,6 +144,17 @@ impl ChunkBuilder {
     }
 }
 
+impl Chunk {
+    pub fn of_cells<'a>(cells: impl Iterator<Item = Cell<'a>>) -> Self {
+        let (mut builder, mut rows) = (ChunkBuilder::new(cells.size_hint().0), 0);
+        for cell in cells {
+            builder.put(rows, &cell);
+            rows += 1;
+        }
+        builder.finish(rows)
+    }
+}
+
 fn pad<T: Copy>(values: &mut Vec<T>, length: usize, gap: T, capacity: usize) {
     values.reserve(capacity.saturating_sub(values.len()));
     values.resize(length, gap);

@@ -1,7 +1,7 @@
 //! A few thousand cells of one column. Chunks are made and read independently, so all cores can work on a table.
 
+use super::Cell;
 use super::numbers::Numbers;
-use super::{Cell, ChunkBuilder};
 use crate::encode::Cells;
 
 /// Texts, numbered from 1. One that is common is stored, and so interpreted, once.
@@ -64,15 +64,6 @@ impl Chunk {
     /// An infinity is as good as a blank.
     pub fn of_numbers(numbers: Cells) -> Self {
         Self { rows: numbers.count(), numbers: Numbers::new(numbers), texts: None }
-    }
-
-    pub fn of_cells<'a>(cells: impl Iterator<Item = Cell<'a>>) -> Self {
-        let (mut builder, mut rows) = (ChunkBuilder::new(cells.size_hint().0), 0);
-        for cell in cells {
-            builder.put(rows, &cell);
-            rows += 1;
-        }
-        builder.finish(rows)
     }
 
     pub fn rows(&self) -> usize {

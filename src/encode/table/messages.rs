@@ -1,16 +1,17 @@
 //! A table's columns and rows as the user names them, in flags and in messages.
 
 use super::{Table, names};
+use crate::option::OptionName;
 use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
 impl Table {
-    /// The columns that a flag names.
-    pub fn find(&self, flag: &str, wanted: &[String]) -> Result<Vec<usize>> {
+    /// The columns that an option names.
+    pub fn find(&self, option: OptionName<'_>, wanted: &[String]) -> Result<Vec<usize>> {
         let mut found = Vec::new();
         for wanted in wanted {
             let columns = names::find_all(self.names(), wanted);
-            found.extend(columns.ok_or_else(|| self.misuse(format!("has no column {} for --{flag}", quoted(wanted))))?);
+            found.extend(columns.ok_or_else(|| self.misuse(format!("has no column {} for {option}", quoted(wanted))))?);
         }
         Ok(found)
     }

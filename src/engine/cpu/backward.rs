@@ -3,13 +3,13 @@
 use arrayvec::ArrayVec;
 use fearless_simd::Simd;
 
-use super::line::{LANES, Line, transposed, vectorized};
-use super::matrix::{Layers, Matrix};
-use super::panels::{Block, PANEL, PANEL_LINES};
-use super::product::{Target, Write, multiply};
+use super::linalg::line::{LANES, Line, transposed, vectorized};
+use super::linalg::matrix::{Layers, Matrix};
+use super::linalg::panels::{Block, PANEL, PANEL_LINES};
+use super::linalg::product::{Target, Write, multiply};
 use super::slab::{MOST_ROWS, Slab};
 use super::sources::{DEPTH_PANELS, Sources};
-use super::team::{Desk, Team};
+use super::threads::team::{Desk, Team};
 
 /// What a thread needs for slabs of `rows`: a block of sums, and the transposed weights that make it.
 pub fn scratch_lines(layers: &Layers, rows: usize) -> usize {

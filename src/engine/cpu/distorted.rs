@@ -3,7 +3,7 @@
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use super::line::vectorized;
+use super::linalg::line::vectorized;
 use crate::engine::{Pick, Setup, Steps};
 use crate::network::{Distortion, Warper};
 use crate::rows::{Examples, Inputs, Values};

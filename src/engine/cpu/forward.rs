@@ -4,13 +4,13 @@ use arrayvec::ArrayVec;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16};
 
-use super::line::{LANES, Line, vectorized};
-use super::matrix::{Layers, Matrix};
-use super::panels::{Block, PANEL, Shape};
-use super::product::{Target, Term, Write, multiply};
+use super::linalg::line::{LANES, Line, vectorized};
+use super::linalg::matrix::{Layers, Matrix};
+use super::linalg::panels::{Block, PANEL, Shape};
+use super::linalg::product::{Target, Term, Write, multiply};
 use super::slab::{MOST_ROWS, Slab};
 use super::sources::{DEPTH_PANELS, Gathered, Sources};
-use super::team::Team;
+use super::threads::team::Team;
 use crate::engine::Pick;
 use crate::network::{Activation, Control, Placed};
 use crate::rows::Inputs;

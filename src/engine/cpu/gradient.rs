@@ -2,14 +2,14 @@
 
 use fearless_simd::{Level, Simd, f32x16};
 
-use super::line::{Line, vectorized};
-use super::lookahead::Lookahead;
-use super::matrix::Matrix;
-use super::panels::{Block, PANEL, PANEL_LINES, Shape};
-use super::product::{Target, Term, Write, multiply};
+use super::linalg::line::{Line, vectorized};
+use super::linalg::matrix::Matrix;
+use super::linalg::panels::{Block, PANEL, PANEL_LINES, Shape};
+use super::linalg::product::{Target, Term, Write, multiply};
 use super::slab::Slab;
 use super::sources::Sources;
-use super::team::{Desk, Team};
+use super::threads::lookahead::Lookahead;
+use super::threads::team::{Desk, Team};
 use crate::network::{Control, Method, Optimizer, Placed};
 
 /// What a thread needs for the gradient of one block.

@@ -3,10 +3,10 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16};
 
-use super::line::{LANES, Line, transposed, vectorized};
-use super::panels::{PANEL_LINES, Shape};
+use super::linalg::line::{LANES, Line, transposed, vectorized};
+use super::linalg::panels::{PANEL_LINES, Shape};
 use super::slab::Slab;
-use super::team::Team;
+use super::threads::team::Team;
 use crate::engine::{Pick, Setup};
 use crate::network::{Real, class_targets};
 use crate::rows::Targets;

@@ -5,23 +5,17 @@
 //! decide who computes it, so their number never changes a result.
 
 mod backward;
-mod cut;
 mod distorted;
 mod forward;
 mod gradient;
-pub(crate) mod line;
-mod lookahead;
+mod linalg;
 mod loss;
-mod matrix;
 mod narrow;
 mod online;
-mod panels;
 mod predict;
-mod product;
 mod slab;
 mod sources;
-mod stopwatch;
-mod team;
+mod threads;
 mod workspace;
 
 use std::sync::{Arc, Mutex};
@@ -30,13 +24,14 @@ use std::time::Instant;
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use self::cut::Cut;
-use self::matrix::{Layers, Matrix};
+pub(crate) use self::linalg::line;
+use self::linalg::matrix::{Layers, Matrix};
+use self::linalg::panels::Shape;
 pub use self::narrow::NarrowEngine;
-use self::panels::Shape;
 pub use self::predict::{Forward, predict};
-use self::stopwatch::Stopwatch;
-use self::team::Team;
+use self::threads::cut::Cut;
+use self::threads::stopwatch::Stopwatch;
+use self::threads::team::Team;
 use self::workspace::Workspace;
 use super::{Engine, Job, KernelTime, Losses, Member, Setup, State, Steps};
 use crate::Result;

@@ -11,7 +11,7 @@ use fearless_simd::{Level, f32x16};
 use rayon::prelude::*;
 
 use super::gradient::Update;
-use super::line::{LANES, Line, lane_sums, vectorized};
+use super::linalg::line::{LANES, Line, lane_sums, vectorized};
 use super::loss::judge_group;
 use crate::Result;
 use crate::engine::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps};

@@ -6,12 +6,12 @@ use fearless_simd::prelude::*;
 
 use super::forward::Pass;
 use super::gradient::Update;
-use super::line::{LANES, Line, vectorized};
-use super::lookahead::Lookahead;
-use super::matrix::Matrix;
-use super::panels::PANEL_LINES;
+use super::linalg::line::{LANES, Line, vectorized};
+use super::linalg::matrix::Matrix;
+use super::linalg::panels::PANEL_LINES;
 use super::slab::Slab;
-use super::team::Team;
+use super::threads::lookahead::Lookahead;
+use super::threads::team::Team;
 use crate::network::Method;
 
 impl Slab {

@@ -6,10 +6,10 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::forward::Pass;
-use super::matrix::{Layers, Matrix};
+use super::linalg::matrix::{Layers, Matrix};
 use super::slab::Slab;
 use super::sources::are_sparse;
-use super::team::{Desk, Team};
+use super::threads::team::{Desk, Team};
 use crate::Result;
 use crate::engine::Pick;
 use crate::network::{Control, Network};

@@ -2,9 +2,9 @@
 
 use fearless_simd::Level;
 
-use super::line::Line;
-use super::matrix::{Layers, Matrix};
-use super::panels::Shape;
+use super::linalg::line::Line;
+use super::linalg::matrix::{Layers, Matrix};
+use super::linalg::panels::Shape;
 use super::sources::{Gathered, Sources};
 
 pub const MOST_ROWS: usize = 1024;

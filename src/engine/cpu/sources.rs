@@ -7,10 +7,10 @@ use std::ops::Range;
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
-use super::line::{LANES, Line, vectorized};
-use super::panels::{PANEL, Shape};
-use super::product::{Lit, TILE_ROWS, Term};
-use super::team::Team;
+use super::linalg::line::{LANES, Line, vectorized};
+use super::linalg::panels::{PANEL, Shape};
+use super::linalg::product::{Lit, TILE_ROWS, Term};
+use super::threads::team::Team;
 use crate::rows::{Inputs, Values};
 
 /// A product's sum is taken this many panels at a time, so that their weights stay in cache for all rows.

@@ -5,15 +5,15 @@
 use fearless_simd::Level;
 
 use super::backward;
-use super::cut::Cut;
 use super::forward::Pass;
 use super::gradient::{self, Factors, Update};
-use super::line::Line;
+use super::linalg::line::Line;
+use super::linalg::matrix::{Layers, Matrix};
+use super::linalg::product::Write;
 use super::loss::Misses;
-use super::matrix::{Layers, Matrix};
-use super::product::Write;
 use super::slab::Slab;
-use super::team::Team;
+use super::threads::cut::Cut;
+use super::threads::team::Team;
 use crate::engine::{Setup, Steps};
 use crate::network::Control;
 use crate::rows::{Examples, Targets};

@@ -8,6 +8,7 @@ mod layered;
 mod layout;
 mod pacer;
 mod plan;
+mod planner;
 mod predict;
 mod program;
 mod resident;
@@ -162,7 +163,7 @@ impl GpuEngine {
 fn too_large(gpu: &Gpu, bytes: usize) -> Option<Error> {
     let (name, room) = (&gpu.info().name, gpu.room(bytes));
     let problem = format!("training this network takes {}, and {name} has room for {}", size(bytes), size(room));
-    (room < bytes).then(|| Error::gpu(problem, plan::SHRINK))
+    (room < bytes).then(|| Error::gpu(problem, plan::shrink()))
 }
 
 /// The kernels that train `setup`, and those that predict `rows` rows.

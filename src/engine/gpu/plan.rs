@@ -1,20 +1,19 @@
-//! The planner: a pure function from a job's shape and a GPU's limits to the dispatches of a step.
+//! A plan: the dispatches of a step, and what all ways to make one share.
 
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
 use super::feed::HEADER_PICKS;
 use super::layout::{Layout, QUAD_BYTES};
-use super::{Outline, Tiling, fused, resident};
-use crate::engine::{Precision, Setup};
+
+use crate::engine::Precision;
 use crate::error::require;
 use crate::gpu::{Kernel, Limits};
-use crate::network::{ADAM_BETA2, ADAM_EPSILON, GELU_CUBIC, GELU_SCALE, KNOT_REACH, LEAK, Network};
+use crate::network::{GELU_CUBIC, GELU_SCALE, LEAK};
+use crate::option::{DEVICE, PLAN, PRECISION};
 use crate::rows::{Examples, Inputs, Targets, Values};
 use crate::wording::size;
 use crate::{Error, Result};
-
-pub(super) const SHRINK: &str = "Use narrower layers, fewer members or a smaller batch, or pass --device cpu.";
 
 /// The plan that the user asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
@@ -34,7 +33,7 @@ pub enum PlanChoice {
 impl PlanChoice {
     pub(crate) fn allows(self, precision: Precision) -> Result<()> {
         let allowed = precision == Precision::F32 || matches!(self, Self::Auto | Self::Layered);
-        require!(allowed, "--precision {precision} needs the layered plan, not --plan {self}");
+        require!(allowed, "{} needs the layered plan, not {}", PRECISION.with(precision), PLAN.with(self));
         Ok(())
     }
 }
@@ -92,73 +91,9 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Plans the steps of `setup` for a GPU with these limits, which need not be present.
-    pub fn new(setup: &Setup, storage: Storage, limits: Limits, choice: PlanChoice) -> Result<Self> {
-        let fused = || fused::tilings(setup, limits).find_map(|tiling| Self::fused(setup, storage, limits, tiling));
-        let resident = || resident::plan(setup, limits, &constants(setup, storage));
-        setup.validate()?;
-        choice.allows(setup.precision)?;
-        let mixed = setup.precision == Precision::Mixed;
-        require!(!mixed || limits.matrices.is_some(), "mixed precision needs cooperative matrices");
-        let refusal = |remedy: &str| {
-            let Setup { network, batch, .. } = setup;
-            Error::gpu(format!("the {choice} plan cannot hold {network} with batches of {batch} on this GPU"), remedy)
-        };
-        let layered = |outline| Self::layered(setup, storage, outline);
-        match choice {
-            PlanChoice::Resident => resident()
-                .ok_or_else(|| refusal("It takes small networks and batches, and no distortion. Pass --plan auto.")),
-            PlanChoice::Fused => fused().ok_or_else(|| refusal("Pass --plan layered, which serves any shape.")),
-            PlanChoice::Auto if !mixed => {
-                let outline = Outline::for_training(setup, limits)?;
-                // The fused estimate rests on more timings, so it gets the benefit of the doubt.
-                let may_fuse = 4 * fused::cycles(setup) <= 5 * outline.cycles();
-                Ok(resident().or_else(|| may_fuse.then(fused)?).unwrap_or_else(|| layered(outline)))
-            }
-            PlanChoice::Auto | PlanChoice::Layered => Outline::for_training(setup, limits).map(layered),
-        }
-    }
-
     /// The memory of its weights, their `moments` and its work.
     pub(super) fn bytes(&self, moments: usize) -> usize {
         ((1 + moments) * self.layout.weight_quads() + self.work_quads + self.half_quads / 2) * QUAD_BYTES
-    }
-
-    /// The layered plan's way forward, for up to `rows` rows a pass.
-    pub(super) fn for_prediction(
-        network: &Network,
-        members: usize,
-        rows: usize,
-        byte_scale: Option<f32>,
-        limits: Limits,
-    ) -> Result<Self> {
-        Ok(Outline::for_prediction(network, members, rows, limits)?.plan(&context! { byte_scale }))
-    }
-
-    /// The layered plan with the tiles of `outline`, which must have been made for `setup`.
-    pub fn layered(setup: &Setup, storage: Storage, outline: Outline) -> Self {
-        outline.plan(&constants(setup, storage))
-    }
-
-    /// The fused plan with a given tiling, if that fits.
-    pub fn fused(setup: &Setup, storage: Storage, limits: Limits, tiling: Tiling) -> Option<Self> {
-        let network = setup.loss.scorer(&setup.network).ok()?;
-        fused::plan(&network, setup, limits, tiling, &constants(setup, storage))
-    }
-}
-
-/// What the templates of every training plan know about the job.
-fn constants(setup: &Setup, storage: Storage) -> Value {
-    context! {
-        byte_scale => storage.byte_scale,
-        classes => storage.classes,
-        loss => Serde(setup.loss),
-        smoothing => setup.smoothing,
-        optimizer => Serde(setup.optimizer),
-        distortion => setup.distortion.map_or(Value::UNDEFINED, |distortion| Serde(distortion).into()),
-        knot_reach => KNOT_REACH,
-        adam_beta2 => ADAM_BETA2,
-        adam_epsilon => ADAM_EPSILON,
     }
 }
 
@@ -175,6 +110,11 @@ pub(super) fn common_values(layout: &Layout, constants: &Value) -> Value {
     context! { ..fixed, ..Value::from(Serde(layout)), ..constants.clone() }
 }
 
+/// What to do about a job that a GPU has no room for.
+pub(super) fn shrink() -> String {
+    format!("Use narrower layers, fewer members or a smaller batch, or pass {}.", DEVICE.with("cpu"))
+}
+
 /// Refuses a buffer that the GPU cannot bind.
 pub(super) fn fits(what: &str, quads: usize, limits: Limits) -> Result<()> {
     let bytes = quads * QUAD_BYTES;
@@ -183,5 +123,5 @@ pub(super) fn fits(what: &str, quads: usize, limits: Limits) -> Result<()> {
     }
     let problem =
         format!("{what} need a buffer of {}, and this GPU's limit is {}", size(bytes), size(limits.binding_bytes));
-    Err(Error::gpu(problem, SHRINK))
+    Err(Error::gpu(problem, shrink()))
 }

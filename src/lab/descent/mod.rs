@@ -8,15 +8,21 @@
 mod cpu;
 mod gpu;
 mod lanes;
+mod oracle;
+mod shape;
+mod track;
 mod wave;
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use fearless_simd::{Simd, f32x16};
 use rayon::prelude::*;
 
 pub use self::lanes::{Lanes, Rows};
+use self::oracle::NO_MARK;
+pub use self::oracle::{Constants, NORMAL_PRODUCTS, Oracle, Turn};
+pub use self::shape::Shape;
+use self::track::{Sums, Track, WAVE_FLOATS};
 pub use self::wave::{Ending, Record, Wave};
 use crate::Result;
 use crate::engine::cpu::line::LANES;
@@ -27,72 +33,6 @@ use crate::network::{Schedule, noise};
 const LEG_PRODUCTS: usize = 1 << 33;
 /// About how long a leg should take on a slower device, which is how often cancelling is noticed.
 const LEG_SECONDS: f64 = 0.1;
-/// The most floats in any one array of a wave.
-const WAVE_FLOATS: usize = 1 << 24;
-/// What a standard normal draw costs, in multiply-adds.
-pub const NORMAL_PRODUCTS: usize = 30;
-
-/// A problem that a run can take steps on. Each has a twin in `shaders/lab/`.
-pub trait Oracle: Sync {
-    /// The template of its twin.
-    const SHADER: &'static str;
-
-    fn shape(&self) -> Shape;
-
-    /// Sets the point, and then the notes, that run number `run` starts with. They are zeros before.
-    fn start(&self, _run: usize, _state: &mut [f32]) {}
-
-    /// Takes one step in every lane, and returns what it saw on the way: a height, an error or a slope.
-    fn step<S: Simd>(&self, lanes: &mut Lanes<S>, turn: &Turn) -> f32x16<S>;
-
-    /// Brings those notes up to date that are too costly for every step. It is called at each mark.
-    #[inline(always)]
-    fn look<S: Simd>(&self, _lanes: &mut Lanes<S>) {}
-
-    /// What its twin needs.
-    fn constants(&self) -> Constants<'_>;
-}
-
-/// The size of an oracle.
-#[derive(Clone, Copy)]
-pub struct Shape {
-    pub dimension: usize,
-    pub notes: usize,
-    /// About how many multiply-adds a step takes.
-    pub products: usize,
-    /// How many times its twin may go through the coordinates in one step, a look included.
-    pub sweeps: usize,
-}
-
-impl Shape {
-    fn state(self) -> usize {
-        self.dimension + self.notes
-    }
-}
-
-/// The values of an oracle's template, and the contents of its two buffers.
-#[derive(Default)]
-pub struct Constants<'a> {
-    pub values: minijinja::Value,
-    pub rows: &'a [f32],
-    pub blocks: Vec<f32>,
-}
-
-/// All that one step is told.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct Turn {
-    /// The step's number, from 1.
-    pub k: f32,
-    pub rate: f32,
-    /// The standard deviation of the noise.
-    pub deviation: f32,
-    key: u32,
-    /// The number of the mark that follows this step.
-    mark: u32,
-}
-
-const NO_MARK: u32 = u32::MAX;
 
 /// What to run.
 #[derive(Clone)]
@@ -113,22 +53,6 @@ pub struct Course {
     /// The time that it took, without compiling.
     pub time: Duration,
 }
-
-/// A device that is ready for one oracle's waves. The states and the records are laid out as [`Wave`] has them.
-trait Track {
-    /// The most steps of a leg.
-    fn longest_leg(&self) -> usize;
-
-    fn begin(&mut self, runs: Range<usize>, states: Vec<f32>) -> Result<()>;
-
-    /// Starts a leg. Calling the result waits for it, and gives each step's sum over the runs.
-    fn advance(&mut self, turns: &[Turn]) -> Result<Sums>;
-
-    /// The states and the records.
-    fn end(&mut self) -> Result<[Vec<f32>; 2]>;
-}
-
-type Sums = Box<dyn FnOnce() -> Result<Vec<f64>>>;
 
 impl Descent {
     pub fn work(&self, oracle: &impl Oracle) -> Work {

@@ -9,16 +9,17 @@ use serde_json::json;
 
 use super::{narrow, network_inputs, unit_grid};
 use crate::Result;
-use crate::engine::{MAX_MEMBERS, Work};
+use crate::engine::MAX_MEMBERS;
 use crate::lab::algebra::{distance, fit_curve, root_mean_square};
 use crate::lab::descent::spans;
-use crate::lab::figure::Path;
 use crate::lab::request::{Request, merged};
 use crate::lab::runner::{Runner, full_batch};
 use crate::lab::tally::Tally;
-use crate::lab::{Figure, Findings, Rule, Scale, Series, Style, Table};
+use crate::lab::{Findings, Rule, Table};
 use crate::network::noise::{self, Purpose};
 use crate::network::{Activation, Layer, Loss, Network};
+use crate::plot::Path;
+use crate::plot::{Figure, Scale, Series, Style};
 use crate::rows::{Examples, Targets};
 use crate::train::Settings;
 
@@ -43,11 +44,10 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let built_widths = merged(widths.iter().copied().filter(|&width| width > BUILT[0]).collect(), &BUILT);
     let population = |&width: &usize| {
         let one = full_batch(network(width)?, Loss::HalfSquare, schedule, momentum, POINTS as usize, trial.steps);
-        Ok(Settings { members: trial.runs, seed: trial.seed, ..one })
+        Ok(Settings { seed: trial.seed, ..one.with_members(trial.runs) })
     };
     let populations: Vec<Settings> = widths.iter().map(population).collect::<Result<_>>()?;
-    let mut runner =
-        request.start(populations.iter().map(|settings| Work::training(&settings.setup(), settings.steps)))?;
+    let mut runner = request.start(populations.iter().map(|settings| settings.work()))?;
 
     let [line, parabola] = [1, 2].map(best_polynomial);
     runner.findings.fact("best_line", line, "the least RMS error of any width, were the activation z");
@@ -89,7 +89,12 @@ pub fn run(mut request: Request) -> Result<Findings> {
         }
         medians.0.push([*width as f64, median]);
         quartiles.push([lower, upper]);
-        trained_fits.add(Style::Line, colour, format!("N = {width}"), fit(&mut runner, &settings.network, first)?);
+        trained_fits.add(
+            Style::Line,
+            colour,
+            format!("N = {width}"),
+            fit(&mut runner, &settings.setup.network, first)?,
+        );
     }
     errors.add(Style::Joined, 1, "trained: quartiles of RMS", medians).band = quartiles;
     let ends = [widths[0].min(BUILT[0]), built_widths[built_widths.len() - 1]];
@@ -129,8 +134,8 @@ fn train(runner: &mut Runner, all: &Settings) -> Result<(Tally, Vec<f32>)> {
     let points: Vec<f64> = (0..POINTS).map(|point| (f64::from(point) + 0.5) / f64::from(POINTS)).collect();
     let targets = Targets::Numbers(narrow(points.iter().copied().map(wave)));
     let examples = Arc::new(Examples { inputs: network_inputs(1, points.clone()), targets });
-    let (width, mut rms, mut first) = (all.network.hidden_units(), Tally::new(), None);
-    for runs in spans(all.members, MAX_MEMBERS) {
+    let (width, mut rms, mut first) = (all.setup.network.hidden_units(), Tally::new(), None);
+    for runs in spans(all.setup.members, MAX_MEMBERS) {
         // Each sigmoid starts with its middle somewhere in 0..1, and adds nothing.
         let start = |member: usize| {
             let mut random = noise::stream(all.seed, Purpose::Weights, (runs.start + member) as u64);
@@ -138,14 +143,14 @@ fn train(runner: &mut Runner, all: &Settings) -> Result<(Tally, Vec<f32>)> {
             let biases = slopes.iter().map(|slope| -slope * random.random::<f64>());
             narrow(slopes.iter().copied().chain(biases).chain(vec![0.0; width]))
         };
-        let settings = Settings { members: runs.len(), ..all.clone() };
+        let settings = all.with_members(runs.len());
         let mut members = runner.train(&settings, &examples, start, &[all.steps])?.remove(0);
         let error =
             |outputs: Vec<f32>| root_mean_square(outputs.iter().zip(&points).map(|(&y, &x)| f64::from(y) - wave(x)));
-        rms.add(runner.predict(&all.network, &members, &examples.inputs)?.into_iter().map(error));
+        rms.add(runner.predict(&all.setup.network, &members, &examples.inputs)?.into_iter().map(error));
         first.get_or_insert(members.swap_remove(0));
     }
-    runner.tell_overflow(&format!("width {width}"), rms.lost(), all.members);
+    runner.tell_overflow(&format!("width {width}"), rms.lost(), all.setup.members);
     Ok((rms, first.unwrap_or_default()))
 }
 

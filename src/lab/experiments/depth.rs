@@ -7,12 +7,13 @@ use crate::Result;
 use crate::engine::Work;
 use crate::lab::algebra::{distance, fit_curve};
 use crate::lab::descent::spans;
-use crate::lab::figure::Path;
 use crate::lab::options::within;
 use crate::lab::request::Request;
 use crate::lab::runner::Runner;
-use crate::lab::{Figure, Findings, Scale, Series, Style, Table};
+use crate::lab::{Findings, Table};
 use crate::network::{Activation, Layer, Network};
+use crate::plot::Path;
+use crate::plot::{Figure, Scale, Series, Style};
 
 const MAX_DEPTH: usize = 30;
 /// f32 holds every multiple of `2^-24` from 0 to 1.

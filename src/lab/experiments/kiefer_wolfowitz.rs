@@ -7,12 +7,13 @@ use serde_json::json;
 use super::{RUNS, STEPS, paths_figure, steps_axis};
 use crate::Result;
 use crate::lab::descent::Descent;
-use crate::lab::figure::Path;
 use crate::lab::oracles::Differences;
 use crate::lab::request::Request;
 use crate::lab::runner::Outcome;
 use crate::lab::tally::Tally;
-use crate::lab::{Figure, Findings, Rule, Scale, Style, Table};
+use crate::lab::{Findings, Rule, Table};
+use crate::plot::Path;
+use crate::plot::{Figure, Scale, Style};
 
 pub fn run(mut request: Request) -> Result<Findings> {
     let trial = request.long_trial(RUNS, STEPS)?;

@@ -13,11 +13,11 @@ pub mod subgradient;
 
 use super::algebra::normal_density;
 use super::descent::{Descent, Oracle};
-use super::figure::Path;
 use super::request::{log_marks, merged};
 use super::runner::Runner;
-use super::{Axis, Figure, Scale, Series, Style};
 use crate::Result;
+use crate::plot::Path;
+use crate::plot::{Axis, Figure, Scale, Series, Style};
 use crate::rows::{Inputs, Values};
 
 /// The usual number of runs, and of steps.

@@ -15,8 +15,9 @@ use crate::lab::oracles::Equations;
 use crate::lab::request::Request;
 use crate::lab::runner::Outcome;
 use crate::lab::tally::Tally;
-use crate::lab::{Figure, Findings, Rule, Scale, Style, Table};
+use crate::lab::{Findings, Rule, Table};
 use crate::network::noise::{self, Purpose};
+use crate::plot::{Figure, Scale, Style};
 
 /// The equations and the unknowns of the built-in system.
 const BUILT_IN: (usize, usize) = (10, 50);

@@ -9,13 +9,14 @@ use crate::Result;
 use crate::engine::Work;
 use crate::lab::algebra::dot;
 use crate::lab::descent::{Descent, Ending, Rows};
-use crate::lab::figure::Path;
 use crate::lab::oracles::Perceptron;
 use crate::lab::request::{Request, Trial, log_marks, merged};
 use crate::lab::runner::{Outcome, Runner, full_batch};
 use crate::lab::tally::Tally;
-use crate::lab::{Figure, Findings, Rule, Scale, Series, Style, Table};
+use crate::lab::{Findings, Rule, Table};
 use crate::network::{Activation, Layer, Loss, Network};
+use crate::plot::Path;
+use crate::plot::{Figure, Scale, Series, Style};
 use crate::rows::{Examples, Targets};
 use crate::train::Settings;
 
@@ -48,7 +49,7 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let neuron = Network::new(2, &[Layer { outputs: 1, activation: Activation::Sigmoid, bias: true }])?;
     let logistic = full_batch(neuron, Loss::Logistic, schedule, 0.0, grid.len(), trial.steps.div_ceil(5));
     let work = orders.iter().map(|(_, oracle, descent)| descent.work(oracle));
-    let mut runner = request.start(work.chain([Work::training(&logistic.setup(), logistic.steps)]))?;
+    let mut runner = request.start(work.chain([Work::training(&logistic.setup, logistic.steps)]))?;
 
     let r_squared = clear.iter().map(|(x, _)| dot(*x, x)).fold(0.0, f64::max);
     let margin = clear.iter().map(|&(x, _)| dot(x, &TEACHER).abs()).fold(f64::INFINITY, f64::min);
@@ -106,7 +107,7 @@ fn regress(runner: &mut Runner, settings: &Settings, points: &[Point]) -> Result
     let marks = merged(log_marks(settings.steps, 12), &[0]);
     for (&k, members) in marks.iter().zip(runner.train(settings, &examples, |_| vec![0.0; 3], &marks)?) {
         last = members[0].iter().map(|&weight| f64::from(weight)).collect();
-        let loss = |&(x, label): &Point| settings.loss.evaluate(&[dot(x, &last)], &[label.into()], &mut [0.0]);
+        let loss = |&(x, label): &Point| settings.setup.loss.evaluate(&[dot(x, &last)], &[label.into()], &mut [0.0]);
         let loss = points.iter().map(loss).sum::<f64>() / points.len() as f64;
         losses.0.push([k as f64, loss]);
         if [0, 1, 10, settings.steps].contains(&k) {

@@ -7,13 +7,14 @@ use crate::Result;
 use crate::error::require;
 use crate::lab::algebra::{normal_beyond, normal_density, normal_mean_size, normal_quantile};
 use crate::lab::descent::Record;
-use crate::lab::figure::Path;
 use crate::lab::oracles::Quantile;
 use crate::lab::request::Request;
 use crate::lab::runner::Outcome;
 use crate::lab::tally::Tally;
-use crate::lab::{Figure, Findings, Rule, Scale, Series, Style, Table};
+use crate::lab::{Findings, Rule, Table};
 use crate::network::StepRule;
+use crate::plot::Path;
+use crate::plot::{Figure, Scale, Series, Style};
 use crate::wording::significant;
 
 pub fn run(mut request: Request) -> Result<Findings> {

@@ -6,12 +6,13 @@ use super::{RUNS, numbered, steps_axis};
 use crate::Result;
 use crate::lab::algebra::{least_squares, normal_beyond};
 use crate::lab::descent::{Descent, Ending};
-use crate::lab::figure::Path;
 use crate::lab::oracles::Saddle;
 use crate::lab::request::Request;
 use crate::lab::runner::Outcome;
 use crate::lab::tally::Tally;
-use crate::lab::{Figure, Findings, Rule, Scale, Series, Style, Table};
+use crate::lab::{Findings, Rule, Table};
+use crate::plot::Path;
+use crate::plot::{Figure, Scale, Series, Style};
 
 /// The share of the runs that must escape for their mean time to be drawn.
 const NEARLY_ALL: f64 = 0.999;

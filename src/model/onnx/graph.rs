@@ -178,3 +178,7 @@ impl Graph {
         .encode_to_vec()
     }
 }
+
+pub const PREDICTION: &str = "prediction";
+
+pub const PROBABILITIES: &str = "probabilities";

@@ -7,15 +7,13 @@ mod texts;
 
 pub use self::graph::Port;
 use self::graph::{Element, Graph};
+use self::graph::{PREDICTION, PROBABILITIES};
 use self::inputs::Blocks;
 use self::proto::Attribute;
 use super::Model;
 use crate::encode::{Amount, Outputs};
 use crate::network::{Activation, LEAK, Loss, Placed};
 use crate::wording::{listed, quoted};
-
-const PREDICTION: &str = "prediction";
-const PROBABILITIES: &str = "probabilities";
 
 /// The file, and what it takes and gives.
 pub struct Export {

@@ -1,8 +1,8 @@
 //! The plots of a page. None holds a user's text.
 
 use crate::encode::Amount;
-use crate::lab::{Figure, Path, Scale, Series, Style};
 use crate::model::{Check, Exam, History};
+use crate::plot::{Figure, Path, Scale, Series, Style};
 
 /// The most rows that a plot has a dot for, and how many groups of rows show a calibration.
 const SPECKS: usize = 1000;

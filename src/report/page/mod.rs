@@ -7,10 +7,11 @@ use minijinja::value::Serde;
 use minijinja::{Environment, context};
 
 use self::blocks::{BARS, Block, MOST_IN_MATRIX};
-use super::{plot, scores, search, training};
+use super::{scores, search, training};
 use crate::encode::{Answers, Outputs};
 use crate::model::{ClassScores, Exam, Importance, Model};
-use crate::train::{Holdout, Trained, Tuned};
+use crate::plot;
+use crate::train::{Holdout, SearchResult, TrainingResult};
 use crate::wording::{count, printable, quoted};
 
 const MOST_CLASSES: usize = 40;
@@ -19,8 +20,12 @@ const MOST_TRIALS: usize = 20;
 
 type Section = (&'static str, Vec<Block>);
 
-/// That of `train`, or with a search and its winner's command, of `tune`. `importance` is of [`Trained::best_exam`].
-pub fn training_page(trained: &Trained, search: Option<(&Tuned, &str)>, importance: &[Importance]) -> String {
+/// That of `train`, or with a search and its winner's command, of `tune`. `importance` is of [`TrainingResult::best_exam`].
+pub fn training_page(
+    trained: &TrainingResult,
+    search: Option<(&SearchResult, &str)>,
+    importance: &[Importance],
+) -> String {
     let (model, exam) = trained.best_exam();
     let part = match trained.holdout {
         _ if trained.test.is_some() => "test",

@@ -114,7 +114,7 @@ mod tests {
     #[test]
     fn the_standard_workloads_get_the_rows_that_were_timed_fastest_on_an_h100() {
         for (name, group_rows, first_layer) in [("classic", 1, 1), ("mnist", 2, 1), ("tabular", 2, 0)] {
-            let setup = name.parse::<crate::bench::Workload>().unwrap().settings().unwrap().setup();
+            let setup = name.parse::<crate::bench::Workload>().unwrap().settings().unwrap().setup;
             let tiling = tilings(&setup, LARGE_GPU).next().unwrap();
             assert_eq!((tiling.group_rows, tiling.first_layer), (group_rows, first_layer), "{name}");
         }

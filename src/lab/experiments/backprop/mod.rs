@@ -19,8 +19,9 @@ use crate::error::require;
 use crate::lab::options::within;
 use crate::lab::request::Request;
 use crate::lab::runner::{Runner, full_batch};
-use crate::lab::{Figure, Findings, Rule, Scale, Style, Table};
+use crate::lab::{Findings, Rule, Table};
 use crate::network::{Activation, Control, Loss, StepRule};
+use crate::plot::{Figure, Scale, Style};
 use crate::rows::{Examples, Targets};
 use crate::train::Settings;
 
@@ -33,8 +34,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
     within("steps", [steps as usize], MAX_STEPS)?;
     let ((network, weights), schedule) = (problem.network()?, Rule::constant(problem.rate).schedule(None)?);
     let settings = full_batch(network.clone(), problem.loss, schedule, problem.momentum, 1, steps);
-    settings.setup().validate()?;
-    let mut runner = request.start([Work::training(&settings.setup(), steps)])?;
+    settings.setup.validate()?;
+    let mut runner = request.start([Work::training(&settings.setup, steps)])?;
 
     let of_loss = Derivatives::new(&network, &weights, &problem.input, Some((problem.loss, &problem.target)));
     let of_output = (network.outputs() == 1).then(|| Derivatives::new(&network, &weights, &problem.input, None));
@@ -140,10 +141,10 @@ fn descend(settings: &Settings, problem: &Problem, start: &[f64]) -> (Vec<Vec<f6
     let (mut state, of) =
         ([start.to_vec(), vec![0.0; start.len()], vec![0.0; start.len()]], Some((problem.loss, &problem.target[..])));
     let step = |step| {
-        let gradient = Derivatives::new(&settings.network, &state[0], &problem.input, of).gradients.edges;
-        let control = Control::new(settings.optimizer, 0, step, problem.rate);
-        settings.optimizer.update(&control, state.each_mut().map(Vec::as_mut_slice), &gradient);
-        (state[0].clone(), Derivatives::new(&settings.network, &state[0], &problem.input, of).value)
+        let gradient = Derivatives::new(&settings.setup.network, &state[0], &problem.input, of).gradients.edges;
+        let control = Control::new(settings.setup.optimizer, 0, step, problem.rate);
+        settings.setup.optimizer.update(&control, state.each_mut().map(Vec::as_mut_slice), &gradient);
+        (state[0].clone(), Derivatives::new(&settings.setup.network, &state[0], &problem.input, of).value)
     };
     (0..settings.steps).map(step).unzip()
 }

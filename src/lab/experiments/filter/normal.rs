@@ -8,14 +8,15 @@ use crate::Result;
 use crate::lab::algebra::{MAX_SIDE, normal_beyond, normal_mean_size};
 use crate::lab::descent::{Descent, Ending};
 use crate::lab::experiments::{RUNS, STEPS, bell, first_runs, numbered, steps_axis};
-use crate::lab::figure::Path;
 use crate::lab::options::within;
 use crate::lab::oracles::{Filter, Samples};
 use crate::lab::request::Request;
 use crate::lab::runner::Outcome;
 use crate::lab::tally::Tally;
-use crate::lab::{Figure, Findings, Rule, Scale, Series, Style, Table};
+use crate::lab::{Findings, Rule, Table};
 use crate::network::Loss;
+use crate::plot::Path;
+use crate::plot::{Figure, Scale, Series, Style};
 
 pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
     let (options, trial) = (request.options, request.long_trial(RUNS, STEPS)?);

@@ -10,13 +10,14 @@ use crate::error::require;
 use crate::lab::algebra::{MAX_SIDE, dot, least_squares, root_mean_square};
 use crate::lab::descent::Rows;
 use crate::lab::experiments::steps_axis;
-use crate::lab::figure::Path;
 use crate::lab::options::MAX_STEPS;
 use crate::lab::oracles::Samples;
 use crate::lab::request::{Request, Trial, even_marks, log_marks};
-use crate::lab::{Figure, Findings, Rule, Scale, Series, Style, Table};
+use crate::lab::{Findings, Rule, Table};
 use crate::network::Activation;
 use crate::network::{Loss, StepRule};
+use crate::plot::Path;
+use crate::plot::{Figure, Scale, Series, Style};
 use crate::wording::{count, printable, thousands};
 use crate::{Error, Observer, Result};
 

@@ -13,6 +13,7 @@ use crate::lab::descent::Rows;
 use crate::lab::options::{MAX_COEFFICIENTS, within};
 use crate::lab::request::Request;
 use crate::network::noise::{self, Purpose};
+use crate::option::{IGNORE, TARGET, USE};
 use crate::wording::{count, listed, quoted, thousands};
 use crate::{Error, Observer, Result};
 
@@ -112,7 +113,7 @@ fn columns(table: &Table, choices: &Choices, observer: &mut dyn Observer) -> Res
         *choices == Choices { targets, ignored, used, ..Choices::default() } && choices.targets.len() <= 1,
         "of the flags for columns and pictures, subgradient takes --ignore, --use, and one --target for b"
     );
-    let (target, ignored) = (table.find("target", &choices.targets)?, table.find("ignore", &choices.ignored)?);
+    let (target, ignored) = (table.find(TARGET, &choices.targets)?, table.find(IGNORE, &choices.ignored)?);
     let columns: Vec<usize> = (0..table.columns.len()).filter(|column| !ignored.contains(column)).collect();
     // NumPy begins a header with "# ".
     let name = |column: usize| table.columns[column].name.trim_start_matches(['#', ' ']).to_lowercase();
@@ -125,7 +126,7 @@ fn columns(table: &Table, choices: &Choices, observer: &mut dyn Observer) -> Res
     let named_b = named("b").filter(|_| named("a").and(named("c")).is_none());
     let Some(b) = target.first().copied().or(named_b).or(columns.last().copied()) else { return Ok(columns) };
     let (by_name, used) =
-        (named_b.is_some() && columns.iter().any(|&column| is_a(column)), table.find("use", &choices.used)?);
+        (named_b.is_some() && columns.iter().any(|&column| is_a(column)), table.find(USE, &choices.used)?);
     let is_coefficient =
         |&column: &usize| used.contains(&column) || if by_name { is_a(column) } else { !is_index(table, column) };
     let (mut kept, left_out): (Vec<usize>, Vec<usize>) =

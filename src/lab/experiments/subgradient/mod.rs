@@ -9,12 +9,13 @@ use self::instance::Instance;
 use super::{STEPS, first_runs, numbered, steps_axis};
 use crate::Result;
 use crate::lab::descent::{Descent, Record};
-use crate::lab::figure::Path;
 use crate::lab::oracles::Piecewise;
 use crate::lab::request::Request;
 use crate::lab::runner::Outcome;
 use crate::lab::tally::Tally;
-use crate::lab::{Figure, Findings, Rule, Scale, Style, Table};
+use crate::lab::{Findings, Rule, Table};
+use crate::plot::Path;
+use crate::plot::{Figure, Scale, Style};
 
 pub fn run(mut request: Request) -> Result<Findings> {
     let (options, trial) = (request.options, request.long_trial(100, STEPS)?);

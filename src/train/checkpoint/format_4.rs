@@ -1,0 +1,165 @@
+//! Brings a checkpoint of format 4 up to today's records.
+//!
+//! It has each recipe's settings, but not its name or its network. Those come from today's recipe that has the same
+//! settings, so a change to a named recipe must keep its old values here.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::records::{self, Candidate, Fingerprint, Outcome, Population, Progress, Selection};
+use crate::network::{Activation, Init};
+use crate::train::config::{Batch, Distort, LINEAR, Options, Pinned, Recipe, Settings, resolve};
+use crate::train::data::Prepared;
+use crate::{Error, Result};
+
+#[derive(Deserialize)]
+pub struct Run {
+    pub identity: Identity,
+    pub fingerprint: Arc<Fingerprint>,
+    record: Record,
+}
+
+#[derive(Deserialize)]
+pub struct Identity {
+    pub command: String,
+    pub flags: Map<String, Value>,
+    /// Their networks are the default's stand-in.
+    pub recipes: Vec<Settings>,
+}
+
+#[derive(Deserialize)]
+struct Record {
+    searching: Option<Searching>,
+    contest: Selection,
+    current: Option<Arc<Population>>,
+    least: Option<f64>,
+    seconds: f64,
+}
+
+#[derive(Deserialize)]
+struct Searching {
+    search: Search,
+    steps: Option<u64>,
+    is_open: bool,
+    done: f64,
+}
+
+#[derive(Deserialize)]
+struct Search {
+    trials: Vec<Trial>,
+    folds: (usize, usize),
+    round: usize,
+    entrants: Vec<usize>,
+}
+
+#[derive(Deserialize)]
+struct Trial {
+    family: usize,
+    is_usual: bool,
+    recipe: TrialRecipe,
+    steps: u64,
+    outcomes: Vec<Outcome>,
+}
+
+#[derive(Deserialize)]
+struct TrialRecipe {
+    hidden: Vec<usize>,
+    activation: Activation,
+    init: Init,
+    bins: usize,
+    distort: f64,
+    smoothing: f64,
+    batch: usize,
+    tuning: Tuning,
+}
+
+#[derive(Deserialize)]
+struct Tuning {
+    rate: f64,
+    decay: f64,
+    dropout: f64,
+}
+
+impl Run {
+    /// The data and the options must be those of the run.
+    pub fn upgrade(self, data: &Prepared, options: &Options) -> Result<Progress> {
+        let Record { searching, mut contest, current, least, seconds } = self.record;
+        let search = searching.map(|searching| search(searching, data, options)).transpose()?;
+        if search.is_none() {
+            contest.candidates = candidates(self.identity.recipes, data, options)?;
+        }
+        // Once the winner was known, the population was the linear baseline's, which is now solved.
+        let population = current.filter(|_| !contest.is_decided);
+        Ok(Progress { search, selection: Some(contest), population, best_loss: least, seconds })
+    }
+}
+
+fn candidates(stored: Vec<Settings>, data: &Prepared, options: &Options) -> Result<Vec<Candidate>> {
+    let mut recipes = Recipe::all(options, data.problem());
+    match (&options.from, &options.recipe) {
+        (Some(model), _) if !options.plain => recipes = vec![recipes[0].fine_tuning(model)],
+        (_, Some(name)) => recipes.retain(|recipe| recipe.name.eq_ignore_ascii_case(name)),
+        _ => recipes.retain(|recipe| recipe.name != LINEAR || options.hidden.as_ref().is_none_or(Vec::is_empty)),
+    }
+    let resolved =
+        |recipe: &Recipe| Some((recipe.name, data.settings(options, recipe, &data.bins_of(options, recipe)).ok()?));
+    let mut recipes = recipes.iter().filter_map(resolved);
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for mut settings in stored {
+        // The budget has cut lengths, and the default rate has changed. A recipe that repeated another was left out.
+        let is_it = |(_, own): &(&str, Settings)| {
+            settings.setup.network = own.setup.network.clone();
+            settings == Settings { steps: settings.steps, schedule: settings.schedule, ..own.clone() }
+                && candidates.iter().all(|earlier| earlier.settings != settings)
+        };
+        let (name, _) = recipes.find(is_it).ok_or_else(|| Error::Settings("it has a recipe that perc lacks".into()))?;
+        candidates.push(Candidate { name: name.into(), settings, is_solved: false });
+    }
+    Ok(candidates)
+}
+
+fn search(
+    Searching { search, steps, is_open, done }: Searching,
+    data: &Prepared,
+    options: &Options,
+) -> Result<records::Search> {
+    let mut trials = Vec::new();
+    for family in search.trials.chunk_by(|one, next| one.family == next.family) {
+        let bins = data.bins_of(options, &family[0].recipe.upgrade());
+        for Trial { family, is_usual, recipe, steps, outcomes } in family {
+            let recipe = recipe.upgrade();
+            let mut settings = data.settings(options, &recipe, &bins)?.with_steps(*steps);
+            // A small full batch took the lower rate of a noisy one.
+            settings.schedule =
+                resolve::schedule(options, recipe.rate_factor * resolve::default_rate(&settings.setup, false))?;
+            trials.push(records::Trial {
+                family: *family,
+                is_usual: *is_usual,
+                pinned: Pinned::new(options, &recipe, &settings).0.into(),
+                settings: settings.into(),
+                outcomes: outcomes.clone(),
+            });
+        }
+    }
+    let Search { folds: (folds, fold_rows), round, entrants, .. } = search;
+    Ok(records::Search { trials, folds, fold_rows, round, entrants, is_open, steps, done_seconds: done })
+}
+
+impl TrialRecipe {
+    fn upgrade(&self) -> Recipe {
+        let defaults = Options {
+            hidden: Some(self.hidden.clone()),
+            activations: vec![self.activation],
+            init: Some(self.init),
+            bins: Some(self.bins),
+            distortion: Distort { strength: (self.distort > 0.0).then_some(self.distort), ..Distort::default() },
+            smoothing: Some(self.smoothing),
+            batch: Some(Batch::Rows(self.batch)),
+            dropout: Some(self.tuning.dropout),
+            ..Options::default()
+        };
+        Recipe { name: "trial", defaults, rate_factor: self.tuning.rate, decay_factor: self.tuning.decay }
+    }
+}

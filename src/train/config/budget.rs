@@ -1,0 +1,107 @@
+//! How much training the defaults ask for.
+//!
+//! It counts in multiply-adds, from shapes alone. So a command trains the same model on any machine and any kernel.
+
+use super::{Options, Problem, Settings};
+use crate::Result;
+use crate::network::{MAX_PARAMETERS, MAX_WIDTH};
+
+/// For all recipes together: 20 to 45 s on two cores.
+pub const TOTAL: f64 = 4.4e12;
+/// For one that others follow.
+pub const RECIPE: f64 = 1.4e12;
+/// Pictures have one recipe, and an ensemble of it only where that costs no more than this.
+const PICTURES: f64 = 3e11;
+/// The linear model may cost this share of the networks, and at least so much: as a candidate, and as a baseline.
+const LINEAR_SHARE: f64 = 0.1;
+pub const LINEAR_CANDIDATE: f64 = 3e11;
+pub const LINEAR_BASELINE: f64 = 5e10;
+/// What a step, and each member's part in it, count for besides their arithmetic.
+const STEP: f64 = 70_000.0;
+const MEMBER_STEP: f64 = 30_000.0;
+/// Loading and updating the weights counts for this many rows.
+const UPDATE_ROWS: usize = 8;
+/// A lone small network keeps the cores less busy than an ensemble does, and counts for this many times its share.
+const ALONE: f64 = 1.5;
+const MEMBERS: usize = 8;
+/// A recipe is cut short to fit, but is not worth comparing with fewer epochs.
+const FEWEST_EPOCHS: u64 = 10;
+/// How many times as long a winner is trained again, if it was still improving.
+const LONGER: u64 = 20;
+
+pub fn cost(Settings { setup, steps, .. }: &Settings) -> f64 {
+    let member_step = MEMBER_STEP + setup.network.training_products() as f64 * (setup.batch + UPDATE_ROWS) as f64;
+    *steps as f64 * (STEP + setup.members as f64 * member_step) * if setup.members == 1 { ALONE } else { 1.0 }
+}
+
+/// The size of the ensemble. The problem's inputs are without bins.
+pub fn members(options: &Options, problem: Problem) -> Result<usize> {
+    let ramps = problem.most_ramps(Settings::new(options, problem)?.bins);
+    let inputs = MAX_WIDTH.min(problem.inputs + ramps);
+    let full = Settings::new(options, Problem { inputs, ..problem })?.with_members(MEMBERS);
+    let most = MEMBERS.min(MAX_PARAMETERS / full.setup.network.parameters());
+    Ok(match options.fixed_members() {
+        Some(members) => members,
+        None if options.is_one_network() => 1,
+        None if problem.shape.is_table() => {
+            let steps = if options.has_length() { full.steps } else { fewest_steps(&full) };
+            ((MEMBERS as f64 * RECIPE / cost(&full.with_steps(steps))) as usize).clamp(1, most)
+        }
+        None if cost(&full) <= PICTURES => most,
+        None => 1,
+    })
+}
+
+/// Shortens a run whose length the user left open. Returns whether it then fits into what is `left`.
+pub fn shorten(settings: &mut Settings, options: &Options, left: f64) -> bool {
+    let fewest = fewest_steps(settings);
+    if !options.has_length() {
+        let epochs = left / cost(&settings.with_steps(settings.epoch_steps()));
+        settings.steps = settings.steps.min((epochs as u64).max(1) * settings.epoch_steps());
+    }
+    settings.steps >= fewest && cost(settings) <= left
+}
+
+/// A longer run of a winner that was still improving, if what is `left` has room for one.
+pub fn longer(settings: &Settings, options: &Options, left: f64) -> Option<Settings> {
+    let mut longer = settings.with_steps(LONGER.saturating_mul(settings.steps));
+    shorten(&mut longer, options, left);
+    (!options.has_length() && longer.steps >= 2 * settings.steps).then_some(longer)
+}
+
+/// For a linear model that gets at least `least`, beside `networks` that cost so much.
+pub fn linear(networks: f64, least: f64) -> f64 {
+    if networks == 0.0 { TOTAL } else { (LINEAR_SHARE * networks).max(least) }
+}
+
+fn fewest_steps(settings: &Settings) -> u64 {
+    settings.steps.min(FEWEST_EPOCHS * settings.epoch_steps())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::encode::Task;
+    use crate::train::Shape;
+
+    #[test]
+    fn the_default_ensemble_is_never_past_the_limit() {
+        let options = Options { hidden: Some(vec![7000; 2]), steps: Some(1), ..Options::default() };
+        let problem = Problem { task: Task::Regression, shape: Shape::Pictures(None), inputs: 64, outputs: 1, rows: 8 };
+        assert_eq!(members(&options, problem).unwrap(), 5);
+    }
+
+    #[test]
+    fn a_larger_table_gets_fewer_bins_and_members() {
+        let cases = [(1000, 10, (8, 8)), (100, 50_000, (0, 8)), (100_000, 300, (5, 1)), (10_000_000, 50, (0, 1))];
+        for (rows, numbers, want) in cases {
+            let problem =
+                Problem { task: Task::Regression, shape: Shape::Table { numbers }, inputs: numbers, outputs: 1, rows };
+            assert_eq!(
+                (problem.affordable_bins(8), members(&Options::default(), problem).unwrap()),
+                want,
+                "{problem:?}"
+            );
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The sizes of a data set, which are all that recipes know of it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::encode::{Geometry, Task};
+
+/// The most inputs that a recipe's bins may add: to a row, and over all rows.
+const RAMPS: usize = 4096;
+const BINNED_VALUES: usize = 1 << 28;
+
+/// What a network is to learn from, and to answer.
+#[derive(Clone, Copy, Debug)]
+pub struct Problem {
+    pub task: Task,
+    pub shape: Shape,
+    pub inputs: usize,
+    pub outputs: usize,
+    /// The rows that batches are drawn from.
+    pub rows: usize,
+}
+
+impl Problem {
+    /// As many of the `wanted` bins as a default may ask for.
+    pub fn affordable_bins(self, wanted: usize) -> usize {
+        let room = RAMPS.min(BINNED_VALUES / self.rows.max(1));
+        (2..=wanted).rev().find(|&bins| self.most_ramps(bins) <= room).unwrap_or(0)
+    }
+
+    /// The inputs that so many bins may add.
+    pub fn most_ramps(self, bins: usize) -> usize {
+        if let Shape::Table { numbers } = self.shape { numbers * (bins + bins.div_ceil(2)) } else { 0 }
+    }
+}
+
+/// What kind of thing a row is.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Shape {
+    /// So many of its columns are numbers, dates or times, and can have bins.
+    Table { numbers: usize },
+    /// Some arrays have no width and height.
+    Pictures(Option<Geometry>),
+}
+
+impl Shape {
+    pub fn is_table(self) -> bool {
+        matches!(self, Self::Table { .. })
+    }
+
+    /// That of pictures which have a width and a height to be warped along.
+    pub fn warpable(self) -> Option<Geometry> {
+        if let Self::Pictures(geometry) = self { geometry.filter(|own| own.width.min(own.height) > 1) } else { None }
+    }
+}

@@ -1,0 +1,132 @@
+//! Recipes: named sets of defaults, which fill in whatever the user's options leave open.
+//!
+//! `docs/accuracy.md` tells how their figures were chosen.
+
+use super::{Batch, Options, Problem};
+use crate::encode::Task;
+use crate::model::Model;
+use crate::network::Activation::{self, Gelu, Relu};
+use crate::network::Init;
+
+/// A small data set gets more epochs, to reach this many steps.
+pub const FEWEST_STEPS: u64 = 1000;
+/// Data with fewer rows gains nothing from wide layers or long runs.
+pub const MANY_ROWS: usize = 2000;
+/// A table's steps times its multiple of the usual decay.
+const DECAY_STEPS: f64 = 25_000.0;
+/// The share of a recipe's rate at which a finished model is fine-tuned.
+const FINE_TUNING_RATE: f64 = 0.3;
+/// A linear model has nothing left to learn after so many rows.
+const LINEAR_SAMPLES: usize = 3_000_000;
+pub const LINEAR: &str = "linear";
+
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    pub name: &'static str,
+    pub defaults: Options,
+    /// Multiples of the optimizer's usual rate and decay.
+    pub rate_factor: f64,
+    pub decay_factor: f64,
+}
+
+/// A recipe's name, hidden layers, activation, bins, batch, epochs, smoothing, dropout, and factors of rate and decay.
+type Row<'a> = (&'static str, &'a [usize], Activation, usize, usize, u64, f64, f64, f64, f64);
+
+impl Recipe {
+    fn new(row: Row<'_>, init: Init) -> Self {
+        let (name, hidden, activation, bins, batch, epochs, smoothing, dropout, rate_factor, decay_factor) = row;
+        let defaults = Options {
+            hidden: Some(hidden.into()),
+            activations: vec![activation],
+            bins: Some(bins),
+            init: Some(init),
+            batch: Some(Batch::Rows(batch)),
+            epochs: Some(epochs),
+            smoothing: Some(smoothing),
+            dropout: Some(dropout),
+            ..Options::default()
+        };
+        Self { name, defaults, rate_factor, decay_factor }
+    }
+
+    /// Those that the options leave to choose from.
+    pub fn all(options: &Options, problem: Problem) -> Vec<Self> {
+        if options.plain {
+            return vec![Self::plain()];
+        }
+        let usual = Self::usual(problem);
+        if options.single {
+            return vec![usual[0].changed("single", Options { bins: Some(0), ..Options::default() })];
+        }
+        usual
+    }
+
+    /// Those that `perc train` compares. The budget serves them in this order, and the first always runs.
+    fn usual(problem: Problem) -> Vec<Self> {
+        if !problem.shape.is_table() {
+            return vec![Self::new(("pictures", &[256, 128], Relu, 0, 128, 30, 0.1, 0.1, 1.0, 1.0), Init::Auto)];
+        }
+        let is_long = problem.rows >= MANY_ROWS;
+        let width = if is_long { 128 } else { 64 };
+        let bins = problem.affordable_bins(8);
+        let fine_bins = problem.affordable_bins((problem.rows / 64).clamp(24, 128));
+        let batch = (problem.rows / 64).next_power_of_two().clamp(32, 256);
+        // Decay acts once a step, so a short run needs more of it.
+        let decay = (DECAY_STEPS / (40.0 * problem.rows as f64 / batch as f64).max(FEWEST_STEPS as f64)).max(1.0);
+        // A short table has no `large` for a boundary that winds.
+        let needs_smooth = problem.task == Task::Regression || !is_long;
+
+        #[rustfmt::skip]
+        let table: [(bool, Row<'_>); _] = [
+            // applies       name         hidden       activation, bins  batch          epochs, smoothing, dropout, rate, decay
+            (true,         ("bins",      &[width; 2], Relu, bins,      batch,         40, 0.0, 0.1, 2.0, decay)),
+            (true,         ("gentle",    &[width; 2], Gelu, 0,         batch,         40, 0.0, 0.1, 2.0, decay / 2.0)),
+            (needs_smooth, ("smooth",    &[64; 3],    Gelu, 0,         batch.min(64), 60, 0.0, 0.0, 3.0, 0.0)),
+            (!is_long,     ("fine-bins", &[64; 3],    Relu, fine_bins, batch,         40, 0.0, 0.1, 2.0, decay)),
+            (is_long,      ("fine-bins", &[64; 3],    Relu, fine_bins, batch,         80, 0.0, 0.1, 2.0, decay / 2.0)),
+            (is_long,      ("large",     &[256; 3],   Gelu, 0,         batch,         80, 0.1, 0.1, 2.0, decay / 2.0)),
+        ];
+        let rows = table.into_iter().filter(|(applies, _)| *applies);
+        let mut recipes: Vec<Self> = rows.map(|(_, row)| Self::new(row, Init::Small)).collect();
+        recipes.insert(1, Self::linear(problem));
+        recipes
+    }
+
+    fn plain() -> Self {
+        Self::new(("plain", &[256, 128], Relu, 0, 128, 30, 0.0, 0.0, 1.0, 0.0), Init::Auto)
+    }
+
+    pub fn linear(problem: Problem) -> Self {
+        let epochs = if problem.shape.is_table() { (LINEAR_SAMPLES / problem.rows.max(1)).clamp(1, 15) } else { 1 };
+        Self::new((LINEAR, &[], Relu, 0, 128, epochs as u64, 0.0, 0.0, 6.0, 1.0), Init::Small)
+    }
+
+    /// For one pass over each of many parts. Its rate never falls, and so is lower.
+    pub fn incremental(problem: Problem) -> Self {
+        let hidden = Self::usual(problem).remove(0).defaults.hidden;
+        Self { rate_factor: 0.5, ..Self::plain().changed("incremental", Options { hidden, ..Options::default() }) }
+    }
+
+    /// The same length and batch, to fine-tune a model: gently, and with the noise that it was trained with.
+    pub fn fine_tuning(&self, model: &Model) -> Self {
+        let share =
+            |name: &str| model.settings[name].as_f64().filter(|share| (0.0..0.99).contains(share)).unwrap_or(0.0);
+        let own = Options {
+            init: Some(Init::Auto),
+            bins: Some(model.settings["bins"].as_u64().unwrap_or(0) as usize),
+            smoothing: Some(share("smoothing")),
+            dropout: Some(share("dropout")),
+            ..Options::default()
+        };
+        Self { rate_factor: self.rate_factor * FINE_TUNING_RATE, decay_factor: 1.0, ..self.changed("continued", own) }
+    }
+
+    /// With these `changes` in place of its own defaults.
+    pub fn changed(&self, name: &'static str, changes: Options) -> Self {
+        Self { name, defaults: changes.merged(&self.defaults), ..*self }
+    }
+
+    pub fn hidden(&self) -> &[usize] {
+        self.defaults.hidden.as_deref().unwrap_or_default()
+    }
+}

@@ -1,0 +1,74 @@
+//! Temperature scaling: the one factor on a classifier's scores that makes its chances truest.
+//!
+//! A network grows too sure of itself well before it stops getting better at telling classes apart. With the best
+//! factor its loss shows the second alone, so training stops later, and the chances can be taken at their word.
+
+use rayon::prelude::*;
+
+use crate::network::{Activation, Loss};
+use crate::train::config::Settings;
+
+/// About how many scores it is fitted to.
+const MOST_SCORES: usize = 1 << 17;
+const FACTORS: [f64; 2] = [0.2, 5.0];
+const MOST_ROUNDS: usize = 12;
+
+/// Whether a factor on the output layer's weights is one on the scores of a softmax.
+pub fn applies(settings: &Settings) -> bool {
+    settings.setup.loss == Loss::CrossEntropy
+        && settings.setup.network.output_layer().activation == Activation::Identity
+}
+
+/// Multiplies each member's output layer.
+pub fn apply(factor: f64, settings: &Settings, members: &mut [Vec<f32>]) {
+    let last = settings.setup.network.output_layer().range();
+    members.iter_mut().flat_map(|own| &mut own[last.clone()]).for_each(|weight| *weight *= factor as f32);
+}
+
+/// Each of the `rows` is some scores, the right class and a weight. The search begins at `start`.
+pub fn fit(rows: &[(&[f32], usize, f64)], start: f64) -> f64 {
+    let Some((first, ..)) = rows.first() else { return start };
+    let sample: Vec<_> =
+        rows.iter().step_by((rows.len() * first.len()).div_ceil(MOST_SCORES).min(rows.len().div_ceil(500))).collect();
+    // As if one more row had been a mistake. Otherwise a part without any would ask for certainty.
+    let doubt = (sample.len() as f64 + 1.0).recip();
+    let mut factor = start;
+    for _ in 0..MOST_ROUNDS {
+        let derivatives = |&&(scores, class, weight): &&(&[f32], usize, f64)| {
+            let (peak, mut sums) = (scores.iter().copied().fold(f32::MIN, f32::max), [0.0; 4]);
+            for score in scores.iter().map(|score| score - peak) {
+                let (mass, score) = (f64::from((factor as f32 * score).exp()), f64::from(score));
+                sums = [sums[0] + mass, sums[1] + mass * score, sums[2] + mass * score * score, sums[3] + score];
+            }
+            let aim = (1.0 - doubt) * f64::from(scores[class] - peak) + doubt * sums[3] / scores.len() as f64;
+            let mean = sums[1] / sums[0];
+            [weight * (mean - aim), weight * (sums[2] / sums[0] - mean * mean)]
+        };
+        let each: Vec<[f64; 2]> = sample.par_iter().with_min_len(512).map(derivatives).collect();
+        let [slope, curvature] = [0, 1].map(|order| each.iter().map(|row| row[order]).sum::<f64>());
+        // Newton's step, held back where the loss is too flat to be trusted.
+        let next = (factor - slope / curvature).clamp(factor / 1.5, factor * 1.5).clamp(FACTORS[0], FACTORS[1]);
+        if next.is_nan() {
+            break;
+        }
+        if (std::mem::replace(&mut factor, next) / next - 1.0).abs() < 0.01 {
+            break;
+        }
+    }
+    factor
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_factor_brings_the_chance_to_the_share_that_is_right() {
+        for (margin, start) in [(4.0, 1.0), (0.5, 1.0), (1.0, 5.0)] {
+            let scores = [margin, 0.0];
+            let rows: Vec<_> = (0..1000).map(|row| (&scores[..], usize::from(row % 4 == 0), 1.0)).collect();
+            let odds = (fit(&rows, start) * f64::from(margin)).exp();
+            assert!((odds - 3.0).abs() < 0.02, "{odds}");
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! Reading and encoding data.
+
+mod columns_and_rows;
+mod damage;
+mod formats;
+pub mod idx;
+mod inference;
+mod kept_values;
+mod limits;
+mod new_rows;
+pub mod pictures;
+pub mod spellings;
+mod targets;
+mod units;
+pub mod writers;

@@ -1,0 +1,11 @@
+//! Training and searching.
+
+mod checkpoints;
+mod faults;
+mod fine_tuning;
+mod linear;
+mod options;
+mod recipes;
+mod scores;
+mod tune;
+mod validation;
