@@ -22,7 +22,8 @@ const TILES: usize = 8;
 
 fn main() -> Result<()> {
     let adapter = DeviceChoice::Gpu.adapter()?;
-    let (gpu, limits) = (adapter.open(adapter.info().limits)?, adapter.info().limits);
+    let gpu = adapter.open(adapter.info().limits)?;
+    let limits = adapter.info().limits;
     println!("{}: microseconds a step", adapter.info().name);
     // Cargo passes flags of its own.
     for argument in std::env::args().skip(1).filter(|argument| !argument.starts_with('-')) {
@@ -33,7 +34,8 @@ fn main() -> Result<()> {
             time_tiles(&gpu, &job)?;
             continue;
         }
-        let (setup, storage) = (&job.setup, Storage::of(&job.examples));
+        let setup = &job.setup;
+        let storage = Storage::of(&job.examples);
         for values in combinations(fields)? {
             let [group_rows, threads, first_layer, tile_inputs, tile_outputs, parts, slab, rows_each] =
                 values[..].try_into()?;
@@ -47,8 +49,8 @@ fn main() -> Result<()> {
 }
 
 fn time_tiles(gpu: &Arc<Gpu>, job: &Job) -> Result<()> {
-    let (outline, mixed) =
-        (Outline::for_training(&job.setup, gpu.info().limits)?, job.setup.precision == Precision::Mixed);
+    let outline = Outline::for_training(&job.setup, gpu.info().limits)?;
+    let mixed = job.setup.precision == Precision::Mixed;
     for task in &outline.tasks {
         let mut tiles = task.choices.clone();
         tiles.sort_by_key(|tile| task.product.cycles(tile, mixed));
@@ -57,7 +59,8 @@ fn time_tiles(gpu: &Arc<Gpu>, job: &Job) -> Result<()> {
             alone.tasks = vec![Task { tile, ..task.clone() }];
             let mut plan = Plan::layered(&job.setup, Storage::of(&job.examples), alone);
             plan.kernels.retain(|kernel| kernel.layer.is_some());
-            let (cycles, us) = (task.product.cycles(&tile, mixed), time(gpu, job, plan)?);
+            let cycles = task.product.cycles(&tile, mixed);
+            let us = time(gpu, job, plan)?;
             println!("{} {:?} {tile:?}: {us:.2}, estimated at {cycles} cycles", task.template, task.product.size);
         }
     }
@@ -85,7 +88,8 @@ fn job(workload: &Workload) -> Result<Job> {
 
 /// The median of five passes, after one to warm up.
 fn time(gpu: &Arc<Gpu>, job: &Job, plan: Plan) -> Result<f64> {
-    let (setup, rows) = (&job.setup, job.examples.inputs.rows());
+    let setup = &job.setup;
+    let rows = job.examples.inputs.rows();
     let count = (STEPS * 256 / (setup.members * setup.batch).max(256)).max(1);
     let steps = Steps::new(setup, count, |step, member, picks| {
         let weight = (picks.len() as f32).recip();

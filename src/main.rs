@@ -1,11 +1,8 @@
 //! The `perc` command.
 
 fn main() -> std::process::ExitCode {
-    // Outside a desktop, Mesa's layer for choosing a display's GPU only prints false errors about finding no display.
-    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
-        // SAFETY: no other thread has started, so none can be reading the environment.
-        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
-    }
+    // SAFETY: no other thread has started.
+    unsafe { perc::cli::silence_mesa() };
     perc::cli::main(std::env::args_os().collect()).into()
 }
 

@@ -153,7 +153,8 @@ pub struct Examples {
 impl Examples {
     pub(crate) fn validate(&self, network: &Network) -> Result<()> {
         self.inputs.validate(network, [0].into_iter())?;
-        let (rows, outputs) = (self.inputs.rows(), network.outputs());
+        let rows = self.inputs.rows();
+        let outputs = network.outputs();
         let fits = match &self.targets {
             Targets::Classes(classes) => {
                 classes.len() == rows && classes.iter().all(|&class| (class as usize) < outputs)

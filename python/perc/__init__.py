@@ -1,17 +1,11 @@
 """Multilayer perceptrons on any GPU or on the CPU, as scikit-learn estimators."""
 
-import os
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ._native import __version__
 
 __all__ = ["DataWarning", "MLPClassifier", "MLPRegressor", "Tuned", "__version__", "load", "tune"]
-
-# Outside a desktop, Mesa's layer for choosing a display's GPU only prints false errors about finding no display.
-if sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ:
-    os.environ.setdefault("NODEVICE_SELECT", "1")
 
 if TYPE_CHECKING:
     from ._calls import DataWarning

@@ -33,6 +33,8 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         std::sync::LazyLock::force(&super::settings::FIRST_PROCESS);
+        // SAFETY: this holds the GIL, as Python does when it changes the environment, and perc has no threads yet.
+        unsafe { perc::cli::silence_mesa() };
         perc::options::set_spelling(super::spelling::as_parameter);
         module.add("PARAMETERS", super::spelling::PARAMETERS)?;
         module.add("COLUMNS", super::spelling::COLUMNS)?;

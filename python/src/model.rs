@@ -117,7 +117,7 @@ impl Learner {
 
     #[staticmethod]
     fn of(model: Option<&Model>) -> Self {
-        Self(model.map(|model| model.0.clone().into()).unwrap_or_default())
+        Self(model.map_or_default(|model| model.0.clone().into()))
     }
 
     /// The next learner, its model, and the mean loss of these rows.

@@ -27,7 +27,8 @@ pub fn tune(rows: Rows<'_>, settings: &Settings, trials: usize, time: Option<Dur
 
 #[pyfunction]
 pub fn work(rows: PyReadonlyArray1<'_, u8>, job: &[u8], settings: &Settings) -> Noted<Vec<u8>> {
-    let (py, rows) = (rows.py(), rows.as_slice()?);
+    let py = rows.py();
+    let rows = rows.as_slice()?;
     settings.run(py, |observer| perc::Search::work(rows, job, &settings.options, observer))
 }
 

@@ -56,9 +56,11 @@ impl Settings {
         py: Python<'_>,
         job: impl FnOnce(&mut dyn Observer) -> perc::Result<T> + Send,
     ) -> Noted<T> {
-        let (raised, kind) = (OnceLock::new(), (std::process::id(), self.threads));
+        let raised = OnceLock::new();
+        let kind = (std::process::id(), self.threads);
         let watched = || {
-            let (progress, checked) = (self.progress.as_ref(), Cell::new(Instant::now()));
+            let progress = self.progress.as_ref();
+            let checked = Cell::new(Instant::now());
             let mut watcher =
                 Watcher { raised: &raised, progress, checked, tenths: 0, recipe: String::new(), notes: Vec::new() };
             job(&mut watcher).map(|value| (value, watcher.notes)).map_err(exception)

@@ -84,7 +84,8 @@ impl<'a> Data<'a> {
     /// Adds classes to learn: their names, and each row's place among them.
     pub fn with_classes(self, names: &[impl AsRef<str>], places: &'a [u32]) -> Result<Self> {
         self.changed(|slices| {
-            let (names, mut seen) = (owned(names), foldhash::HashSet::default());
+            let names = owned(names);
+            let mut seen = foldhash::HashSet::default();
             require!(names.len() > 1, "there is only one class, and training needs two or more");
             if let Some(name) = names.iter().find(|name| name.is_empty() || !seen.insert(*name)) {
                 return Err(Error::Settings(format!(

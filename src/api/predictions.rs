@@ -1,7 +1,7 @@
 //! A model's answers for many rows, and its score on them.
 
 use super::data::Rows;
-use crate::data::slices::{self, Inputs, Slices};
+use crate::data::slices::{self, Inputs, Slices, Targets};
 use crate::encode::{DataSet, Direct, Intake, Table};
 use crate::engine::Devices;
 use crate::model::{self, Exam, Metrics, Threshold};
@@ -87,9 +87,9 @@ impl Model {
         hints.verbatim.extend(verbatim.iter().cloned());
         let batches = match &data.0 {
             Rows::Files(source) => source.batches(&hints)?,
-            Rows::Slices(slices) => {
-                Box::new(std::iter::once(Slices { weights: &[], ..slices.clone() }.training(&hints)))
-            }
+            Rows::Slices(slices) => Box::new(std::iter::once(
+                Slices { targets: Targets::Unknown, weights: &[], ..slices.clone() }.training(&hints),
+            )),
         };
         let mut intake = Intake::new(&self.0.encoder, &options.data);
         for batch in batches {
@@ -117,7 +117,8 @@ impl Model {
             Inputs::Pictures(matrix, shape) if self.picture() == Some(shape) => *matrix,
             Inputs::Pictures(..) | Inputs::Columns(_) => return Ok(None),
         };
-        let (encoder, header) = (&self.0.encoder, (!slices.names.is_empty()).then(|| slices.header()));
+        let encoder = &self.0.encoder;
+        let header = (!slices.names.is_empty()).then(|| slices.header());
         let Some(direct) = Direct::new(encoder, matrix, header.as_ref()) else { return Ok(None) };
         let intake = Intake::new(encoder, &options.data).of(slices::NAME.as_ref());
         self.0.predict_directly(&direct, intake, devices, observer)

@@ -79,7 +79,8 @@ pub fn time(
     let mut us_per_predicted_row = None;
     if request.prediction {
         let count = (MOST_SCORES / settings.setup.members / settings.setup.network.outputs()).clamp(1, PREDICTED_ROWS);
-        let (state, rows) = (run.engine.state()?, &rows[..rows.len().min(count)]);
+        let state = run.engine.state()?;
+        let rows = &rows[..rows.len().min(count)];
         let members: Vec<&[f32]> = state.members.iter().map(|member| &member.weights[..]).collect();
         let predict =
             |_| observer.proceed().and(device.predict(&settings.setup.network, &members, &examples.inputs, rows));

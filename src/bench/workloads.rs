@@ -96,7 +96,8 @@ impl Workload {
 
     /// Rows that are uniform in 0..1. A row's class is the place of the largest of its first values, so it can be learnt.
     pub fn examples(&self) -> Examples {
-        let (width, classes) = (self.widths[0], self.widths[self.widths.len() - 1]);
+        let width = self.widths[0];
+        let classes = self.widths[self.widths.len() - 1];
         let mut values = vec![0.0_f32; self.rows() * width];
         let fill = |(index, row): (usize, &mut [f32])| {
             let mut random = noise::stream(0, Purpose::Examples, index as u64);

@@ -7,13 +7,14 @@ use rand::RngExt;
 
 use crate::Result;
 use crate::engine::gpu::PlanChoice::{self, Fused, Layered, Resident};
-use crate::engine::{Job, Member, Pick, Precision, Setup, State, Steps};
+use crate::engine::gpu::Storage;
+use crate::engine::{Job, Member, Pick, Precision, Setup, State, Steps, synthetic};
 use crate::network::Activation::{self, Gelu, Identity, LeakyRelu, Relu, Sigmoid, Tanh};
 use crate::network::Loss::{self, Absolute, CrossEntropy, HalfSquare, Logistic, Square};
 use crate::network::Method::{self, Adam, Momentum, Nesterov, Sgd};
 use crate::network::noise::{self, Purpose};
-use crate::network::{Control, Distortion, Init, Layer, Network, Optimizer};
-use crate::rows::{Examples, Inputs, Targets, Values};
+use crate::network::{Control, Distortion, Layer, Network, Optimizer};
+use crate::rows::Values;
 
 const ROWS: usize = 61;
 
@@ -187,33 +188,16 @@ impl Case {
     /// The job before its first step.
     pub fn job(&self) -> Job {
         let network = &self.setup.network;
-        let mut random = noise::stream(0, Purpose::Examples, 0);
-        let (width, cells) = (network.inputs(), 0..ROWS * network.inputs());
-        let mut float = || match self.sparse && random.random_ratio(9, 10) {
-            true => 0.0,
-            false => self.loudness * random.random_range(-1.0..1.0),
-        };
-        let values = match self.bytes {
-            true => Values::Bytes { bytes: cells.map(|_| random.random::<u8>()).collect(), scale: 1.0 / 255.0 },
-            false => Values::Floats(cells.map(|_| float()).collect()),
-        };
-        let targets = match self.classes {
-            true => Targets::Classes((0..ROWS).map(|_| random.random_range(0..network.outputs() as u32)).collect()),
-            false => Targets::Numbers((0..ROWS * network.outputs()).map(|_| random.random()).collect()),
-        };
-        // Biases start at zero, where a kernel that ignored them would pass.
-        let member = |seed: usize| {
-            let weights = Init::Lecun.weights(network, seed as u64).into_iter();
-            Member::new(
-                weights.map(|weight| if weight == 0.0 { random.random_range(-0.5..0.5) } else { weight }).collect(),
-            )
-        };
-        let state = State { step: 0, members: (0..self.setup.members).map(member).collect() };
-        Job {
-            setup: self.setup.clone(),
-            examples: Arc::new(Examples { inputs: Inputs { width, values }, targets }),
-            state,
+        let storage = Storage { byte_scale: self.bytes.then_some(1.0 / 255.0), classes: self.classes };
+        let mut examples = synthetic::examples(network, storage, ROWS, 0);
+        if let Values::Floats(floats) = &mut examples.inputs.values {
+            let mut random = noise::stream(0, Purpose::Examples, 0);
+            for float in floats {
+                *float = if self.sparse && random.random_ratio(9, 10) { 0.0 } else { self.loudness * *float };
+            }
         }
+        let members = Vec::from_fn(self.setup.members, |member| Member::new(synthetic::weights(network, member, 0)));
+        Job { setup: self.setup.clone(), examples: Arc::new(examples), state: State { step: 0, members } }
     }
 
     /// Some of its steps, by number. Every third batch is short, and member 1 is parked in step 1.

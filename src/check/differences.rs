@@ -10,10 +10,13 @@ const TOLERANCE: f64 = 1e-6;
 const SAMPLED: usize = 40;
 
 pub fn check(case: &Case) -> [Outcome; 2] {
-    let (job, steps) = (case.job(), case.steps(0..1));
-    let (network, (control, picks)) = (&job.setup.network, steps.get(0, 0));
+    let job = case.job();
+    let steps = case.steps(0..1);
+    let network = &job.setup.network;
+    let (control, picks) = steps.get(0, 0);
     let weights: Vec<f64> = job.state.members[0].weights.iter().map(|&weight| weight.into()).collect();
-    let (mut input, mut targets) = (job.examples.inputs.exact_row(picks[0].row), vec![0.0; network.outputs()]);
+    let mut input = job.examples.inputs.exact_row(picks[0].row);
+    let mut targets = vec![0.0; network.outputs()];
     job.examples.targets.read(picks[0].row, job.setup.smoothing, &mut targets);
     // Saturated units have gradients too small for differences to resolve.
     input.iter_mut().for_each(|value| *value /= f64::from(case.loudness));

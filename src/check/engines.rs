@@ -32,7 +32,8 @@ impl Record {
     pub fn of(engine: &mut dyn Engine, case: &Case) -> Result<Self> {
         let inputs = &case.job().examples.inputs;
         let backwards: Vec<u32> = inputs.every_row().into_iter().rev().collect();
-        let (start, scores) = (engine.state()?, engine.predict_folds(inputs, &[&backwards, &backwards[9..30]])?);
+        let start = engine.state()?;
+        let scores = engine.predict_folds(inputs, &[&backwards, &backwards[9..30]])?;
         let mut losses = engine.train(&case.steps(0..1))?.wait()?;
         let after_one_step = engine.state()?;
         losses.extend(engine.train(&case.steps(1..STEPS))?.wait()?);

@@ -22,7 +22,8 @@ use crate::{Observer, Result};
 /// Checks the reference and the CPU engine, and every plan on `adapter`: with its own limits and with the defaults,
 /// and in mixed precision if it has that.
 pub fn run(adapter: Option<&Adapter>, observer: &mut dyn Observer) -> Result<Vec<Outcome>> {
-    let (mut gpus, mut mixed_gpu) = (Vec::new(), None);
+    let mut gpus = Vec::new();
+    let mut mixed_gpu = None;
     if let Some(adapter) = adapter {
         gpus = vec![
             ("", Device::open(adapter, Precision::F32)?),
@@ -31,10 +32,12 @@ pub fn run(adapter: Option<&Adapter>, observer: &mut dyn Observer) -> Result<Vec
         mixed_gpu = adapter.info().limits.matrices.map(|_| Device::open(adapter, Precision::Mixed)).transpose()?;
     }
 
-    let (cases, mut outcomes) = (cases()?, worked::check()?);
+    let cases = cases()?;
+    let mut outcomes = worked::check()?;
     for (done, case) in (1..).zip(&cases) {
         outcomes.extend(differences::check(case));
-        let (expected, mixed_case) = (engines::Record::of_reference(case)?, case.mixed());
+        let expected = engines::Record::of_reference(case)?;
+        let mixed_case = case.mixed();
         let mut compare = |subject: &str, engine: &mut dyn Engine, case: &Case| {
             outcomes.extend(engines::Record::of(engine, case)?.compare(&expected, subject, case));
             observer.proceed()

@@ -31,8 +31,9 @@ pub fn check() -> Result<Vec<Outcome>> {
     let node_error = |got: &[Vec<f64>], entry: &Value| {
         worst(got.iter().zip(NODES).map(|(got, name)| relative_error(got, &parse::<Vec<f64>>(&entry[name]))))
     };
-    let (weights, input, target) =
-        (edges(&file["weights"])?, parse::<Vec<f64>>(&file["nodes"]["x"]), parse::<f64>(&file["target"]));
+    let weights = edges(&file["weights"])?;
+    let input = parse::<Vec<f64>>(&file["nodes"]["x"]);
+    let target = parse::<f64>(&file["target"]);
     let trace = Trace::new(&network, &weights, &input);
 
     let mut outcomes =

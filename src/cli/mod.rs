@@ -95,6 +95,19 @@ pub fn options(flags: &[String]) -> crate::Result<(Options, ReadOptions)> {
     Ok((own.options, own.read))
 }
 
+/// Outside a desktop, Mesa's layer for choosing a display's GPU only prints false errors. This turns it off there.
+///
+/// # Safety
+/// As [`std::env::set_var`].
+#[doc(hidden)]
+pub unsafe fn silence_mesa() {
+    const SWITCH: &str = "NODEVICE_SELECT";
+    if cfg!(target_os = "linux") && ["XDG_RUNTIME_DIR", SWITCH].iter().all(|name| std::env::var_os(name).is_none()) {
+        // SAFETY: the caller has seen to it.
+        unsafe { std::env::set_var(SWITCH, "1") };
+    }
+}
+
 /// Runs a command, given with the program's name first, and returns its exit code.
 ///
 /// It takes over the process's signals and panics, and how messages name options, so the process should then end.
@@ -109,7 +122,7 @@ pub fn main(words: Vec<OsString>) -> u8 {
         _ = PANIC.lock().map(|mut last| *last = format!("{info}\n{}", Backtrace::capture()))
     }));
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| cli.command.run(&mut console))).unwrap_or_else(|_| {
-        Err(anyhow::anyhow!("a fault in perc: {}", PANIC.lock().map(|last| last.clone()).unwrap_or_default()))
+        Err(anyhow::anyhow!("a fault in perc: {}", PANIC.lock().map_or_default(|last| last.clone())))
     });
     let Err(error) = outcome else { return 0 };
     // Whoever closed the pipe, such as `head`, has all that they wanted.

@@ -51,7 +51,8 @@ impl Album {
             entry.depth() == 0
                 || !(entry.file_name().as_encoded_bytes().starts_with(b".") || entry.file_name() == "__MACOSX")
         };
-        let (mut files, mut others) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut others = Vec::new();
         for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
             let entry = entry.map_err(|cause| Error::Io {
                 path: cause.path().unwrap_or(folder).into(),
@@ -68,7 +69,8 @@ impl Album {
         let is_taken = |file: &PathBuf| parts.iter().any(|(_, album)| file.starts_with(&album.source));
         let strays: Vec<PathBuf> = files.into_iter().filter(|file| !is_taken(file)).collect();
         let note = |(files, why): (&[PathBuf], &str)| {
-            let (pictures, first) = (count(files.len(), "picture"), files.first()?.display());
+            let pictures = count(files.len(), "picture");
+            let first = files.first()?.display();
             Some(format!("{}: left out {pictures} {why}, such as {first}.", folder.display()))
         };
         let notes = [(&others[..], "not in PNG, JPEG or BMP"), (&strays, "outside the folders of its parts")].map(note);

@@ -16,7 +16,8 @@ pub fn read() -> Result<Data> {
     let mut text = String::new();
     let packed = include_bytes!("../../data/digits.csv.gz");
     GzDecoder::new(&packed[..]).read_to_string(&mut text).expect("the embedded file is gzipped text");
-    let (mut pixels, mut labels) = (Vec::new(), Vec::<u8>::new());
+    let mut pixels = Vec::new();
+    let mut labels = Vec::<u8>::new();
     for line in text.lines() {
         pixels.extend(line.split(',').map(|cell| cell.parse::<u8>().expect("the embedded file holds bytes")));
         labels.extend(pixels.pop());

@@ -83,7 +83,8 @@ impl Source {
     }
 
     fn new(path: &Path, name: String, found: Vec<(Part, Place)>, options: &ReadOptions) -> Result<Self> {
-        let (count, mut parts) = (found.len(), found.into_iter().collect::<BTreeMap<_, _>>());
+        let count = found.len();
+        let mut parts = found.into_iter().collect::<BTreeMap<_, _>>();
         if parts.len() < count {
             return Err(Error::file(
                 path,

@@ -81,7 +81,8 @@ struct Name {
 impl Name {
     /// `folders` is what the folders above it say.
     fn parse(path: &Path, folders: &Meaning) -> Option<Self> {
-        let (name, words) = (path.file_name()?.to_string_lossy().to_lowercase(), words(path));
+        let name = path.file_name()?.to_string_lossy().to_lowercase();
+        let words = words(path);
         // `train-labels.csv` and hidden copies such as `._train-labels-idx1-ubyte` are something else.
         let has_extension = name.trim_end_matches(".gz").contains('.');
         let plausible = (!has_extension || words.iter().any(|word| says_array(word))) && !name.starts_with('.');
@@ -187,7 +188,8 @@ pub fn has(folder: &Path, file: &str) -> Result<bool> {
 
 /// The arrays of the shallowest level that has any. A folder such as `test`, whose name is no set's, adds no level.
 fn nearest(folder: &Path) -> Result<Vec<Name>> {
-    let (mut names, mut next_level) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut next_level = Vec::new();
     let mut level = VecDeque::from([(folder.to_path_buf(), Meaning::default(), 0)]);
     while let Some((folder, meaning, depth)) = level.pop_front() {
         // A folder below that cannot be read may have nothing to do with the data.

@@ -47,7 +47,8 @@ pub fn decode(bytes: &[u8]) -> std::result::Result<Decoded, (String, &'static st
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let mut image = DynamicImage::from_decoder(decoder).map_err(|cause| damaged(&cause))?;
     image.apply_orientation(orientation);
-    let (colour, channels) = (image.color(), if image.color().has_color() { 3 } else { 1 });
+    let colour = image.color();
+    let channels = if image.color().has_color() { 3 } else { 1 };
     let geometry = Geometry { width: image.width() as usize, height: image.height() as usize, channels };
     let deep = deep_levels(&image).map(|pixels| Picture { geometry, pixels });
     let pixels = match (colour.has_color(), colour.has_alpha()) {
@@ -76,7 +77,8 @@ fn is_cut_jpeg(bytes: &[u8]) -> bool {
 /// The levels of an opaque picture of 16 bits.
 fn deep_levels(image: &DynamicImage) -> Option<Vec<u16>> {
     let samples = image.as_flat_samples_u16()?;
-    let (levels, channels) = (samples.samples, usize::from(samples.layout.channels));
+    let levels = samples.samples;
+    let channels = usize::from(samples.layout.channels);
     if !image.color().has_alpha() {
         return Some(levels.into());
     }
@@ -94,7 +96,8 @@ fn flatten(values: &[u8], channels: usize) -> Vec<u8> {
     let pixels = || values.chunks_exact(channels + 1).map(|pixel| (&pixel[..channels], u32::from(pixel[channels])));
     let is_light =
         pixels().filter(|&(_, alpha)| alpha > 127).all(|(levels, _)| levels.iter().all(|&level| level > LIGHT));
-    let (ground, mut flat) = (if is_light { 0 } else { 255 }, Vec::with_capacity(values.len()));
+    let ground = if is_light { 0 } else { 255 };
+    let mut flat = Vec::with_capacity(values.len());
     for (levels, alpha) in pixels() {
         flat.extend(
             levels.iter().map(|&level| ((u32::from(level) * alpha + ground * (255 - alpha) + 127) / 255) as u8),

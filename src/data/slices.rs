@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::limits;
 use crate::encode::spelling::{date, words};
-use crate::encode::table::{CHUNK_ROWS, Chunk, ChunkBuilder, Given, Lines};
+use crate::encode::table::{CHUNK_ROWS, Chunk, ChunkBuilder, Given};
 use crate::encode::{Cell, Cells, Data, DataSet, Form, Hints, Mark, Matrix, Part, Pictures, Table};
 use crate::{Result, memory};
 
@@ -43,7 +43,8 @@ impl Column<'_> {
     }
 
     fn chunk(&self, rows: std::ops::Range<usize>, hints: &Hints) -> Chunk {
-        let (count, mut builder) = (rows.len(), ChunkBuilder::new(rows.len()));
+        let count = rows.len();
+        let mut builder = ChunkBuilder::new(rows.len());
         let mut spell = |seconds: &[f64], spell: fn(f64) -> String| {
             let present = (0..).zip(&seconds[rows.clone()]).filter(|(_, seconds)| seconds.is_finite());
             present.for_each(|(row, &seconds)| builder.text(row, &spell(seconds)));
@@ -138,7 +139,8 @@ impl<'a> Slices<'a> {
 
     /// The inputs as pictures, where they can skip the table.
     fn pictures(&self, hints: &Hints) -> Result<Option<Pictures>> {
-        let (source, may_train) = (Path::new(NAME), !hints.trained && hints.form != Some(Form::Table));
+        let source = Path::new(NAME);
+        let may_train = !hints.trained && hints.form != Some(Form::Table);
         let array = match &self.inputs {
             Inputs::Pictures(matrix, shape) => Some(matrix.as_pictures(source, shape.clone(), may_train)?),
             Inputs::Columns(_) => None,
@@ -160,14 +162,10 @@ impl<'a> Slices<'a> {
         let mut table = self.header();
         match &self.inputs {
             Inputs::Matrix(matrix) | Inputs::Pictures(matrix, _) => matrix.fill(&mut table),
-            Inputs::Columns(columns) => {
-                for start in (0..self.rows()).step_by(CHUNK_ROWS) {
-                    let rows = start..self.rows().min(start + CHUNK_ROWS);
-                    let columns = columns.par_iter().with_min_len(CHUNK_ROWS / rows.len());
-                    let chunks = columns.map(|column| column.chunk(rows.clone(), hints)).collect();
-                    table.push(chunks, &Lines::run(start as u64 + 1, rows.len()));
-                }
-            }
+            Inputs::Columns(columns) => table.fill(self.rows(), |rows| {
+                let columns = columns.par_iter().with_min_len(CHUNK_ROWS / rows.len());
+                columns.map(|column| column.chunk(rows.clone(), hints)).collect()
+            }),
         }
         Ok(table)
     }

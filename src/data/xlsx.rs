@@ -49,7 +49,8 @@ pub fn read(file: &SharedFile, request: Request) -> Result<Data> {
 }
 
 fn read_sheet(file: &SharedFile, workbook: &mut Workbook, sheet: Sheet, request: Request) -> Result<Data> {
-    let (path, (name, _)) = (&*file.path, sheet);
+    let path = &*file.path;
+    let (name, _) = sheet;
     let mut head = first_rows(path, workbook, sheet, request)?;
     // A table need not start in the first column.
     let margin =
@@ -57,7 +58,9 @@ fn read_sheet(file: &SharedFile, workbook: &mut Workbook, sheet: Sheet, request:
     let end = head.first().map_or(0, Row::width);
     head.iter_mut().for_each(|row| _ = row.cells.drain(..margin));
     let layout = Layout::new(path, &format!("xlsx, sheet {}", quoted(name)), Medium::Sheet, &head, request)?;
-    let (mut builder, mut blocks, mut outside) = (BlockBuilder::new(&layout, "", CHUNK_ROWS), Vec::new(), 0);
+    let mut builder = BlockBuilder::new(&layout, "", CHUNK_ROWS);
+    let mut blocks = Vec::new();
+    let mut outside = 0;
     for_each_row(path, workbook, sheet, request, |line, cells| {
         let inside = margin.min(cells.len())..end.min(cells.len());
         outside +=
@@ -133,7 +136,8 @@ fn choose_sheet(path: &Path, workbook: &mut Workbook, request: Request) -> Resul
             format!("Its sheets are {}.", listed(sheet_names().map(quoted), 20)),
         ));
     };
-    let (sheet, others) = (sheets[best].1, others(sheets[best].1));
+    let sheet = sheets[best].1;
+    let others = others(sheets[best].1);
     let note = |others| {
         format!("{}: read the sheet {}, and not {}. {SHEET} chooses.", path.display(), quoted(sheet), listed(others, 5))
     };
@@ -153,7 +157,9 @@ fn for_each_row(
         reader.styles().iter().map(|style| is_percentage(style) && !request.hints.legacy).collect();
     let last_rows: HashMap<(u32, u32), u32> = merges.iter().map(|merge| (merge.start, merge.end.0)).collect();
     // Each merged cell in progress: its last line, its column and its content.
-    let (mut line, mut cells, mut merged) = (0, Vec::new(), Vec::<(u64, usize, Cell)>::new());
+    let mut line = 0;
+    let mut cells = Vec::new();
+    let mut merged = Vec::<(u64, usize, Cell)>::new();
     loop {
         let cell = reader.next_cell_with_style_id().map_err(|cause| damaged(path, cause))?;
         let position = cell.as_ref().map(|(cell, _)| cell.get_position());

@@ -65,7 +65,8 @@ pub(crate) fn range(numbers: &[f64]) -> [f64; 2] {
             ends[1][lane] = if x > ends[1][lane] { x } else { ends[1][lane] };
         }
     };
-    let (mut ends, (runs, rest)) = ([[f64::INFINITY; 8], [f64::NEG_INFINITY; 8]], numbers.as_chunks::<8>());
+    let mut ends = [[f64::INFINITY; 8], [f64::NEG_INFINITY; 8]];
+    let (runs, rest) = numbers.as_chunks::<8>();
     runs.iter().for_each(|run| widen(&mut ends, run));
     widen(&mut ends, rest);
     [ends[0].into_iter().fold(f64::INFINITY, f64::min), ends[1].into_iter().fold(f64::NEG_INFINITY, f64::max)]

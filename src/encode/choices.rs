@@ -1,6 +1,5 @@
 //! What the user may say about the data's meaning. Whatever is left out is inferred.
 
-use std::convert::Infallible;
 use std::str::FromStr;
 
 use serde::Serialize;
@@ -127,9 +126,9 @@ impl FromStr for Size {
 pub struct MissingValues(pub Vec<String>);
 
 impl FromStr for MissingValues {
-    type Err = Infallible;
+    type Err = !;
 
-    fn from_str(text: &str) -> Result<Self, Infallible> {
+    fn from_str(text: &str) -> Result<Self, !> {
         let values = text.split(',').map(|value| value.trim().to_string());
         Ok(Self(if text.eq_ignore_ascii_case("none") { Vec::new() } else { values.collect() }))
     }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::cells::nearest_byte;
 use super::pictures::neighbours_agree;
-use super::table::{CHUNK_ROWS, Chunk, Lines};
+use super::table::Chunk;
 use super::{Array, Cells, Table};
 use crate::{Result, memory};
 
@@ -101,16 +101,15 @@ impl<'a> Matrix<'a> {
 
     /// Adds its rows to a table that has its columns.
     pub fn fill(&self, table: &mut Table) {
-        for start in (0..self.rows).step_by(CHUNK_ROWS) {
-            let rows = start..self.rows.min(start + CHUNK_ROWS);
+        table.fill(self.rows, |rows| {
             let tiles = (0..self.width).into_par_iter().step_by(TILE).with_min_len(THREAD_VALUES / TILE / rows.len());
             let tile = |first: usize| {
                 let columns = first..self.width.min(first + TILE);
                 let columns = with_values!(self, values => self.columns(values, rows.clone(), columns));
                 columns.into_iter().map(|numbers| Chunk::of_numbers(Cells::compact(numbers)))
             };
-            table.push(tiles.flat_map_iter(tile).collect(), &Lines::run(start as u64 + 1, rows.len()));
-        }
+            tiles.flat_map_iter(tile).collect()
+        });
     }
 
     fn columns<T: Number>(&self, values: &[T], rows: Range<usize>, columns: Range<usize>) -> Vec<Vec<f64>> {

@@ -10,12 +10,12 @@ use rayon::prelude::*;
 
 use super::cpu::{self, CpuEngine};
 use super::gpu::{self, GpuEngine, PlanChoice, Storage};
-use super::{Engine, Job, Losses, Member, Pick, Precision, Setup, State, Steps};
+use super::{Engine, Job, Losses, Member, Pick, Precision, Setup, State, Steps, synthetic};
 use crate::Result;
 use crate::gpu::{Gpu, Origin};
 use crate::locks::locked;
 use crate::network::{Control, Network, noise};
-use crate::rows::{Examples, Inputs, Targets, Values};
+use crate::rows::Inputs;
 
 const EXAMPLES: usize = 13;
 /// The multiply-adds that the CPU is given for each member.
@@ -36,7 +36,8 @@ pub fn pass(gpu: &Arc<Gpu>, setup: &Setup, storage: Storage, choice: PlanChoice,
     gpu.compile(&kernels, Origin::Planner)?;
     let mut plan = "";
     for key in 0..DRAWS {
-        let (draw, numbers) = (Draw { setup, storage, key }, Vec::from_iter(0..setup.members));
+        let draw = Draw { setup, storage, key };
+        let numbers = Vec::from_iter(0..setup.members);
         let mut engine = GpuEngine::new(gpu.clone(), draw.job(&numbers, setup.batch), choice)?;
         if draw.error(&mut engine, rows)? <= TOLERANCES[usize::from(setup.precision == Precision::Mixed)] {
             audited().insert(sources);
@@ -52,7 +53,8 @@ pub fn prediction(
     gpu: &Gpu,
     network: &Network,
     weights: &[f32],
-    (inputs, rows): (&Inputs, &[u32]),
+    inputs: &Inputs,
+    rows: &[u32],
     outputs: &[f32],
 ) -> Result<()> {
     let wanted = cpu::predict(network, &[weights], inputs, &[&rows[..rows.len().min(EXAMPLES)]])?.remove(0);
@@ -76,18 +78,24 @@ impl Draw<'_> {
     /// The worst relative error of an engine that is fresh from the whole job.
     fn error(&self, engine: &mut dyn Engine, predicted_rows: usize) -> Result<f64> {
         let Setup { network, optimizer, members, batch, .. } = self.setup;
-        let (all, mut few) = (Vec::from_iter(0..*members), vec![0, members - 1]);
+        let all = Vec::from_iter(0..*members);
+        let mut few = vec![0, members - 1];
         few.dedup();
         let rows = (PRODUCTS / network.training_products()).clamp(1, *batch);
         let job = self.job(&few, rows);
-        let (start, inputs, mut cpu) = (job.state.clone(), &job.examples.clone().inputs, CpuEngine::new(job.clone())?);
+        let start = job.state.clone();
+        let inputs = &job.examples.clone().inputs;
+        let mut cpu = CpuEngine::new(job.clone())?;
 
         let predicted: Vec<u32> = (0..EXAMPLES as u32).cycle().take(predicted_rows.clamp(1, gpu::PASS_ROWS)).collect();
         let scores = [engine.predict(inputs, &predicted)?, cpu.predict(inputs, &inputs.every_row())?];
         let losses =
             [engine.train(&self.step(self.setup, &all, rows))?, cpu.train(&self.step(&job.setup, &few, rows))?];
         let [losses, wanted_losses] = losses.map(Losses::wait);
-        let (losses, wanted_losses, end, wanted) = (losses?, wanted_losses?, engine.state()?, cpu.state()?);
+        let losses = losses?;
+        let wanted_losses = wanted_losses?;
+        let end = engine.state()?;
+        let wanted = cpu.state()?;
 
         let mut errors = Vec::new();
         for (own, &member) in few.iter().enumerate() {
@@ -109,33 +117,15 @@ impl Draw<'_> {
 
     /// The job of the members with these numbers, with batches of `batch`.
     fn job(&self, numbers: &[usize], batch: usize) -> Job {
-        let (&Self { storage, key, .. }, network) = (self, &self.setup.network);
-        let draws = |stream: u32, count: usize| {
-            (0..count as u32).map(move |index| noise::uniform(noise::bits(key, stream), index))
-        };
-        let (width, outputs) = (network.inputs(), network.outputs());
-        let values = match storage.byte_scale {
-            Some(scale) => {
-                let most = scale.recip().clamp(1.0, 255.0);
-                Values::Bytes {
-                    bytes: draws(0, EXAMPLES * width).map(|draw| (draw * most + 0.5) as u8).collect(),
-                    scale,
-                }
-            }
-            None => Values::Floats(draws(0, EXAMPLES * width).map(|draw| 2.0 * draw - 1.0).collect()),
-        };
-        let targets = match storage.classes {
-            true => Targets::Classes(draws(1, EXAMPLES).map(|draw| (draw * outputs as f32) as u32).collect()),
-            false => Targets::Numbers(draws(1, EXAMPLES * outputs).collect()),
-        };
+        let network = &self.setup.network;
         // With second moments of 1, Adam's step is as smooth in the gradient as the others' are.
         let member = |&number: &usize| Member {
             second_moments: vec![1.0; network.parameters()],
-            ..Member::new(weights(network, draws(2 + number as u32, network.parameters()).collect()))
+            ..Member::new(synthetic::weights(network, number, self.key))
         };
         Job {
             setup: Setup { members: numbers.len(), batch, ..self.setup.clone() },
-            examples: Arc::new(Examples { inputs: Inputs { width, values }, targets }),
+            examples: Arc::new(synthetic::examples(network, self.storage, EXAMPLES, self.key)),
             state: State { step: 0, members: numbers.par_iter().map(member).collect() },
         }
     }
@@ -151,15 +141,6 @@ impl Draw<'_> {
             Control { decay: 1e-3, dropout: 0.1, ..control }
         })
     }
-}
-
-/// Makes uniform draws into weights and biases that keep a signal's size.
-fn weights(network: &Network, mut draws: Vec<f32>) -> Vec<f32> {
-    for layer in network.layers() {
-        let reach = (3.0 / layer.rows() as f32).sqrt();
-        draws[layer.range()].iter_mut().for_each(|draw| *draw = reach * (2.0 * *draw - 1.0));
-    }
-    draws
 }
 
 fn distance(from: &[f32], to: &[f32]) -> f64 {

@@ -83,7 +83,7 @@ impl Device {
             Self::Cpu => cpu::predict(network, members, inputs, &[rows]),
             Self::Gpu(gpu) => {
                 let outputs = gpu::predict(gpu, network, members, inputs, &[rows])?;
-                audit::prediction(gpu, network, members[0], (inputs, rows), &outputs[0]).map(|()| outputs)
+                audit::prediction(gpu, network, members[0], inputs, rows, &outputs[0]).map(|()| outputs)
             }
         }
     }

@@ -1,6 +1,5 @@
 //! The rule that picks a job's device, and what `auto` turns to when a GPU fails.
 
-use std::convert::Infallible;
 use std::str::FromStr;
 use std::sync::Mutex;
 
@@ -31,9 +30,9 @@ pub enum DeviceChoice {
 }
 
 impl FromStr for DeviceChoice {
-    type Err = Infallible;
+    type Err = !;
 
-    fn from_str(text: &str) -> std::result::Result<Self, Infallible> {
+    fn from_str(text: &str) -> std::result::Result<Self, !> {
         Ok(match text.to_lowercase().as_str() {
             "auto" | "" => Self::Auto,
             "cpu" => Self::Cpu,

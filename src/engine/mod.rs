@@ -9,6 +9,7 @@ mod device;
 mod devices;
 pub mod gpu;
 pub mod reference;
+pub(crate) mod synthetic;
 mod work;
 
 use std::sync::Arc;
@@ -205,8 +206,8 @@ impl Steps {
         instruct: impl Fn(usize, usize, &mut T, &mut [Pick]) -> Control + Sync,
     ) -> Self {
         let Setup { members, batch, .. } = *setup;
-        let (mut controls, mut picks) =
-            (vec![Control::default(); members * count], bytemuck::zeroed_vec(members * count * batch));
+        let mut controls = vec![Control::default(); members * count];
+        let mut picks = bytemuck::zeroed_vec(members * count * batch);
         let lists = controls.par_chunks_mut(count.max(1)).zip(picks.par_chunks_mut(count.max(1) * batch));
         lists.zip(samplers).enumerate().for_each(|(member, ((controls, picks), sampler))| {
             for (step, (control, picks)) in controls.iter_mut().zip(picks.chunks_mut(batch)).enumerate() {

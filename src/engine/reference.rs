@@ -40,7 +40,8 @@ impl Engine for ReferenceEngine {
         steps.validate(setup, examples)?;
         let network = &setup.network;
         let mut targets = vec![0.0; network.outputs()];
-        let (mut losses, mut warper) = (vec![0.0; setup.members], setup.distortion.map(Warper::new));
+        let mut losses = vec![0.0; setup.members];
+        let mut warper = setup.distortion.map(Warper::new);
         for step in 0..steps.count() {
             for (member, parts) in self.members.iter_mut().enumerate() {
                 let (control, picks) = steps.get(step, member);

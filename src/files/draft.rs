@@ -42,8 +42,8 @@ impl Draft {
 
     /// Removes the drafts of `path` that a killed program has left.
     pub fn sweep(path: &Path) {
-        let (prefix, entries) =
-            (prefix(path), folder(path).and_then(std::fs::read_dir).into_iter().flatten().flatten());
+        let prefix = prefix(path);
+        let entries = folder(path).and_then(std::fs::read_dir).into_iter().flatten().flatten();
         for draft in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix)) {
             _ = std::fs::remove_file(draft.path());
         }

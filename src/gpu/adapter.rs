@@ -48,7 +48,8 @@ impl Adapter {
     }
 
     fn usable(inner: wgpu::Adapter) -> Option<Self> {
-        let (info, limits) = (inner.get_info(), Limits::of(&inner));
+        let info = inner.get_info();
+        let limits = Limits::of(&inner);
         let kind = match info.device_type {
             wgpu::DeviceType::DiscreteGpu => AdapterKind::Discrete,
             wgpu::DeviceType::IntegratedGpu => AdapterKind::Integrated,

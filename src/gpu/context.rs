@@ -142,7 +142,9 @@ impl Gpu {
 
     /// About how many of the `wanted` bytes it has room for. wgpu does not tell, so this tries.
     pub(crate) fn room(&self, wanted: usize) -> usize {
-        let (mut held, mut found, mut piece) = (Vec::new(), 0, (wanted / 8).next_power_of_two().min(64 << 20));
+        let mut held = Vec::new();
+        let mut found = 0;
+        let mut piece = (wanted / 8).next_power_of_two().min(64 << 20);
         while found < wanted && piece > wanted >> 10 {
             match self.buffer(piece.min(self.info.limits.binding_bytes)) {
                 Ok(buffer) => {
@@ -207,7 +209,8 @@ impl Gpu {
     }
 
     fn compile_one(&self, kernel: &Kernel, origin: Origin) -> Result<wgpu::ComputePipeline> {
-        let (label, source) = (Some(kernel.name), wgpu::ShaderSource::Wgsl(DRILL.source(kernel)));
+        let label = Some(kernel.name);
+        let source = wgpu::ShaderSource::Wgsl(DRILL.source(kernel));
         let scopes = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::Internal];
         let [outer, inner] = scopes.map(|filter| self.device.push_error_scope(filter));
         let checks = wgpu::ShaderRuntimeChecks::all(origin == Origin::Unknown);

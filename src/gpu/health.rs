@@ -18,7 +18,8 @@ impl Health {
 
     /// wgpu reports by callback, and would otherwise panic.
     pub fn watch(self: &Arc<Self>, device: &wgpu::Device) {
-        let (on_error, on_loss) = (self.clone(), self.clone());
+        let on_error = self.clone();
+        let on_loss = self.clone();
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.fail(error))));
         device.set_device_lost_callback(move |_, message| drop(on_loss.lose(&message)));
     }

@@ -101,7 +101,8 @@ impl Queue {
         bytes: Range<u64>,
         copy: wgpu::Buffer,
     ) -> Result<impl FnOnce() -> Result<Vec<f32>> + use<>> {
-        let (length, (sender, mapped)) = (bytes.end - bytes.start, mpsc::channel());
+        let length = bytes.end - bytes.start;
+        let (sender, mapped) = mpsc::channel();
         let (submit, sum) = self.submit(|encoder| {
             self.sign(encoder, &self.alone, |_| ());
             encoder.copy_buffer_to_buffer(buffer, bytes.start, &copy, 0, length);
@@ -147,7 +148,8 @@ impl Queue {
         let submitted = self.health.guard(|| {
             let mut encoder = self.device.create_command_encoder(&Default::default());
             encode(&mut encoder);
-            let (commands, mut ledger) = (encoder.finish(), self.ledger());
+            let commands = encoder.finish();
+            let mut ledger = self.ledger();
             if std::mem::take(&mut ledger.staged) > 0 || ledger.ticket == 0 {
                 ledger.ticket = ledger.ticket % u32::MAX + 1;
                 self.queue.write_buffer(&self.receipt, SUM_BYTES, &ledger.ticket.to_ne_bytes());

@@ -29,8 +29,8 @@ pub fn least_squares(rows: usize, width: usize, fill: impl Fn(usize, &mut [f64])
         block.as_mut_slice().chunks_mut(width + 1).zip(rows.clone()).for_each(|(values, row)| fill(row, values));
         &block * block.transpose()
     };
-    let (blocks, mut sums) =
-        (spans(rows, BLOCK_VALUES / (width + 1)).collect::<Vec<_>>(), DMatrix::zeros(width + 1, width + 1));
+    let blocks = spans(rows, BLOCK_VALUES / (width + 1)).collect::<Vec<_>>();
+    let mut sums = DMatrix::zeros(width + 1, width + 1);
     for blocks in blocks.chunks(BLOCKS_AT_ONCE) {
         blocks.par_iter().map(product).collect::<Vec<_>>().into_iter().for_each(|product| sums += product);
     }

@@ -41,7 +41,8 @@ impl Experiment {
 
     fn run_once(self, options: &Options, observer: &mut dyn Observer) -> Result<Findings> {
         use experiments::*;
-        let (start, request) = (Instant::now(), Request::new(self, options, observer));
+        let start = Instant::now();
+        let request = Request::new(self, options, observer);
         let findings = match self {
             Self::Subgradient => subgradient::run(request),
             Self::Lms => filter::run(request, Loss::Square),

@@ -84,8 +84,8 @@ impl<'a> Request<'a> {
 
     /// Runs whose curves may have either kind of axis, and whose tables report their end.
     pub fn trial(&mut self, runs: usize, steps: u64) -> Trial {
-        let (runs, steps) =
-            (self.choose("runs", self.options.runs, runs), self.choose("steps", self.options.steps, steps));
+        let runs = self.choose("runs", self.options.runs, runs);
+        let steps = self.choose("steps", self.options.steps, steps);
         Trial {
             runs,
             steps,
@@ -136,7 +136,8 @@ impl<'a> Request<'a> {
             );
         }
         self.settings.retain(|_, value| is_given(value));
-        let (work, devices) = (work.into_iter().sum(), Devices::new(self.options.device.clone(), Precision::F32));
+        let work = work.into_iter().sum();
+        let devices = Devices::new(self.options.device.clone(), Precision::F32);
         let device = devices.choose(work, self.observer)?;
         let findings = Findings::new(self.experiment, self.settings, device.to_string());
         Ok(Runner::new(findings, device, work, self.observer))

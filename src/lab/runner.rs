@@ -60,7 +60,8 @@ impl<'a> Runner<'a> {
         on_the_way: [OnTheWay; CURVES],
         at_the_end: [AtTheEnd; ENDS],
     ) -> Result<Outcome<CURVES, ENDS>> {
-        let (mut curves, mut ends) = (on_the_way.map(|_| Curve::new(&descent.marks)), at_the_end.map(|_| Tally::new()));
+        let mut curves = on_the_way.map(|_| Curve::new(&descent.marks));
+        let mut ends = at_the_end.map(|_| Tally::new());
         let (mut first_point, mut overflowed) = (None, 0);
         let collect = |wave: &Wave| {
             curves.par_iter_mut().zip(on_the_way).for_each(|(curve, measure)| {
@@ -71,7 +72,8 @@ impl<'a> Runner<'a> {
             first_point.get_or_insert_with(|| wave.endings().take(1).flat_map(Ending::point).collect());
             overflowed += wave.endings().filter(|ending| !ending.is_finite()).count();
         };
-        let (device, work) = (self.device.clone(), descent.work(oracle));
+        let device = self.device.clone();
+        let work = descent.work(oracle);
         let course = descent.run(oracle, &device, |share| self.advance(work, share), collect)?;
         self.findings.run_seconds += course.time.as_secs_f64();
         self.tell_overflow(name, overflowed, descent.runs);
@@ -80,7 +82,8 @@ impl<'a> Runner<'a> {
 
     pub fn tell_overflow(&mut self, name: &str, overflowed: usize, runs: usize) {
         if overflowed > 0 {
-            let (overflowed, runs) = (thousands(overflowed), count(runs, "run"));
+            let overflowed = thousands(overflowed);
+            let runs = count(runs, "run");
             self.note(&format!(
                 "{overflowed} of {runs} of \"{name}\" overflowed, so some figures are missing. Try a smaller rate."
             ));
@@ -127,7 +130,8 @@ impl<'a> Runner<'a> {
 
     /// The outputs of some networks of one shape on every row.
     pub fn predict(&mut self, network: &Network, members: &[Vec<f32>], inputs: &Inputs) -> Result<Vec<Vec<f32>>> {
-        let (start, members) = (Instant::now(), members.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let start = Instant::now();
+        let members = members.iter().map(Vec::as_slice).collect::<Vec<_>>();
         let outputs = self.device.predict(network, &members, inputs, &inputs.every_row())?;
         self.findings.run_seconds += start.elapsed().as_secs_f64();
         self.advance(Work::predicting(network, members.len(), inputs.rows()), 1.0).map(|()| outputs)

@@ -27,12 +27,16 @@ pub struct Tally {
 
 impl Tally {
     pub fn new() -> Self {
-        let (range, pages) = ([f64::INFINITY, f64::NEG_INFINITY], vec![Vec::new(); (1 << (32 - DROPPED_BITS)) / PAGE]);
+        let range = [f64::INFINITY, f64::NEG_INFINITY];
+        let pages = vec![Vec::new(); (1 << (32 - DROPPED_BITS)) / PAGE];
         Self { count: 0.0, lost: 0.0, mean: 0.0, scatter: 0.0, range, pages }
     }
 
     pub fn add(&mut self, values: impl Iterator<Item = f64>) {
-        let (mut count, mut origin, mut sum, mut squares) = (0.0, 0.0, 0.0, 0.0);
+        let mut count = 0.0;
+        let mut origin = 0.0;
+        let mut sum = 0.0;
+        let mut squares = 0.0;
         for value in values {
             if !(value as f32).is_finite() {
                 self.lost += 1.0;
@@ -50,7 +54,8 @@ impl Tally {
             page[bucket % PAGE] += 1;
         }
         if count > 0.0 {
-            let (shift, share) = (origin + sum / count - self.mean, count / (self.count + count));
+            let shift = origin + sum / count - self.mean;
+            let share = count / (self.count + count);
             self.scatter += (squares - sum * sum / count).max(0.0) + shift * shift * self.count * share;
             (self.count, self.mean) = (self.count + count, self.mean + shift * share);
         }

@@ -23,17 +23,20 @@ impl Model {
 
     /// Answers for some `rows` of inputs, which an [`Intake`] made from `source`.
     pub fn predict(&self, source: &Path, inputs: &Inputs, rows: &[u32], devices: &Devices) -> Result<Predictions> {
-        self.predict_with(0..self.members.len(), (source, inputs), rows, devices)
+        self.predict_with(0..self.members.len(), source, inputs, rows, devices)
     }
 
     pub(super) fn predict_with(
         &self,
         members: Range<usize>,
-        (source, inputs): (&Path, &Inputs),
+        source: &Path,
+        inputs: &Inputs,
         rows: &[u32],
         devices: &Devices,
     ) -> Result<Predictions> {
-        let (scorer, bins, width) = (self.loss.scorer(&self.network)?, &self.encoder.bins, self.network.inputs());
+        let scorer = self.loss.scorer(&self.network)?;
+        let bins = &self.encoder.bins;
+        let width = self.network.inputs();
         inputs.validate_rows(width - bins.width(), rows.iter().copied())?;
         let work = Work::predicting(&scorer, members.len(), rows.len());
         if let Device::Cpu = devices.choose(work, &mut ())? {
@@ -89,7 +92,9 @@ impl Model {
         devices: &Devices,
         observer: &mut dyn Observer,
     ) -> Result<Option<Predictions>> {
-        let (members, rows, memory) = (0..self.members.len(), direct.matrix.rows, direct.matrix.memory_by_rows());
+        let members = 0..self.members.len();
+        let rows = direct.matrix.rows;
+        let memory = direct.matrix.memory_by_rows();
         let Device::Cpu = devices.choose(Work::predicting(&self.network, members.len(), rows), &mut ())? else {
             return Ok(None);
         };

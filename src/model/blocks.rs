@@ -39,16 +39,23 @@ impl Model {
     ) -> Result<(Predictions, Vec<Notes>)> {
         let scorer = self.loss.scorer(&self.network)?;
         let forward = self.packed.0.get_or_init(|| Forward::new(&scorer, &self.members).into());
-        let (width, plain_width, outputs) = (scorer.inputs(), self.encoder.plain_width(), scorer.outputs());
+        let width = scorer.inputs();
+        let plain_width = self.encoder.plain_width();
+        let outputs = scorer.outputs();
         let (threads, block_rows) = self.cut(rows, members.len());
-        let (mut estimates, row_bytes) = (vec![0.0; rows * outputs], memory.len() / rows.max(1));
+        let mut estimates = vec![0.0; rows * outputs];
+        let row_bytes = memory.len() / rows.max(1);
         let spans = (0..rows).step_by(block_rows).map(|first| first..rows.min(first + block_rows));
         let blocks = Mutex::new(spans.zip(estimates.chunks_mut(block_rows * outputs)));
-        let (next_block, all_notes) = (|| locked(&blocks).next(), Mutex::new(Vec::new()));
+        let next_block = || locked(&blocks).next();
+        let all_notes = Mutex::new(Vec::new());
 
         let work = |observer: &dyn Observer| -> Result<()> {
-            let (mut cells, mut room, mut notes) = (Vec::new(), None, Notes::default());
-            let (mut upcoming, mut scratch) = (None, vec![0.0; outputs]);
+            let mut cells = Vec::new();
+            let mut room = None;
+            let mut notes = Notes::default();
+            let mut upcoming = None;
+            let mut scratch = vec![0.0; outputs];
             while let Some((span, estimates)) = upcoming.take().or_else(next_block) {
                 observer.proceed().inspect_err(|_| locked(&blocks).by_ref().for_each(drop))?;
                 // Until the end is near, a thread takes its next block early and fetches it while it multiplies.
@@ -59,7 +66,7 @@ impl Model {
                 self.encoder.bins.fill_rows(&mut cells, plain_width);
                 let inputs = Inputs { width, values: Values::Floats(cells) };
                 let room = room.get_or_insert_with(|| forward.room(&inputs));
-                forward.run(members.clone(), (&inputs, &memory[ahead]), room, |scores| {
+                forward.run(members.clone(), &inputs, &memory[ahead], room, |scores| {
                     for (scores, means) in scores.chunks(outputs).zip(estimates.chunks_mut(outputs)) {
                         self.loss.add_estimates(scores, members.len(), &mut scratch, means);
                     }

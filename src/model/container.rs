@@ -60,7 +60,8 @@ pub fn read<T>(
         return Err(Error::file(path, problem, "Update perc."));
     }
 
-    let (wanted, found) = (header.data_len(), read((header.data_len() as u64).saturating_add(1), &mut bytes)?);
+    let wanted = header.data_len();
+    let found = read((header.data_len() as u64).saturating_add(1), &mut bytes)?;
     let tensors = SafeTensors::deserialize(&bytes).map_err(|_| match found < wanted {
         true => damaged(format!("it is cut short, and has {found} of its {wanted} bytes of tensors")),
         false => damaged("it goes on past its tensors".into()),
@@ -77,7 +78,8 @@ pub fn read<T>(
 
 /// The CRC-32 of the entry, and then of each tensor's name and bytes in order of name.
 fn checksum(entry: &str, tensors: &[(String, TensorView<'_>)]) -> String {
-    let (mut sum, mut tensors) = (crc32fast::Hasher::new(), Vec::from_iter(tensors));
+    let mut sum = crc32fast::Hasher::new();
+    let mut tensors = Vec::from_iter(tensors);
     tensors.sort_unstable_by_key(|(name, _)| name);
     sum.update(entry.as_bytes());
     tensors.iter().flat_map(|(name, view)| [name.as_bytes(), view.data()]).for_each(|bytes| sum.update(bytes));

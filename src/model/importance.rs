@@ -36,27 +36,29 @@ pub enum Source {
 impl Model {
     /// The most important first. Rows that are neither a table's nor of a known width and height give nothing.
     pub fn importance(&self, exam: &Exam, devices: &Devices, observer: &mut dyn Observer) -> Result<Vec<Importance>> {
-        let (sources, data, judges) = (self.sources(), &exam.data, self.members.len() / exam.folds.len());
+        let sources = self.sources();
+        let data = &exam.data;
+        let judges = self.members.len() / exam.folds.len();
         let products = judges * (self.network.parameters() + OUTPUT_PRODUCTS * self.network.outputs());
         let every = exam.metrics.rows.div_ceil((PRODUCTS / products / sources.len().max(1)).clamp(ROWS[0], ROWS[1]));
         let folds: Vec<Vec<u32>> =
             exam.folds.iter().map(|fold| fold.iter().copied().step_by(every).collect()).collect();
-        let (rows, width) = (folds.concat(), data.inputs.width);
+        let rows = folds.concat();
+        let width = data.inputs.width;
         let (cells, answers): (Vec<f32>, _) =
             (rows.iter().flat_map(|&row| data.inputs.row(row)).collect(), data.answers.of_rows(&rows));
         let loss = |cells: Vec<f32>| -> Result<f64> {
-            let (inputs, mut all) = (
-                Inputs { width, values: Values::Floats(cells) },
-                Predictions::new(self.loss, self.network.outputs(), &[]),
-            );
+            let inputs = Inputs { width, values: Values::Floats(cells) };
+            let mut all = Predictions::new(self.loss, self.network.outputs(), &[]);
             for (first, fold) in (0..self.members.len()).step_by(judges).zip(&folds) {
                 let own: Vec<u32> = (all.rows() as u32..).take(fold.len()).collect();
-                all.append(self.predict_with(first..first + judges, (&data.source, &inputs), &own, devices)?);
+                all.append(self.predict_with(first..first + judges, &data.source, &inputs, &own, devices)?);
             }
             Ok(all.mean_loss(&answers, 0.0))
         };
 
-        let (before, mut order) = (loss(cells.clone())?, (0..rows.len()).collect::<Vec<_>>());
+        let before = loss(cells.clone())?;
+        let mut order = (0..rows.len()).collect::<Vec<_>>();
         order.shuffle(&mut noise::stream(0, Purpose::Order, 0));
         let mut all = Vec::new();
         for (source, inputs) in sources {

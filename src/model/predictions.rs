@@ -71,7 +71,8 @@ impl Predictions {
     pub(crate) fn floored(mut self, outputs: &Outputs) -> Self {
         let amounts = if let Outputs::Numbers(amounts) = outputs { &amounts[..] } else { &[] };
         for (output, amount) in amounts.iter().enumerate().filter(|(_, amount)| amount.never_negative) {
-            let (floor, own) = (amount.scale.apply(0.0), self.estimates.iter_mut().skip(output).step_by(self.outputs));
+            let floor = amount.scale.apply(0.0);
+            let own = self.estimates.iter_mut().skip(output).step_by(self.outputs);
             own.filter(|estimate| estimate.is_finite()).for_each(|estimate| *estimate = estimate.max(floor));
         }
         self

@@ -62,7 +62,7 @@ impl<'a> Predictor<'a> {
             scorer: loss.scorer(network).expect("a model's loss suits its network"),
             row_width: encoder.row_width(),
             features: encoder.features().map(|(own, _)| (own, encoder.place_of(own.column), own.lookup())).collect(),
-            pixels: encoder.pixels().map(|pixels| pixels.as_stored().1).unwrap_or_default(),
+            pixels: encoder.pixels().map_or_default(|pixels| pixels.as_stored().1),
             scratch: String::with_capacity(SCRATCH_BYTES),
             nodes: widths.map(|width| vec![0.0; width]).collect(),
             estimates: [(); 2].map(|()| vec![0.0; network.outputs()]),
@@ -86,7 +86,8 @@ impl<'a> Predictor<'a> {
     }
 
     fn encode<'b>(&mut self, cell: impl Fn(usize) -> Value<'b>) -> Result<()> {
-        let (encoder, inputs) = (&self.model.encoder, &mut self.nodes[0]);
+        let encoder = &self.model.encoder;
+        let inputs = &mut self.nodes[0];
         inputs.fill(0.0);
         let mut filled = self.pixels.len();
         if let Some(pixels) = encoder.pixels() {
@@ -115,7 +116,8 @@ impl<'a> Predictor<'a> {
 fn forward(network: &Network, weights: &[f32], nodes: &mut [Vec<f32>]) {
     for (index, layer) in network.layers().iter().enumerate() {
         let (before, after) = nodes.split_at_mut(index + 1);
-        let (inputs, sums) = (before[index].iter().chain([&1.0]), &mut after[0][..]);
+        let inputs = before[index].iter().chain([&1.0]);
+        let sums = &mut after[0][..];
         sums.fill(0.0);
         // Blank pixels and idle units are most of the inputs.
         for (&input, own) in inputs.zip(weights[layer.range()].chunks_exact(layer.outputs)).filter(|own| *own.0 != 0.0)

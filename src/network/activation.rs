@@ -44,7 +44,8 @@ impl Activation {
     /// The value and the slope at `z`. At a kink the slope is the one on the left.
     #[inline(always)]
     pub(crate) fn apply<T: Real>(self, z: T) -> (T, T) {
-        let (zero, one) = (z.like(0.0), z.like(1.0));
+        let zero = z.like(0.0);
+        let one = z.like(1.0);
         match self {
             Self::Sigmoid => {
                 let value = one / (one + (-z).exp());
@@ -59,7 +60,8 @@ impl Activation {
             Self::Gelu => {
                 // Beyond 10 the gate is shut or open to the last bit, and the cube could overflow.
                 let near = z.within(10.0);
-                let (half, scale) = (z.like(0.5), z.like(GELU_SCALE));
+                let half = z.like(0.5);
+                let scale = z.like(GELU_SCALE);
                 let cubic = z.like(GELU_CUBIC) * near * near;
                 let (tanh, tanh_slope) = tanh(scale * near * (one + cubic));
                 let gate = half * (one + tanh);

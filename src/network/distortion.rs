@@ -45,7 +45,8 @@ impl Warper {
         let Distortion { width, height, .. } = distortion;
         let blends =
             |side: usize| std::array::from_fn(|knot| (0..side).map(|place| blend(place, side)[knot]).collect());
-        let (places, corners) = ([(); 2].map(|()| vec![0.0; width * height]), vec![0; width * height]);
+        let places = [(); 2].map(|()| vec![0.0; width * height]);
+        let corners = vec![0; width * height];
         Self { distortion, blends: [width, height].map(blends), places, corners }
     }
 
@@ -57,12 +58,15 @@ impl Warper {
         let Distortion { width, height, channels, .. } = self.distortion;
         let [xs, ys] = &mut self.places;
         for ((x, y), corner) in xs.iter_mut().zip(&mut *ys).zip(&mut self.corners) {
-            let (left, top) = (split(x, width), split(y, height));
+            let left = split(x, width);
+            let top = split(y, height);
             *corner = (top * width as u32 + left) * channels as u32;
         }
-        let (right, below) = (channels, width * channels);
+        let right = channels;
+        let below = width * channels;
         for channel in 0..channels {
-            let (places, pixels) = (xs.iter().zip(&*ys).zip(&self.corners), into[channel..].iter_mut().step_by(right));
+            let places = xs.iter().zip(&*ys).zip(&self.corners);
+            let pixels = into[channel..].iter_mut().step_by(right);
             for (((x, y), &corner), pixel) in places.zip(pixels) {
                 let near = &picture[corner as usize + channel..][..=below + right];
                 let upper = near[0] + x * (near[right] - near[0]);
@@ -77,7 +81,8 @@ impl Warper {
         let Distortion { width, height, shift, turn, stretch, elastic, .. } = self.distortion;
         let draw = |index: usize, reach: f64| reach as f32 * (2.0 * noise::uniform(key, index as u32) - 1.0);
         let (sin, cos) = draw(4, turn.to_radians()).sin_cos();
-        let (centre, [across, down]) = ([width, height].map(|side| (side - 1) as f32 / 2.0), &self.blends);
+        let centre = [width, height].map(|side| (side - 1) as f32 / 2.0);
+        let [across, down] = &self.blends;
         for (axis, slopes) in [[cos, -sin], [sin, cos]].into_iter().enumerate() {
             let slopes = slopes.map(|slope| slope * (1.0 + draw(2 + axis, stretch)));
             let origin = centre[axis] + draw(axis, shift) - slopes[0] * centre[0] - slopes[1] * centre[1];
@@ -89,7 +94,8 @@ impl Warper {
                     blended[knot % KNOTS] += down[knot / KNOTS][y] * arrow;
                 }
                 let [a, b, c, d] = blended;
-                let (start, parts) = (origin + slopes[1] * y as f32, across.each_ref().map(|part| &part[..width]));
+                let start = origin + slopes[1] * y as f32;
+                let parts = across.each_ref().map(|part| &part[..width]);
                 for (x, place) in places[..width].iter_mut().enumerate() {
                     let field = a * parts[0][x] + b * parts[1][x] + c * parts[2][x] + d * parts[3][x];
                     *place = start + slopes[0] * x as i32 as f32 + field;
@@ -129,7 +135,9 @@ mod tests {
     fn moves(distortion: Distortion) -> [Vec<f32>; 2] {
         let own_places: Vec<f32> =
             (0..21 * 15).flat_map(|pixel| [(pixel % 21) as f32, (pixel / 21) as f32, 9.0]).collect();
-        let (mut warper, mut warped, at) = (Warper::new(distortion), own_places.clone(), 3 * (7 * 21 + 16));
+        let mut warper = Warper::new(distortion);
+        let mut warped = own_places.clone();
+        let at = 3 * (7 * 21 + 16);
         let mut draw = |position, axis: usize| {
             warper.apply(7, position, &own_places, &mut warped);
             assert!(warped.chunks(3).all(|pixel| pixel[2] == 9.0));

@@ -63,7 +63,8 @@ impl Loss {
     /// The logarithm of the sum of `exp(score)`, which only cross-entropy needs. `first` is the first of the scores.
     #[inline(always)]
     pub(crate) fn log_mass<T: Real>(self, first: T, scores: impl Iterator<Item = T> + Clone) -> T {
-        let (mut peak, mut mass) = (first, first.like(0.0));
+        let mut peak = first;
+        let mut mass = first.like(0.0);
         if self != Self::CrossEntropy {
             return mass;
         }
@@ -79,7 +80,9 @@ impl Loss {
     /// One output's share of the loss, and the loss's derivative with respect to its score.
     #[inline(always)]
     pub(crate) fn miss<T: Real>(self, score: T, target: T, log_mass: T) -> (T, T) {
-        let (zero, one, miss) = (score.like(0.0), score.like(1.0), score - target);
+        let zero = score.like(0.0);
+        let one = score.like(1.0);
+        let miss = score - target;
         match self {
             Self::CrossEntropy => (target * (log_mass - score), (score - log_mass).exp() - target),
             Self::Logistic => {
@@ -164,7 +167,8 @@ mod tests {
     #[test]
     fn estimates_keep_the_loss() {
         for loss in Loss::VARIANTS {
-            let (scores, targets) = ([0.3, -1.2, 2.0], [0.0, 1.0, 0.0]);
+            let scores = [0.3, -1.2, 2.0];
+            let targets = [0.0, 1.0, 0.0];
             let mut estimates = scores;
             loss.estimate(&mut estimates);
             let again = estimates.map(|estimate| loss.score(estimate));

@@ -109,7 +109,9 @@ impl Network {
         require!(!layers.is_empty(), "a network needs an output layer");
         require!((1..=MAX_WIDTH).contains(&inputs), "a network takes 1 to {MAX_WIDTH} inputs, not {inputs}");
         let mut placed = Vec::with_capacity(layers.len());
-        let (mut inputs, mut start, mut first_unit) = (inputs, 0, 0);
+        let mut inputs = inputs;
+        let mut start = 0;
+        let mut first_unit = 0;
         for (index, &Layer { outputs, activation, bias }) in layers.iter().enumerate() {
             let hidden = index + 1 < layers.len();
             let most = if hidden { MAX_WIDTH } else { MAX_OUTPUTS };

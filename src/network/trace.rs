@@ -41,7 +41,9 @@ impl<'a> Trace<'a> {
         assert_eq!((weights.len(), input.len()), (network.parameters(), network.inputs()), "sizes of {network}");
         let mut trace = Self { network, weights, nodes: vec![input.to_vec()], sums: vec![], slopes: vec![] };
         for (l, layer) in network.layers().iter().enumerate() {
-            let (mut sums, mut values, mut slopes) = (vec![], vec![], vec![]);
+            let mut sums = vec![];
+            let mut values = vec![];
+            let mut slopes = vec![];
             for i in 0..layer.outputs {
                 let sum = (0..layer.rows()).map(|j| weights[layer.index(j, i)] * trace.input(l, j)).sum();
                 let (value, slope) = layer.activation.apply(sum);

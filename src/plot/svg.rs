@@ -37,7 +37,8 @@ type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 pub fn svg(figure: &Figure) -> String {
     let entry_width =
         figure.series.iter().map(|series| series.label.width() as i32).max().unwrap_or(0) * LETTER + SAMPLE + MARGIN;
-    let (entries, most_columns) = (figure.series.len().max(1), ((WIDTH - 2 * MARGIN) / entry_width).max(1) as usize);
+    let entries = figure.series.len().max(1);
+    let most_columns = ((WIDTH - 2 * MARGIN) / entry_width).max(1) as usize;
     // Series that belong together stand in one column.
     let together = figure.series.iter().filter(|series| series.colour == figure.series[0].colour).count();
     let rows = if entries <= most_columns { 1 } else { entries.div_ceil(most_columns).next_multiple_of(together) };
@@ -48,10 +49,8 @@ pub fn svg(figure: &Figure) -> String {
         // The legend stands below, where it hides nothing.
         let left = (WIDTH - entries.div_ceil(rows) as i32 * entry_width) / 2 + MARGIN;
         for (index, series) in figure.series.iter().enumerate() {
-            let (x, y) = (
-                left + (index / rows) as i32 * entry_width,
-                PLOT_HEIGHT + (index % rows) as i32 * LEGEND_ROW + MARGIN / 2,
-            );
+            let x = left + (index / rows) as i32 * entry_width;
+            let y = PLOT_HEIGHT + (index % rows) as i32 * LEGEND_ROW + MARGIN / 2;
             draw_entry(&canvas, series, (x, y))?;
         }
         canvas.present()

@@ -19,7 +19,8 @@ pub fn terminal(figure: &Figure, coloured: bool) -> String {
         Series::NEUTRAL => text,
         colour => console::style(text).fg(PALETTE[colour % PALETTE.len()]).force_styling(coloured).to_string(),
     };
-    let (mut cells, mut tags) = (vec![vec![None; COLUMNS]; ROWS], vec![String::new(); ROWS]);
+    let mut cells = vec![vec![None; COLUMNS]; ROWS];
+    let mut tags = vec![String::new(); ROWS];
     let mut legend = String::new();
     for (letter, series) in ('a'..='z').chain('A'..='Z').zip(&figure.series) {
         let band = series.points.iter().zip(&series.band).flat_map(|(point, ends)| ends.map(|end| [point[0], end]));
@@ -46,9 +47,11 @@ pub fn terminal(figure: &Figure, coloured: bool) -> String {
         text += format!("{label:>indent$} {}{row}{tag}", if label.is_empty() { '│' } else { '┤' }).trim_end();
         text.push('\n');
     }
-    let (mut axis, mut numbers) = (['─'; COLUMNS], String::new());
+    let mut axis = ['─'; COLUMNS];
+    let mut numbers = String::new();
     for tick in frame.x.ticks(7) {
-        let (column, label) = (dot(&frame, (tick, 0.0)).0 / 2, frame.x.label(tick));
+        let column = dot(&frame, (tick, 0.0)).0 / 2;
+        let label = frame.x.label(tick);
         let gap = (indent + 2 + column).saturating_sub(label.width() / 2 + numbers.width()).max(1);
         axis[column] = '┬';
         numbers += &format!("{:gap$}{label}", "");

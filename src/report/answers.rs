@@ -112,7 +112,8 @@ impl<'a> AnswerWriter<'a> {
         text: &mut Vec<u8>,
     ) {
         text.extend((self.json && number > 0).then_some(b','));
-        let (mut leads, mut digits) = (self.leads.iter(), zmij::Buffer::new());
+        let mut leads = self.leads.iter();
+        let mut digits = zmij::Buffer::new();
         // The leads run out where `--as` leaves the chances out.
         let mut put = |cell: &[u8]| leads.next().map(|lead| text.extend(lead)).map(|()| text.extend_from_slice(cell));
         if self.columns.row_number.is_some() {

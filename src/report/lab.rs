@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use strum::VariantArray;
 
-use super::layout::{csv_cell, table};
+use super::layout::{csv_cell, paragraph, table};
 use crate::lab::{Experiment, Findings, Table};
 use crate::plot;
 use crate::plot::Figure;
@@ -23,7 +23,8 @@ pub fn findings(findings: &Findings, coloured: bool) -> String {
     let Findings { experiment, device, seconds, .. } = findings;
     let flag = |(flag, value): (&String, &Value)| format!("--{flag} {}", argument(value));
     let flags: Vec<String> = findings.settings.iter().map(flag).collect();
-    let mut parts = vec![format!("{}\n{}\n{seconds:.2} s on {device}\n", experiment.question(), flags.join(" "))];
+    let mut parts =
+        vec![format!("{}{}\n{seconds:.2} s on {device}\n", paragraph(experiment.question()), flags.join(" "))];
     let seven_digits = |number| significant(number, 7);
     let facts: Vec<_> = findings
         .facts
@@ -82,7 +83,7 @@ fn cell(value: &Value, write: &dyn Fn(f64) -> String) -> String {
     match value {
         Value::Null => "-".into(),
         Value::String(text) => printable(text),
-        Value::Number(number) if number.is_f64() => number.as_f64().map(write).unwrap_or_default(),
+        Value::Number(number) if number.is_f64() => number.as_f64().map_or_default(write),
         Value::Array(values) => values.iter().map(|value| cell(value, write)).collect::<Vec<_>>().join(", "),
         other => other.to_string(),
     }
@@ -98,7 +99,7 @@ fn text_table(Table { caption, rows, exact, .. }: &Table) -> String {
     let shown = if *exact { rows.len() } else { rows.len().min(MOST_ROWS) };
     let mut cells: Vec<Vec<String>> = vec![first.keys().cloned().collect()];
     cells.extend(rows[..shown].iter().map(|row| row.values().map(|value| cell(value, &write)).collect()));
-    let text = format!("{caption}\n{}", table(&cells, first.values().take_while(|value| value.is_string()).count()));
+    let text = paragraph(caption) + &table(&cells, first.values().take_while(|value| value.is_string()).count());
     if shown == rows.len() {
         text
     } else {

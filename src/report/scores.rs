@@ -1,6 +1,6 @@
 //! Scores as text: their lines in a summary, and all that `eval` prints.
 
-use super::layout::table;
+use super::layout::{paragraph, table};
 use crate::model::{ClassScore, ClassScores, Exam, Fit, Metrics, Mistake, Score};
 use crate::wording::{count, figure, printable, quoted, thousands};
 
@@ -80,12 +80,12 @@ pub fn evaluation(exam: &Exam) -> String {
             .into_iter()
             .chain(exam.metrics.classes().map(means))
             .chain(warning)
-            .map(|line| line + "\n")
+            .map(|line| paragraph(&line))
             .collect::<String>(),
     ];
     if let Some(scores) = exam.metrics.classes() {
         let (rows, remark) = class_table(scores, MOST_CLASSES);
-        sections.push(table(&rows, 1) + &remark.map_or(String::new(), |remark| remark + " --json has all.\n"));
+        sections.push(table(&rows, 1) + &remark.map_or_default(|remark| paragraph(&(remark + " --json has all."))));
         if scores.classes.len() <= MOST_IN_MATRIX {
             sections.push(table(&matrix(scores), 1));
         } else if !scores.mistakes.is_empty() {

@@ -1,6 +1,6 @@
 //! The leaderboard of a search.
 
-use super::layout::table;
+use super::layout::{paragraph, table};
 use super::scores;
 use crate::model::Metrics;
 use crate::train::{Outcome, SearchResult, Standing};
@@ -12,11 +12,12 @@ pub(super) const FIRST_NUMBER: usize = 3;
 
 /// `metrics` are the winner's, and show what kind of score there is.
 pub fn leaderboard(tuned: &SearchResult, metrics: &Metrics) -> String {
-    format!("{}{}\n", table(&rows(tuned, metrics, MOST_ROWS), FIRST_NUMBER), remark(tuned, MOST_ROWS))
+    table(&rows(tuned, metrics, MOST_ROWS), FIRST_NUMBER) + &paragraph(&remark(tuned, MOST_ROWS))
 }
 
 pub(super) fn remark(tuned: &SearchResult, most: usize) -> String {
-    let (shown, trials) = (most.min(tuned.leaderboard.len()), count(tuned.leaderboard.len(), "trial"));
+    let shown = most.min(tuned.leaderboard.len());
+    let trials = count(tuned.leaderboard.len(), "trial");
     let linear = tuned
         .linear
         .as_ref()

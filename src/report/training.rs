@@ -92,7 +92,8 @@ pub(super) fn method(trained: &TrainingResult) -> Vec<Line> {
     lines.extend([("optimizer", optimizer(settings)), ("steps", steps(settings))]);
     if settings.early_stopping {
         let history = trained.model.history();
-        let (epoch, last) = (|step| epochs(settings, step), history.checks.last().map_or(0, |check| check.step));
+        let epoch = |step| epochs(settings, step);
+        let last = history.checks.last().map_or(0, |check| check.step);
         let stopped = [(last < settings.steps, format!("and stopped at epoch {}", epoch(last)))];
         lines.push((
             "",
@@ -118,7 +119,9 @@ fn recipes(trained: &TrainingResult) -> Vec<String> {
         }
         Outcome::Dropped { reason } => [recipe.clone(), reason.clone()],
     };
-    table(&trained.attempts.iter().map(row).collect::<Vec<_>>(), 2).lines().map(String::from).collect()
+    let rows: Vec<[String; 2]> = trained.attempts.iter().map(row).collect();
+    let width = rows.iter().map(|[recipe, _]| recipe.len()).max().unwrap_or(0);
+    rows.iter().map(|[recipe, outcome]| format!("{recipe:width$}  {outcome}")).collect()
 }
 
 /// Each score, what simpler models get, and what its rows were used for.
@@ -236,6 +239,7 @@ fn steps(settings: &Settings) -> String {
     };
     let epochs = epochs(settings, settings.steps);
     let plural = if epochs == 1.0 { "" } else { "s" };
-    let (steps, batch) = (thousands(settings.steps as usize), count(settings.setup.batch, "row"));
+    let steps = thousands(settings.steps as usize);
+    let batch = count(settings.setup.batch, "row");
     format!("{steps} of {batch}, {drawn}: {epochs} epoch{plural}, seed {}", settings.seed)
 }

@@ -107,7 +107,7 @@ impl Observer for Halfway {
 fn an_observer_follows_and_cancels() {
     let (digits, mut observer) = (Data::open("digits").unwrap(), Halfway::default());
     let options = Options { single: true, hidden: Some(vec![8]), ..Options::default() };
-    assert!(matches!(perc::train(&digits, &options, &mut observer), Err(Error::Cancelled)));
+    std::assert_matches!(perc::train(&digits, &options, &mut observer), Err(Error::Cancelled));
     assert!((0.5..0.9).contains(&observer.1));
     let (model, pixels) = (perc::train(&digits, &options, &mut ()).unwrap().model, vec![1_u8; 64 * 1000]);
     observer.0.set(true);

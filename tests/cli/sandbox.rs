@@ -187,7 +187,10 @@ impl Sandbox {
 
 #[track_caller]
 pub fn assert_has(text: &str, words: &[&str]) {
-    assert!(words.iter().all(|word| text.contains(word)), "wanted {words:?} in\n{text}");
+    // A summary wraps its lines.
+    let unwrapped = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let has = |word: &&str| text.contains(word) || (word.trim() == *word && unwrapped(text).contains(&unwrapped(word)));
+    assert!(words.iter().all(has), "wanted {words:?} in\n{text}");
 }
 
 #[track_caller]

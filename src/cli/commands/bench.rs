@@ -82,9 +82,11 @@ impl Bench {
         let request = Request { plan, precision, kernels: self.kernels, prediction: self.predict };
         let cpu = matches!(choice, DeviceChoice::Auto | DeviceChoice::Cpu).then_some(Device::Cpu);
 
-        let (mut timings, mut failure) = (Vec::new(), None);
+        let mut timings = Vec::new();
+        let mut failure = None;
         for workload in &workloads {
-            let (step, examples) = (Work::training(&workload.settings()?.setup, 1), Arc::new(workload.examples()));
+            let step = Work::training(&workload.settings()?.setup, 1);
+            let examples = Arc::new(workload.examples());
             let too_slow = |gpu: &&Device| {
                 software.is_some() && cpu.is_some() && gpu.estimate_seconds(step) > SOFTWARE_STEP_SECONDS
             };

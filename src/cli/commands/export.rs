@@ -31,9 +31,10 @@ pub struct Export {
 
 impl Export {
     pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
-        let (model, output) = (load_model(&self.model, console)?.0, self.output()?);
-        let (destination, export) =
-            (Destination::new(&output, OUTPUT, [&*self.model].into_iter())?, onnx::export(&model));
+        let model = load_model(&self.model, console)?.0;
+        let output = self.output()?;
+        let destination = Destination::new(&output, OUTPUT, [&*self.model].into_iter())?;
+        let export = onnx::export(&model);
         destination.replace(&export.bytes)?;
         console.tell(&format!("wrote {}", output.display()));
         let json = serde_json::json!({ "file": output.to_string_lossy(), "inputs": export.inputs, "outputs": export.outputs, "stores_values_of": report::stored_columns(model.encoder()) });

@@ -54,7 +54,8 @@ impl Inspect {
 
     fn data_set(&self, choices: &Choices, console: &mut Console) -> anyhow::Result<()> {
         let source = Source::locate(&self.subject, &Store::from_env(), &self.given.read, console)?;
-        let (hints, mut others) = (choices.hints(), Vec::new());
+        let hints = choices.hints();
+        let mut others = Vec::new();
         let study =
             Study::new(source.read(Part::Training, &hints)?.context("there is no training part")?, choices, console)?;
         for part in [Part::Validation, Part::Test] {
@@ -72,11 +73,12 @@ impl Inspect {
         let misuse = |problem: &str| crate::Error::Settings(problem.into());
         let pixels = model.encoder().pixels().ok_or_else(|| misuse(NO_PICTURES))?;
         anyhow::ensure!(!self.data.is_empty(), misuse("give the pictures for --contact-sheet after the model"));
-        let (mut pictures, mut files) = (Vec::new(), vec![self.subject.clone()]);
+        let mut pictures = Vec::new();
+        let mut files = vec![self.subject.clone()];
         for group in Source::groups(&self.data) {
             let source = Source::locate_group(group, &Store::from_env(), &self.given.read, console)?;
-            let (mut data, mut intake) =
-                (source.part_to_score(&model.encoder().hints())?, Intake::new(model.encoder(), choices));
+            let mut data = source.part_to_score(&model.encoder().hints())?;
+            let mut intake = Intake::new(model.encoder(), choices);
             let inputs = intake.inputs(&mut data, console)?;
             intake.finish(console)?;
             files.extend(source.files().map(PathBuf::from));

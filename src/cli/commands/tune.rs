@@ -49,7 +49,7 @@ impl Tune {
         json["command"] = winner.clone().into();
         json["repeat"] = repeat.clone().into();
         let leaderboard = report::leaderboard(search, &tuned.trained.details().own.exam.metrics);
-        let repeat = self.time.map(|_| format!("This repeats the search:\n  {repeat}\n")).unwrap_or_default();
+        let repeat = self.time.map_or_default(|_| format!("This repeats the search:\n  {repeat}\n"));
         console.result(&json, &format!("{leaderboard}\n{summary}\nThis trains the winner:\n  {winner}\n{repeat}"))
     }
 }

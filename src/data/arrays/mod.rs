@@ -63,7 +63,8 @@ pub fn preview(pair: &Pair, options: &ReadOptions) -> Option<Preview> {
 }
 
 fn tensor_of(mut input: Input) -> Result<Tensor> {
-    let (path, start) = (input.path.clone(), input.start.clone());
+    let path = input.path.clone();
+    let start = input.start.clone();
     Tensor::read(&path, &mut input, &start)
 }
 
@@ -74,7 +75,8 @@ fn read_pair(pair: &Pair, read: impl Fn(&Path) -> Result<Tensor> + Sync) -> Resu
 
 /// IDX files always hold pictures, and NumPy arrays do if a row has two axes or more.
 fn join(mut inputs: Tensor, labels: Option<Tensor>) -> Result<Data> {
-    let (is_idx, rows) = (inputs.format == Format::Idx, inputs.rows);
+    let is_idx = inputs.format == Format::Idx;
+    let rows = inputs.rows;
     if is_idx && inputs.shape.is_empty() {
         let remedy = "Give the file of pictures, which usually has \"images\" in its name. Were the two swapped?";
         return Err(Error::file(&inputs.path, "holds one number a row, as a file of labels does", remedy));
@@ -87,7 +89,8 @@ fn join(mut inputs: Tensor, labels: Option<Tensor>) -> Result<Data> {
         limits::check_columns(&inputs.path, inputs.width())?;
     }
     inputs.move_channels_last();
-    let (format, width) = (if is_idx { "IDX" } else { "NumPy" }, inputs.width());
+    let format = if is_idx { "IDX" } else { "NumPy" };
+    let width = inputs.width();
     let mut data = match inputs.values {
         Values::Numbers(pixels) if is_idx || inputs.shape.len() > 1 => {
             let table =
@@ -106,7 +109,8 @@ fn join(mut inputs: Tensor, labels: Option<Tensor>) -> Result<Data> {
 }
 
 fn add_labels(data: &mut Data, labels: &Tensor) -> Result<()> {
-    let (table, width) = (&mut data.table, labels.width());
+    let table = &mut data.table;
+    let width = labels.width();
     let hot = |row: usize| {
         let mut lit = (0..width).filter(|column| labels.cell(row * width + column) != Cell::Number(0.0));
         lit.next().filter(|column| labels.cell(row * width + column) == Cell::Number(1.0) && lit.next().is_none())

@@ -69,7 +69,8 @@ pub struct Tensor {
 impl Tensor {
     pub fn read(path: &Path, stream: &mut dyn Read, start: &[u8]) -> Result<Self> {
         let header = Header::read(path, stream, start)?;
-        let (rows, row_bytes) = (header.sizes[0], header.width().saturating_mul(header.element.bytes));
+        let rows = header.sizes[0];
+        let row_bytes = header.width().saturating_mul(header.element.bytes);
         let claimed = rows.saturating_mul(row_bytes);
         // Asking for a byte more finds a file that is too long, and makes gzip check its checksum.
         let bytes = read_up_to(path, stream, (claimed as u64).saturating_add(1))?;
@@ -86,7 +87,8 @@ impl Tensor {
                 "Correct the header's sizes and element type, or download it again.",
             ));
         }
-        let (format, values) = (Format::of(start), header.element.decode(bytes));
+        let format = Format::of(start);
+        let values = header.element.decode(bytes);
         let mut tensor = Self { path: path.into(), format, rows, shape: header.sizes[1..].into(), values };
         if header.column_major {
             let strides = header.sizes.iter().scan(1, |stride, size| Some(std::mem::replace(stride, *stride * size)));
@@ -134,6 +136,7 @@ impl Element {
     fn decode(self, mut bytes: Vec<u8>) -> Values {
         fn numbers<const SIZE: usize>(bytes: &[u8], number: impl Fn([u8; SIZE]) -> f64 + Sync) -> Values {
             let numbers = bytes.as_chunks().0.par_iter().map(|&element| number(element));
+            // `Cells::compact` would first hold eight bytes for each.
             Values::Numbers(if numbers.clone().all(|number| f64::from(number as u8) == number) {
                 Cells::Bytes(numbers.map(|number| number as u8).collect())
             } else {

@@ -63,7 +63,8 @@ fn fetch(cache: &tempfile::TempDir, sites: &[&str], mirror: Option<String>, watc
 #[test]
 fn several_runs_can_share_the_cache() {
     for _ in 0..10 {
-        let (cache, packed) = (tempfile::tempdir().unwrap(), gzip(CONTENTS));
+        let cache = tempfile::tempdir().unwrap();
+        let packed = gzip(CONTENTS);
         let run = || {
             let folder = fetch(&cache, &[&serve("/a.gz", whole(&packed))], None, &mut Watcher::default()).unwrap();
             assert_eq!(std::fs::read(folder.join("a.gz")).unwrap(), packed);
@@ -75,7 +76,9 @@ fn several_runs_can_share_the_cache() {
 
 #[test]
 fn a_file_comes_from_the_mirror_once_with_progress() {
-    let (cache, packed, mut watcher) = (tempfile::tempdir().unwrap(), gzip(CONTENTS), Watcher::default());
+    let cache = tempfile::tempdir().unwrap();
+    let packed = gzip(CONTENTS);
+    let mut watcher = Watcher::default();
     let mirror = serve("/set/a.gz", whole(&packed)) + "/";
     for _ in 0..2 {
         let folder = fetch(&cache, &[], Some(mirror.clone()), &mut watcher).unwrap();
@@ -112,7 +115,8 @@ fn a_bad_answer_names_its_cause_and_leaves_nothing() {
 
 #[test]
 fn a_cancelled_download_is_not_a_failure_of_the_site() {
-    let (cache, site) = (tempfile::tempdir().unwrap(), serve("/a.gz", whole(&gzip(CONTENTS))));
+    let cache = tempfile::tempdir().unwrap();
+    let site = serve("/a.gz", whole(&gzip(CONTENTS)));
     let result = fetch(&cache, &[&site], None, &mut Watcher { cancel: true, ..Watcher::default() });
-    assert!(matches!(result, Err(Error::Cancelled)));
+    std::assert_matches!(result, Err(Error::Cancelled));
 }

@@ -48,9 +48,12 @@ impl<'a> BlockBuilder<'a> {
     /// Takes the cells that were appended since the last call as a row, or drops them.
     #[inline]
     pub fn end_row(&mut self, line: u64) -> Result<()> {
-        let (layout, width) = (self.layout, self.columns.len());
-        let (start, tile) = (self.waiting * width, &self.tile);
-        let (count, is_text) = (tile.len() - start, layout.medium != Medium::Sheet);
+        let layout = self.layout;
+        let width = self.columns.len();
+        let start = self.waiting * width;
+        let tile = &self.tile;
+        let count = tile.len() - start;
+        let is_text = layout.medium != Medium::Sheet;
         let is_blank = |from: usize| tile.cells(from).all(|cell| cell == Cell::Blank);
         let first = if count > 0 { tile.cell(start) } else { Cell::Blank };
         // An empty line of text is a row only where that is all that a row of empty cells can be.
@@ -84,7 +87,9 @@ impl<'a> BlockBuilder<'a> {
     }
 
     fn flush(&mut self) {
-        let (first, width, mut bulk) = (self.rows() - self.waiting, self.columns.len(), Bulk::new());
+        let first = self.rows() - self.waiting;
+        let width = self.columns.len();
+        let mut bulk = Bulk::new();
         for (place, (column, spelling)) in self.columns.iter_mut().zip(&self.layout.spellings).enumerate() {
             self.tile.read_column(place, width, *spelling, first, column, &mut bulk);
         }

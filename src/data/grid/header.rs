@@ -105,7 +105,8 @@ impl<'a> Head<'a> {
 
 /// A name for each column of the `body`.
 pub fn column_names(header: &Row, body: &[Row], medium: Medium) -> Vec<String> {
-    let (width, mut names) = (usual_width(body), header.cells.iter().map(Cell::to_string).collect::<Vec<_>>());
+    let width = usual_width(body);
+    let mut names = header.cells.iter().map(Cell::to_string).collect::<Vec<_>>();
     // NumPy writes a header as a comment.
     if names[0] == "#" && names.len() == width + 1 {
         names.remove(0);

@@ -62,7 +62,8 @@ pub fn is_header(row: &Row, body: &[Row]) -> Option<bool> {
     let numbers = |row: &Row| -> Vec<f64> {
         row.cells.iter().take(COLUMNS).filter_map(|cell| cell.to_string().parse().ok()).collect()
     };
-    let (own, next) = (numbers(row), body.first().map(numbers).unwrap_or_default());
+    let own = numbers(row);
+    let next = body.first().map_or_default(numbers);
     let is_numbered = own.len() == like && !next.is_empty() && are_names(&own, &next, unlike > 0);
     (unlike + like > 0).then_some(unlike > like || is_numbered)
 }

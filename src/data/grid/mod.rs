@@ -31,7 +31,8 @@ pub const HEAD_ROWS: usize = 150;
 impl Layout {
     pub fn new(path: &Path, format: &str, medium: Medium, rows: &[Row], request: Request) -> Result<Self> {
         let (place, first) = header::find(rows, request);
-        let (header, body) = (place.map(|place| &rows[place]), &rows[first..]);
+        let header = place.map(|place| &rows[place]);
+        let body = &rows[first..];
         if body.is_empty() {
             let problem = if header.is_some() { "has a header but no rows" } else { "has no rows" };
             let remedy = format!("Check how it was saved. If its first row is data, pass {}.", HEADER.with("no"));
@@ -92,7 +93,9 @@ impl Layout {
 
     /// Joins the blocks of a batch.
     pub fn data(&self, blocks: Vec<Block>, is_first: bool, is_last: bool) -> Result<Data> {
-        let (mut table, mut short, mut last_written) = (self.table.clone(), None, 0);
+        let mut table = self.table.clone();
+        let mut short = None;
+        let mut last_written = 0;
         let mut skipped = if is_first { self.preamble.clone() } else { Vec::new() };
         for block in blocks {
             table.push(block.chunks, &block.lines);
@@ -117,8 +120,10 @@ impl Layout {
         let mut data = Data::new(table, None);
         if !skipped.is_empty() {
             skipped.sort_unstable();
-            let (path, word) = (self.path().display(), self.table.line_word);
-            let (lines, which) = (count(skipped.len(), word), listed(skipped.iter().map(u64::to_string), 5));
+            let path = self.path().display();
+            let word = self.table.line_word;
+            let lines = count(skipped.len(), word);
+            let which = listed(skipped.iter().map(u64::to_string), 5);
             data.notes.push(format!("{path}: skipped {lines} with no data, such as a title or a total: {which}."));
         }
         Ok(data)
@@ -139,7 +144,7 @@ impl Layout {
 /// Each column's decimal mark: by the flag, by its own cells, by those of the other columns, or by the separator.
 fn marks(body: &[Row], width: usize, medium: Medium, given: Option<Mark>) -> Vec<Option<Mark>> {
     let votes = |column: usize| MarkVotes::of(body.iter().filter_map(|row| row.cells.get(column)?.text()));
-    let votes: Vec<MarkVotes> = (0..width).map(votes).collect();
+    let votes: Vec<MarkVotes> = Vec::from_fn(width, votes);
     let columns_for = |mark| votes.iter().filter(|votes| votes.winner() == Some(mark)).count();
     let common = match (columns_for(Mark::Point), columns_for(Mark::Comma), medium) {
         (points, commas, _) if commas > points => Some(Mark::Comma),

@@ -76,10 +76,12 @@ impl<'a> Tile<'a> {
         into: &mut ChunkBuilder,
         bulk: &mut Bulk,
     ) {
-        let (rows, mut numbers) = (self.len() / width, [0.0; RUN]);
+        let rows = self.len() / width;
+        let mut numbers = [0.0; RUN];
         let stays_text = |text: &str| spelling.verbatim || (spelling.has_versions && number::may_be_version(text));
         for start in (0..rows).step_by(RUN) {
-            let (count, span) = (RUN.min(rows - start), |row: usize| self.spans[(start + row) * width + column]);
+            let count = RUN.min(rows - start);
+            let span = |row: usize| self.spans[(start + row) * width + column];
             let mut tried = &mut [][..];
             if !spelling.verbatim && !into.has_only_texts() {
                 tried = &mut numbers[..count];

@@ -192,7 +192,8 @@ struct Run<T> {
 
 impl<T> Run<T> {
     fn read(reader: &mut ColumnReaderImpl<impl DataType<T = T>>, rows: usize, present: i16) -> Result<Self> {
-        let (mut levels, mut values) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
+        let mut levels = Vec::with_capacity(rows);
+        let mut values = Vec::with_capacity(rows);
         if reader.read_records(rows, Some(&mut levels), None, &mut values)?.0 != rows {
             return Err(ParquetError::EOF("a column has fewer rows than its group".into()));
         }
@@ -234,7 +235,8 @@ impl<T> Run<T> {
 
     /// Values with equal `key`s are equal, so most texts need not be looked at.
     fn cells<'a>(&'a self, key: impl Fn(&T) -> u128, cell: impl Fn(&'a T) -> Cell<'a>) -> Chunk {
-        let (mut builder, mut recent) = (ChunkBuilder::new(self.rows), [(u128::MAX, 0); RECENT]);
+        let mut builder = ChunkBuilder::new(self.rows);
+        let mut recent = [(u128::MAX, 0); RECENT];
         self.for_each(|row, value| {
             let key = key(value);
             let (known, first) = &mut recent[noise::bits(0, key as u32) as usize % RECENT];

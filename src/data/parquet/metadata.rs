@@ -19,7 +19,8 @@ pub enum Annotation {
 /// Each under its column's name.
 pub fn annotations(file: &FileMetaData) -> HashMap<String, Annotation> {
     let entry = |key: &str| file.key_value_metadata()?.iter().find(|entry| entry.key == key)?.value.as_deref();
-    let (durations, classes) = (entry("ARROW:schema").and_then(durations), entry("huggingface").and_then(classes));
+    let durations = entry("ARROW:schema").and_then(durations);
+    let classes = entry("huggingface").and_then(classes);
     durations.into_iter().chain(classes).flatten().collect()
 }
 

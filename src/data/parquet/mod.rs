@@ -56,10 +56,11 @@ struct Reader {
 
 impl Reader {
     fn open(source: SharedFile, request: Request) -> Result<Self> {
-        let (path, length) = (source.path.clone(), source.length);
+        let path = source.path.clone();
+        let length = source.length;
         let file = SerializedFileReader::new(source).map_err(|cause| damaged(&path, cause))?;
-        let (groups, columns) =
-            (file.metadata().row_groups(), file.metadata().file_metadata().schema_descr().columns());
+        let groups = file.metadata().row_groups();
+        let columns = file.metadata().file_metadata().schema_descr().columns();
         limits::check_columns(&path, columns.len())?;
         let rows = groups.iter().fold(0_u64, |rows, group| rows.saturating_add(group.num_rows().max(0) as u64));
         if rows == 0 {
@@ -126,7 +127,8 @@ impl Reader {
         } else {
             (BATCH_CELLS / self.places.len().max(1)).clamp(64, BATCH_ROWS)
         };
-        let (rows, first) = (self.rows_left.min(most), self.rows_read + 1);
+        let rows = self.rows_left.min(most);
+        let first = self.rows_read + 1;
         // Even a short batch gives each core a chunk.
         let size = rows.div_ceil(8).clamp(256, CHUNK_ROWS);
         let sizes = || (0..rows).step_by(size).map(|start| (start, size.min(rows - start)));

@@ -22,13 +22,14 @@ pub fn read<'a>(pieces: Pieces, head: &str, line: u64, request: Request) -> Resu
     if let Some((line, fault)) = fault.filter(|(_, fault)| rows.len() < 2 || *fault == Fault::TooWide) {
         return Err(fault.explain(&pieces.path, line));
     }
-    let encoding = pieces.encoding().map(|name| format!(" in {name}")).unwrap_or_default();
+    let encoding = pieces.encoding().map_or_default(|name| format!(" in {name}"));
     let format = format!("text{encoding}, separator {separator}");
     let layout = Arc::new(Layout::new(&pieces.path, &format, Medium::Text(separator), &rows, request)?);
 
     let line_bytes = line_bytes(head);
     let size = (line_bytes * CHUNK_ROWS).clamp(PIECE_BYTES[0], PIECE_BYTES[1]).max(line_bytes * FEWEST_LINES);
-    let (shared, cut) = (layout.clone(), move |bytes: &[u8]| last_record_end(bytes, separator));
+    let shared = layout.clone();
+    let cut = move |bytes: &[u8]| last_record_end(bytes, separator);
     let batches = pieces.batches(size, cut, move |piece| parse(&shared, piece, separator));
     Ok(Box::new(batches.enumerate().map(move |(number, batch)| {
         let (blocks, is_last) = batch?;
@@ -39,7 +40,8 @@ pub fn read<'a>(pieces: Pieces, head: &str, line: u64, request: Request) -> Resu
 fn parse(layout: &Layout, piece: &Piece, separator: Separator) -> Result<Block> {
     let text = piece.text(layout.path())?;
     let rows = (piece.lines as usize + 1).min(text.len() / layout.width() + 1);
-    let (mut records, mut block) = (Records::new(&text, piece.line, separator), BlockBuilder::new(layout, &text, rows));
+    let mut records = Records::new(&text, piece.line, separator);
+    let mut block = BlockBuilder::new(layout, &text, rows);
     while !records.is_done() {
         let line = records.line;
         records.read(&mut block.tile).map_err(|fault| fault.explain(layout.path(), records.line))?;

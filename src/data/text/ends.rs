@@ -18,7 +18,8 @@ impl Ends {
     pub fn new(bytes: &[u8], ends: [u8; 4]) -> Self {
         #[inline(always)]
         fn masks<S: Simd>(simd: S, bytes: &[u8], ends: [u8; 4]) -> Vec<u64> {
-            let (mut masks, (runs, rest)) = (vec![0; bytes.len() / 64 + 1], bytes.as_chunks::<64>());
+            let mut masks = vec![0; bytes.len() / 64 + 1];
+            let (runs, rest) = bytes.as_chunks::<64>();
             let last: [u8; 64] = std::array::from_fn(|place| rest.get(place).copied().unwrap_or(b'"'));
             for (mask, run) in masks.iter_mut().zip(runs.iter().chain([&last])) {
                 let run = u8x64::from_slice(simd, run);

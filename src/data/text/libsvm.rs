@@ -66,10 +66,14 @@ struct Sparse {
 
 /// `whole` rows are read for their labels too.
 fn parse(path: &Path, piece: &Piece, whole: bool) -> Result<Sparse> {
-    let (text, mut labels, mut rows, mut entries) =
-        (piece.text(path)?, ChunkBuilder::default(), Lines::default(), Vec::new());
+    let text = piece.text(path)?;
+    let mut labels = ChunkBuilder::default();
+    let mut rows = Lines::default();
+    let mut entries = Vec::new();
     for (line, text) in lines(&text, piece.line) {
-        let ((label, pairs), row, start) = (tokens(text), rows.rows(), entries.len());
+        let (label, pairs) = tokens(text);
+        let row = rows.rows();
+        let start = entries.len();
         let fault = |problem: String| {
             Error::at(path, &format!("line {line}"), problem, "A LIBSVM line is like `+1 3:0.5 7:1`.")
         };
@@ -105,7 +109,8 @@ pub fn read<'a>(pieces: Pieces, head: &str, request: Request) -> Result<Batches<
     let fixed = Some(span(known)).filter(|indices| !indices.is_empty());
     let in_head = || span(lines(head, 1).flat_map(|(_, line)| tokens(line).1).filter_map(pair).map(|(index, _)| index));
     let rows = (PIECE_CELLS / fixed.clone().unwrap_or_else(in_head).len().max(1)).clamp(FEWEST_LINES, CHUNK_ROWS);
-    let (shared, whole) = (path.clone(), request.whole);
+    let shared = path.clone();
+    let whole = request.whole;
     let batches = pieces.batches(rows * line_bytes(head), last_line_end, move |piece| parse(&shared, piece, whole));
     if let Some(indices) = fixed.clone().filter(|_| !request.whole) {
         return Ok(Box::new(batches.map(move |batch| fill_in(&path, batch?.0, indices.clone(), false))));
@@ -125,7 +130,9 @@ fn fill_in(path: &Path, blocks: Vec<Sparse>, indices: Range<usize>, limited: boo
     limits::check_columns(path, indices.len())?;
     let rows: usize = blocks.iter().map(|block| block.lines.rows()).sum();
     if limited && rows as u64 * indices.len() as u64 > MAX_FILLED_CELLS {
-        let (rows, width, limit) = (thousands(rows), thousands(indices.len()), thousands(MAX_FILLED_CELLS as usize));
+        let rows = thousands(rows);
+        let width = thousands(indices.len());
+        let limit = thousands(MAX_FILLED_CELLS as usize);
         return Err(Error::file(
             path,
             format!("its {rows} rows of {width} inputs are past the limit of {limit} values, zeros included"),
@@ -169,7 +176,8 @@ fn fill_in(path: &Path, blocks: Vec<Sparse>, indices: Range<usize>, limited: boo
     if !extra.is_empty() {
         let mut distinct: Vec<usize> = extra.iter().copied().collect::<HashSet<_>>().into_iter().collect();
         distinct.sort_unstable();
-        let (values, distinct) = (count(extra.len(), "value"), listed(distinct.iter().map(usize::to_string), 5));
+        let values = count(extra.len(), "value");
+        let distinct = listed(distinct.iter().map(usize::to_string), 5);
         data.notes
             .push(format!("{}: ignored {values} at an index that training did not have: {distinct}.", path.display()));
     }

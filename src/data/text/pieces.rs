@@ -67,7 +67,8 @@ pub struct Pieces {
 
 impl Pieces {
     pub fn new(input: Input, Request { options, whole, .. }: Request) -> Result<Self> {
-        let (path, given) = (input.path.clone(), options.encoding.map(|encoding| encoding.0));
+        let path = input.path.clone();
+        let given = options.encoding.map(|encoding| encoding.0);
         let reader = DecodeReaderBytesBuilder::new()
             .encoding(given)
             .bom_override(true)

@@ -41,9 +41,12 @@ impl Fault {
 
 /// The first rows that are not empty, up to a fault and its line.
 pub fn first_rows(text: &str, line: u64, separator: Separator) -> (Vec<Row<'_>>, Option<(u64, Fault)>) {
-    let (mut records, mut tile, mut rows) = (Records::new(text, line, separator), Tile::new(text), Vec::new());
+    let mut records = Records::new(text, line, separator);
+    let mut tile = Tile::new(text);
+    let mut rows = Vec::new();
     while !records.is_done() && rows.len() < HEAD_ROWS && tile.len() < 4 * MAX_COLUMNS {
-        let (line, start) = (records.line, tile.len());
+        let line = records.line;
+        let start = tile.len();
         if let Err(fault) = records.read(&mut tile) {
             return (rows, Some((records.line, fault)));
         }
@@ -73,7 +76,9 @@ impl<'a> Records<'a> {
     /// Appends the cells of the next record.
     #[inline]
     pub fn read(&mut self, cells: &mut Tile) -> Result<(), Fault> {
-        let (bytes, mut start, most) = (self.text.as_bytes(), self.place, cells.len() + MAX_COLUMNS);
+        let bytes = self.text.as_bytes();
+        let mut start = self.place;
+        let most = cells.len() + MAX_COLUMNS;
         loop {
             let mut end = self.ends.next();
             // Spaces and the quote come before all else that shows.
@@ -97,7 +102,8 @@ impl<'a> Records<'a> {
     /// Appends a cell that may be empty, padded or quoted, and returns where it really ends.
     #[inline]
     fn untidy(&mut self, start: usize, end: usize, cells: &mut Tile) -> Result<usize, Fault> {
-        let (text, bytes) = (self.text, self.text.as_bytes());
+        let text = self.text;
+        let bytes = self.text.as_bytes();
         let open = start + bytes[start..end].iter().take_while(|&&byte| is_padding(self.separator, byte)).count();
         if bytes.get(open) != Some(&b'"') {
             // In a run of spaces, no cell stands between two of them.
@@ -107,7 +113,9 @@ impl<'a> Records<'a> {
             return Ok(end);
         }
         let (close, has_doubled) = closing_quote(bytes, open).ok_or(Fault::OpenQuote)?;
-        let (inside, mut end, mut has_lines) = (&text[open + 1..close], end, false);
+        let inside = &text[open + 1..close];
+        let mut end = end;
+        let mut has_lines = false;
         while end < close {
             has_lines |= matches!(bytes[end], b'\n' | b'\r');
             end = self.ends.next();
@@ -185,7 +193,9 @@ pub fn last_record_end(bytes: &[u8], separator: Separator) -> Option<usize> {
     };
     // `from` is outside all quotes.
     let search = |from: usize| {
-        let (mut unquoted, mut start, mut place) = (Vec::new(), from, from);
+        let mut unquoted = Vec::new();
+        let mut start = from;
+        let mut place = from;
         while let Some(quote) = next_quote(bytes, place) {
             place = quote + 1;
             if starts_cell(quote) {
@@ -219,7 +229,9 @@ mod tests {
     const COMMA: Separator = Separator::Byte(b',');
 
     fn split(text: &str, separator: Separator) -> Result<Vec<(u64, String)>, Fault> {
-        let (mut records, mut cells, mut all) = (Records::new(text, 1, separator), Tile::new(text), Vec::new());
+        let mut records = Records::new(text, 1, separator);
+        let mut cells = Tile::new(text);
+        let mut all = Vec::new();
         while !records.is_done() {
             let line = records.line;
             records.read(&mut cells)?;
@@ -257,7 +269,8 @@ mod tests {
             else {
                 continue;
             };
-            let (first, second) = (split(&text[..end], separator).unwrap(), split(&text[end..], separator).unwrap());
+            let first = split(&text[..end], separator).unwrap();
+            let second = split(&text[end..], separator).unwrap();
             let second = second.into_iter().map(|(line, cells)| (line + count_lines(&text.as_bytes()[..end]), cells));
             assert_eq!(first.into_iter().chain(second).collect::<Vec<_>>(), want, "{text:?}");
         }

@@ -30,7 +30,8 @@ impl Bins {
     pub fn fill(&self, row: &mut [f32], plain_width: usize) {
         let (plain, mut rest) = row.split_at_mut(plain_width);
         for Ramps { input, edges } in &self.0 {
-            let (own, value) = (rest.split_off_mut(..edges.len() - 1).unwrap_or_default(), plain[*input]);
+            let own = rest.split_off_mut(..edges.len() - 1).unwrap_or_default();
+            let value = plain[*input];
             for ((ramp, low), high) in own.iter_mut().zip(edges).zip(&edges[1..]) {
                 *ramp = RISE * (((value - low) / (high - low)).clamp(0.0, 1.0) - 0.5);
             }

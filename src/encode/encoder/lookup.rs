@@ -19,7 +19,7 @@ pub fn key(spelling: &str) -> String {
 fn write_key(spelling: &str, key: &mut String) {
     key.clear();
     words::fold_each(spelling, |letter| key.push(letter));
-    if let Some(number) = plain(key.strip_prefix('+').unwrap_or(key), Some(Mark::Point)) {
+    if let Some(number) = plain(key.trim_prefix('+'), Some(Mark::Point)) {
         number::write(number, key);
     }
 }

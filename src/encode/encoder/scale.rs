@@ -22,8 +22,8 @@ impl Scale {
 
     /// The value that an output stands for, without the digits that an f32 network cannot mean.
     pub fn undo(self, output: f64) -> f64 {
-        let (value, places) =
-            (self.centre + self.spread * output, DIGITS.saturating_sub(self.spread.log10().floor() as i32));
+        let value = self.centre + self.spread * output;
+        let places = DIGITS.saturating_sub(self.spread.log10().floor() as i32);
         // Only powers of ten that an f64 holds exactly give short decimals.
         match places {
             0..=22 => (value * 10_f64.powi(places)).round() / 10_f64.powi(places),

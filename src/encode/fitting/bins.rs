@@ -58,7 +58,8 @@ impl Bins {
 
 /// An edge on a grid about as wide as the `rows` sorted values around it, unless enough rows share its value.
 fn rounded(edge: f32, sorted: &[f32], rows: usize) -> f32 {
-    let (first, end) = (sorted.partition_point(|&value| value < edge), sorted.partition_point(|&value| value <= edge));
+    let first = sorted.partition_point(|&value| value < edge);
+    let end = sorted.partition_point(|&value| value <= edge);
     let reach = rows.max(MIN_FREQUENCY) / 2;
     let width = sorted[(end - 1 + reach).min(sorted.len() - 1)] - sorted[first.saturating_sub(reach)];
     let grid = width.log2().floor().exp2();

@@ -21,11 +21,11 @@ impl Feature {
     /// Fits the rows that `trains` marks, and no others.
     pub(crate) fn fit(place: usize, table: &Table, profile: &Profile, trains: &[bool], choices: &Choices) -> Self {
         let column = &table.columns[place];
-        let (reading, rows) = (profile.reading.clone(), trains.iter().filter(|&&trains| trains).count());
+        let reading = profile.reading.clone();
+        let rows = trains.iter().filter(|&&trains| trains).count();
         let (code, present, known) = if reading.kind == Kind::Category {
             let spellings = Spellings::of(column, &reading.missing, |row| trains[row]);
-            let mut categories =
-                spellings.map(|spellings| spellings.categories(choices.match_case)).unwrap_or_default();
+            let mut categories = spellings.map_or_default(|spellings| spellings.categories(choices.match_case));
             let present = categories.iter().map(|category| category.rows).sum();
             if profile.categories.len() > FEW_VALUES {
                 categories.retain(|category| category.rows >= choices.min_frequency.unwrap_or(MIN_FREQUENCY));
@@ -47,7 +47,8 @@ impl Feature {
                 known,
             )
         } else {
-            let (mut values, mut trains) = (reading.values(column), trains.iter());
+            let mut values = reading.values(column);
+            let mut trains = trains.iter();
             values.retain(|value| trains.next() == Some(&true) && value.is_finite());
             let mut scale = if table.given.is_part { Bounded::fit_start(&values) } else { Bounded::fit(&values) };
             profile.range.into_iter().for_each(|range| scale.cover(range));

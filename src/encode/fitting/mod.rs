@@ -35,7 +35,8 @@ impl Encoder {
             targets: schema.targets.clone(),
         };
         if let Some(array) = pictures.take() {
-            let (transposed, columns) = (choices.transpose == Some(true), schema.with_role(Role::Pixel));
+            let transposed = choices.transpose == Some(true);
+            let columns = schema.with_role(Role::Pixel);
             let pixels = Pixels { transposed, columns, ..Pixels::fit(&array, rows, observer)? };
             let inputs = pixels.encode(array.pixels);
             return Ok((
@@ -50,7 +51,8 @@ impl Encoder {
                 answers,
             ));
         }
-        let (places, mut trains) = (schema.with_role(Role::Input), vec![false; table.rows()]);
+        let places = schema.with_role(Role::Input);
+        let mut trains = vec![false; table.rows()];
         rows.iter().for_each(|&row| trains[row as usize] = true);
         let fit = |&place: &usize| Feature::fit(place, table, &schema.columns[place], &trains, choices);
         let features: Vec<Feature> = places.par_iter().map(fit).collect();
@@ -112,8 +114,8 @@ impl Encoder {
 
 /// A note if categories that are too rare to be stored fill a quarter of a column.
 fn rare_note(feature: &Feature, schema: &Schema, table: &Table, choices: &Choices) -> Option<String> {
-    let (all, fewest) =
-        (&schema.columns[feature.column].categories, choices.min_frequency.unwrap_or(feature::MIN_FREQUENCY));
+    let all = &schema.columns[feature.column].categories;
+    let fewest = choices.min_frequency.unwrap_or(feature::MIN_FREQUENCY);
     let rare: usize = all.iter().map(|category| category.rows).filter(|&rows| rows < fewest).sum();
     let most = choices.max_categories.unwrap_or(feature::MAX_CATEGORIES).min(all.len());
     (feature.categories()?.len() < most && 4 * rare > schema.rows).then(|| {

@@ -19,7 +19,8 @@ impl Outputs {
             );
         }
         let fit = |&column: &usize| {
-            let (profile, column) = (&schema.columns[column], &table.columns[column]);
+            let profile = &schema.columns[column];
+            let column = &table.columns[column];
             let values = profile.reading.values(column);
             let training = rows.iter().map(|&row| values[row as usize]).collect::<Vec<_>>();
             let is_known = !table.given.is_part || rows.len() >= FEWEST_AT_START;

@@ -43,7 +43,8 @@ impl Pixels {
                 array.stretched,
             )
         });
-        let (shape, span) = (array.shape.clone(), (high - offset).max(offset - low));
+        let shape = array.shape.clone();
+        let span = (high - offset).max(offset - low);
         Ok(Self {
             shape,
             offset,
@@ -76,10 +77,8 @@ impl Pixels {
 
     /// The picture that a row of inputs stands for.
     pub fn picture(&self, inputs: &Inputs, row: usize) -> Option<Picture> {
-        let [black, white] = self.levels;
-        let level = |input: f64| (255.0 * (input * self.span + self.offset - black) / (white - black) + 0.5) as u8;
-        let pixels = inputs.exact_row(row as u32).into_iter().map(level).collect();
-        Some(Picture { geometry: Geometry::of(&self.shape)?, pixels })
+        let values = inputs.exact_row(row as u32).into_iter().map(|input| input * self.span + self.offset);
+        Some(Picture::of_values(Geometry::of(&self.shape)?, values, self.levels))
     }
 }
 

@@ -24,7 +24,8 @@ const LEEWAY: f64 = 3.0;
 impl Scale {
     /// The mean and the standard deviation of some values, which lie in a range.
     pub(crate) fn standard(values: impl Iterator<Item = f64>, [low, high]: [f64; 2]) -> Self {
-        let (middle, span) = (low / 2.0 + high / 2.0, (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE));
+        let middle = low / 2.0 + high / 2.0;
+        let span = (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE);
         // In units of the span nothing overflows, and a large offset costs no digits.
         let add = |[count, sum, squares]: [f64; 3], unit: f64| [count + 1.0, sum + unit, squares + unit * unit];
         let [count, sum, squares] = values.map(|value| (value - middle) / span).fold([0.0; 3], add);

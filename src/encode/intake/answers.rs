@@ -94,12 +94,13 @@ impl Outputs {
         &self,
         data: &mut Data,
         columns: &[usize],
-        (choices, is_strict): (&Choices, bool),
+        choices: &Choices,
+        is_strict: bool,
         observer: &mut dyn Observer,
     ) -> Result<Answers> {
         let amounts = match self {
             Self::Classes { names, missing, .. } => {
-                return classes(names, missing, (data, columns[0]), is_strict, observer);
+                return classes(names, missing, data, columns[0], is_strict, observer);
             }
             Self::Numbers(amounts) => amounts,
         };
@@ -129,16 +130,19 @@ impl Outputs {
 fn classes(
     names: &[String],
     missing: &Missing,
-    (data, column): (&mut Data, usize),
+    data: &mut Data,
+    column: usize,
     is_strict: bool,
     observer: &mut dyn Observer,
 ) -> Result<Answers> {
     targets::leave_out_unanswered(data, &[(column, &Reading::new(Kind::Category, missing.clone()))], observer)?;
-    let (table, places) = (&data.table, Lookup::new(names).places(&data.table.columns[column], missing));
+    let table = &data.table;
+    let places = Lookup::new(names).places(&data.table.columns[column], missing);
     let unknown = (0..places.len())
         .filter(|&row| places[row] == u32::MAX)
         .map(|row| quoted(&table.cell(column, row).to_string()));
-    let (rows, labels) = (unknown.clone().count(), unknown.collect::<std::collections::BTreeSet<_>>());
+    let rows = unknown.clone().count();
+    let labels = unknown.collect::<std::collections::BTreeSet<_>>();
     let labels = listed(labels.into_iter(), 10);
     if rows == places.len() {
         let problem = format!(

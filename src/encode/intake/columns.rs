@@ -130,7 +130,8 @@ impl<'a> Columns<'a> {
         let mut floats = memory::matrix(&table.source, table.rows(), width)?;
         let chunk_rows = table.chunk_rows();
         let encode_chunk = |(chunk, rows): (usize, &mut [f32])| {
-            let (mut oddities, mut start) = (vec![Oddities::default(); places.len()], 0);
+            let mut oddities = vec![Oddities::default(); places.len()];
+            let mut start = 0;
             let mut values = vec![Vec::new(); BAND.min(places.len())];
             for ((encodings, places), oddities) in
                 self.encodings.chunks(BAND).zip(places.chunks(BAND)).zip(oddities.chunks_mut(BAND))
@@ -142,7 +143,8 @@ impl<'a> Columns<'a> {
                 for (first, rows) in (0..).step_by(TILE_ROWS).zip(rows.chunks_mut(TILE_ROWS * width)) {
                     start = band_start;
                     for ((Encoding { feature, .. }, values), odd) in encodings.iter().zip(&values).zip(&mut *oddities) {
-                        let (own, values) = (start..start + feature.width(), &values[first..][..rows.len() / width]);
+                        let own = start..start + feature.width();
+                        let values = &values[first..][..rows.len() / width];
                         let inputs = rows.chunks_exact_mut(width).map(|row| &mut row[own.clone()]);
                         feature.encode(values, chunk_rows[chunk].start + first, inputs, odd);
                         start = own.end;
@@ -182,10 +184,13 @@ impl<'a> Columns<'a> {
             rows >= DRIFT_ROWS && unknown > encoding.feature.unknown + DRIFT + (rows as f64).sqrt().recip()
         };
         let Some(encoding) = self.encodings.iter().find(has_drifted) else { return Ok(()) };
-        let (Encoding { feature, strange: (strange, first), .. }, missing) = (encoding, &encoding.new_gaps());
+        let Encoding { feature, strange: (strange, first), .. } = encoding;
+        let missing = &encoding.new_gaps();
         let what =
             if missing > strange { "missing".into() } else { format!("{}, such as {first}", strangeness(feature)) };
-        let (cells, rows, usual) = (thousands(*missing.max(strange)), thousands(rows), 100.0 * feature.unknown);
+        let cells = thousands(*missing.max(strange));
+        let rows = thousands(rows);
+        let usual = 100.0 * feature.unknown;
         let problem = format!("{cells} of its {rows} cells are {what}, against {usual:.0}% in training");
         let remedy =
             format!("Check that it is the same column, written in the same way. {ALLOW_DRIFT} goes on regardless.");

@@ -56,8 +56,8 @@ impl Conversion {
     }
 
     fn of_dates(reading: &Reading, table: &Table, index: usize, choices: &Choices) -> Result<Self> {
-        let (column, is_utc) =
-            (&table.columns[index], matches!(reading.kind, Kind::Date { zone: Some(Zone::Utc), .. }));
+        let column = &table.columns[index];
+        let is_utc = matches!(reading.kind, Kind::Date { zone: Some(Zone::Utc), .. });
         let mut unlike = column.texts().filter(|text| date::has_offset(text) != is_utc);
         let Some(text) = unlike.find(|text| reading.conflicts_with(text, reading.text(text))) else {
             return Ok(Self::Nothing);
@@ -89,7 +89,8 @@ impl Conversion {
         index: usize,
         choices: &Choices,
     ) -> Result<Self> {
-        let (column, argument) = (&table.columns[index], table.argument(index));
+        let column = &table.columns[index];
+        let argument = table.argument(index);
         let (mark, own) = match &reading.kind {
             Kind::Number { mark, unit } => (*mark, unit.clone()),
             _ => (column.mark, units::SECOND.into()),
@@ -100,7 +101,7 @@ impl Conversion {
             low <= factor * least && factor * most <= high
         };
         let refuse = |row: Option<usize>, problem: &str, remedy: String| {
-            let cell = row.map(|row| quoted(&table.cell(index, row).to_string())).unwrap_or_default();
+            let cell = row.map_or_default(|row| quoted(&table.cell(index, row).to_string()));
             Err(table.fault(index, row, format!("{cell} {problem}"), remedy))
         };
         let unit_in_cells = column.texts().find_map(unit_of);

@@ -40,7 +40,9 @@ pub struct Seen {
 impl<'a> Direct<'a> {
     /// `header` is a table of the matrix's names, if it has any. `None` if it must take the long way.
     pub fn new(encoder: &'a Encoder, matrix: Matrix<'a>, header: Option<&Table>) -> Option<Self> {
-        let (pixels, mut features, mut scales) = (encoder.pixels(), Vec::new(), [const { Vec::new() }; 4]);
+        let pixels = encoder.pixels();
+        let mut features = Vec::new();
+        let mut scales = [const { Vec::new() }; 4];
         let columns = encoder.features().map(|(feature, _)| feature.column);
         let places = match header.filter(|_| encoder.header.named) {
             Some(table) if pixels.is_none_or(|pixels| !pixels.columns.is_empty()) => {
@@ -56,7 +58,8 @@ impl<'a> Direct<'a> {
         }
         for ((feature, inputs), place) in encoder.features().zip(places) {
             let Code::Scaled { scale, periods } = &feature.code else { return None };
-            let ([low, high], scale) = (scale.usual(), scale.scale);
+            let [low, high] = scale.usual();
+            let scale = scale.scale;
             let is_plain = matches!(&feature.reading.kind, Kind::Number { unit, .. } if units::ratio(unit).is_none())
                 && feature.reading.missing.codes.is_empty();
             if !is_plain || !periods.is_empty() || !scale.spread.recip().is_normal() {
@@ -85,7 +88,8 @@ impl<'a> Direct<'a> {
 
     #[inline(always)]
     fn pictures<T: Number>(pixels: &Pixels, values: &[T], into: &mut [f32], seen: &mut Seen) {
-        let (offset, factor) = (pixels.offset, pixels.span.recip());
+        let offset = pixels.offset;
+        let factor = pixels.span.recip();
         // Integers that rise as the floats do. Their least and greatest are found in SIMD.
         let ordered = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
         let [mut low, mut high] = [i32::MAX, i32::MIN];
@@ -104,12 +108,16 @@ impl<'a> Direct<'a> {
         for (row, (cells, inputs)) in (first..).zip(rows) {
             let mut is_usual = true;
             for run in &self.runs {
-                let ((_, column, own), count) = (&self.features[run.start], run.len());
+                let (_, column, own) = &self.features[run.start];
+                let count = run.len();
                 inputs[self.features[run.end - 1].2.end - 1] = 0.0;
-                let (cells, inputs) = (&cells[*column..][..count], &mut inputs[own.start..][..count]);
+                let cells = &cells[*column..][..count];
+                let inputs = &mut inputs[own.start..][..count];
                 let [low, high, centre, factor] = &self.scales;
-                let (low, high) = (&low[run.start..][..count], &high[run.start..][..count]);
-                let (centre, factor) = (&centre[run.start..][..count], &factor[run.start..][..count]);
+                let low = &low[run.start..][..count];
+                let high = &high[run.start..][..count];
+                let centre = &centre[run.start..][..count];
+                let factor = &factor[run.start..][..count];
                 for index in 0..count {
                     let value: f64 = cells[index].into();
                     inputs[index] = ((value - centre[index]) * factor[index]) as f32;
@@ -129,7 +137,8 @@ impl<'a> Direct<'a> {
         for (index, (feature, column, own)) in self.features.iter().enumerate() {
             let value: f64 = cells[*column].into();
             if !(self.scales[0][index]..=self.scales[1][index]).contains(&value) {
-                let (value, inputs) = (if value.is_finite() { value } else { f64::NAN }, &mut inputs[own.clone()]);
+                let value = if value.is_finite() { value } else { f64::NAN };
+                let inputs = &mut inputs[own.clone()];
                 feature.encode(&[value], row, [inputs].into_iter(), &mut seen.oddities[index]);
             }
         }

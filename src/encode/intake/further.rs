@@ -22,7 +22,8 @@ impl Encoder {
             return Ok(false);
         }
         let (columns, places) = self.settled(&study.table, choices)?;
-        let (ranges, before) = (columns.ranges(&study.table, &places), self.inputs.clone());
+        let ranges = columns.ranges(&study.table, &places);
+        let before = self.inputs.clone();
         if let InputCode::Table(features) = &mut self.inputs {
             for (feature, range) in features.iter_mut().zip(ranges) {
                 if let Code::Scaled { scale, .. } = &mut feature.code {
@@ -40,8 +41,9 @@ impl Encoder {
         choices: &Choices,
         observer: &mut dyn Observer,
     ) -> Result<(Study, Inputs, Answers)> {
-        let (source, all_rows, has_pictures) =
-            (data.source().to_path_buf(), data.table.rows(), data.pictures.is_some());
+        let source = data.source().to_path_buf();
+        let all_rows = data.table.rows();
+        let has_pictures = data.pictures.is_some();
         let (inputs, answers, targets) = Intake::new(self, choices).labelled(&mut data, true, observer)?;
         let table = data.table;
 
@@ -62,7 +64,7 @@ impl Encoder {
             let spellings = feature
                 .categories()
                 .and_then(|_| Spellings::of(&table.columns[place], &feature.reading.missing, |_| true));
-            columns[place].categories = spellings.map(|own| own.categories(choices.match_case)).unwrap_or_default();
+            columns[place].categories = spellings.map_or_default(|own| own.categories(choices.match_case));
         }
         if self.pixels().is_some() && !has_pictures {
             columns.iter_mut().for_each(|profile| profile.role = Role::Pixel);
@@ -71,9 +73,7 @@ impl Encoder {
 
         let mut classes: Vec<u32> = answers.classes().iter().flatten().copied().collect();
         if let Some(names) = self.outputs.classes() {
-            let mut own =
-                Vec::from_iter(names.iter().map(|name| Category { name: name.clone(), rows: 0, variant: None }));
-            classes.iter().for_each(|&class| own[class as usize].rows += 1);
+            let own = Category::counted(names, classes.iter().copied());
             if let Some(only) = own.iter().find(|class| class.rows == table.rows() && !table.given.is_part) {
                 let problem =
                     format!("every row is {}, so the model would learn to answer nothing else", quoted(&only.name));

@@ -42,7 +42,8 @@ impl Header {
     }
 
     fn by_position(&self, table: &Table) -> Result<Vec<Option<usize>>> {
-        let (all, inputs) = (self.names.len(), self.names.len() - self.targets.len());
+        let all = self.names.len();
+        let inputs = self.names.len() - self.targets.len();
         let defined = table.defined.columns();
         if table.columns.len() == all && defined.len() == self.targets.len() {
             // A format that says where its targets are may have them elsewhere than training did.

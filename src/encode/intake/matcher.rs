@@ -67,7 +67,8 @@ impl<'a> Matcher<'a> {
             self.count(Change::Transposed, array.rows());
             array = array.transposed()?;
         }
-        let (fits, [low, high]) = (long_axes(own) == long_axes(&array.shape), self.rescale(&mut array));
+        let fits = long_axes(own) == long_axes(&array.shape);
+        let [low, high] = self.rescale(&mut array);
         match canvas(&array.shape).filter(|_| canvas(own).is_some()) {
             Some(geometry) if !fits || self.has_other_background(&array, geometry) => {
                 let levels = array.levels([low, high]);
@@ -93,14 +94,16 @@ impl<'a> Matcher<'a> {
 
     /// Notes the range of all the pictures, which have the right shape, and tells whether they can stay as they are.
     pub fn accepts(&mut self, own: [f64; 2]) -> bool {
-        let (trained, is_finite) = (self.pixels.range, own.iter().all(|end| end.is_finite()));
+        let trained = self.pixels.range;
+        let is_finite = own.iter().all(|end| end.is_finite());
         self.range = own;
         is_finite && !are_unit_and_bytes(own, trained) && !are_unit_and_bytes(trained, own)
     }
 
     /// Pixels are saved as 0 to 1 or as 0 to 255, and a new file may have the other. Returns their range afterwards.
     fn rescale(&mut self, array: &mut Array) -> [f64; 2] {
-        let (trained, [low, high]) = (self.pixels.range, array.whole_range());
+        let trained = self.pixels.range;
+        let [low, high] = array.whole_range();
         array.pixels = match &array.pixels {
             Cells::Numbers(numbers) if are_unit_and_bytes([low, high], trained) => {
                 Cells::Bytes(numbers.iter().map(|number| (255.0 * number + 0.5) as u8).collect())
@@ -137,7 +140,8 @@ impl<'a> Matcher<'a> {
         })?;
         let look = look.as_ref().filter(|_| !self.choices.no_matching);
         let draw = |row| {
-            let (picture, mut changes) = (picture(row)?, Vec::new());
+            let picture = picture(row)?;
+            let mut changes = Vec::new();
             changes.extend((picture.geometry.size() != canvas.size()).then_some(Change::Resized));
             changes.extend((canvas.channels == 1 && !picture.is_grey()).then_some(Change::MadeGrey));
             let resized = picture.resized(canvas.size()).with_channels(canvas.channels);
@@ -166,7 +170,8 @@ impl<'a> Matcher<'a> {
             let change = |(change, &pictures): (&Change, &usize)| {
                 if rows == 1 { change.to_string() } else { format!("{} {change}", thousands(pictures)) }
             };
-            let (pictures, changes) = (count(rows, "picture"), listed(self.changes.iter().map(change), usize::MAX));
+            let pictures = count(rows, "picture");
+            let changes = listed(self.changes.iter().map(change), usize::MAX);
             notes.push(format!("matched {pictures} to the training set of {}: {changes}.", shape(&self.pixels.shape)));
         }
         let ([low, high], [least, most]) = (self.range, self.pixels.range);
@@ -195,7 +200,8 @@ mod tests {
 
     #[test]
     fn flattened_pictures_fit_and_other_shapes_do_not() {
-        let (pixels, choices) = ([0.0, 1.0, 2.0, 3.0, 4.0, 5.0], Choices::default());
+        let pixels = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0];
+        let choices = Choices::default();
         let fitted = Pixels::fit(&array(&[2, 3], &pixels), &[0], &mut ()).unwrap();
         for (shape, fits) in [(&[6][..], true), (&[2, 3, 1], true), (&[3, 2], false), (&[3], false)] {
             let outcome = Matcher::new(&fitted, &choices, false).encode(

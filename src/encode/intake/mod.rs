@@ -82,7 +82,7 @@ impl<'a> Intake<'a> {
                 )
             })?;
         }
-        let answers = self.encoder.outputs.answers(data, &columns, (self.choices, is_strict), observer)?;
+        let answers = self.encoder.outputs.answers(data, &columns, self.choices, is_strict, observer)?;
         let inputs = self.inputs(data, observer)?;
         self.finish(observer).map(|()| (inputs, answers, columns))
     }
@@ -143,15 +143,16 @@ impl<'a> Intake<'a> {
     /// The columns that hold the targets.
     pub(super) fn targets(&self, table: &Table) -> Result<Vec<usize>> {
         let header = &self.encoder.header;
-        let (as_in_training, defined) =
-            (header.locate(table, header.targets.iter().copied()), targets::find(table, self.choices)?);
+        let as_in_training = header.locate(table, header.targets.iter().copied());
+        let defined = targets::find(table, self.choices)?;
         require!(
             !table.given.amounts || defined.len() == header.targets.len(),
             "the model predicts {}, and these rows have {}",
             count(header.targets.len(), "target"),
             defined.len()
         );
-        let (is_given, is_defined) = (!self.choices.targets.is_empty(), table.defined != Defined::Nothing);
+        let is_given = !self.choices.targets.is_empty();
+        let is_defined = table.defined != Defined::Nothing;
         let columns = match as_in_training {
             // An input may have the name that training's target had.
             Ok(columns) if table.given.has_targets() && !columns.iter().all(|column| defined.contains(column)) => {
@@ -212,7 +213,8 @@ impl Encoder {
 
 /// The pictures in a table: in the columns of training, or else in all but the targets.
 fn pixels_in(table: &Table, encoder: &Encoder, matcher: &Matcher, choices: &Choices) -> Result<Pictures> {
-    let (own, width) = (&matcher.pixels.columns, encoder.width());
+    let own = &matcher.pixels.columns;
+    let width = encoder.width();
     let targets = targets::find(table, choices)?;
     let others: Vec<usize> = (0..table.columns.len()).filter(|column| !targets.contains(column)).collect();
     let columns = match encoder.header.locate(table, own.iter().copied()) {

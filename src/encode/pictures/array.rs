@@ -61,7 +61,8 @@ impl Array {
         let mut numbers: Vec<f64> = memory::matrix(&table.source, table.rows(), width)?;
         table.cut(&mut numbers, width).into_par_iter().enumerate().for_each(|(chunk, into)| {
             let read = |&column: &usize| {
-                let (column, mut values) = (&table.columns[column], Vec::new());
+                let column = &table.columns[column];
+                let mut values = Vec::new();
                 let reading = Reading::new(Kind::Number { mark: column.mark, unit: String::new() }, Missing::default());
                 reading.read(&column.chunks[chunk], &mut values);
                 values
@@ -69,7 +70,8 @@ impl Array {
             into_rows(&columns.iter().map(read).collect::<Vec<_>>(), into);
         });
         if let Some(place) = numbers.iter().position(|number| !number.is_finite()) {
-            let (column, row) = (columns[place % width], place / width);
+            let column = columns[place % width];
+            let row = place / width;
             let problem = format!("a pixel must be a number, not {}", quoted(&table.cell(column, row).to_string()));
             return Err(table.fault(column, Some(row), problem, "Correct it, or leave the row out."));
         }
@@ -102,9 +104,10 @@ impl Array {
     }
 
     /// A row, with the values that stand for black and for white.
-    pub(crate) fn picture(&self, row: usize, geometry: Geometry, [black, white]: [f64; 2]) -> Picture {
-        let level = |place| (255.0 * (self.pixels.get(place).unwrap_or(black) - black) / (white - black) + 0.5) as u8;
-        Picture { geometry, pixels: (row * self.width()..(row + 1) * self.width()).map(level).collect() }
+    pub(crate) fn picture(&self, row: usize, geometry: Geometry, levels: [f64; 2]) -> Picture {
+        let values =
+            (row * self.width()..(row + 1) * self.width()).map(|place| self.pixels.get(place).unwrap_or(levels[0]));
+        Picture::of_values(geometry, values, levels)
     }
 
     /// The values that stand for black and white, if this is the range of its pixels.
@@ -114,13 +117,15 @@ impl Array {
 
     /// The pictures of some lists of rows.
     pub fn pictures(&self, lists: &[Vec<usize>]) -> Result<Vec<Vec<Picture>>> {
-        let (geometry, levels) = (self.geometry()?, self.levels(self.whole_range()));
+        let geometry = self.geometry()?;
+        let levels = self.levels(self.whole_range());
         Ok(lists.iter().map(|rows| rows.iter().map(|&row| self.picture(row, geometry, levels)).collect()).collect())
     }
 
     /// With each picture's rows and columns swapped.
     pub(crate) fn transposed(self) -> Result<Self> {
-        let (geometry, width) = (self.geometry()?, self.width());
+        let geometry = self.geometry()?;
+        let width = self.width();
         let places: Vec<usize> = geometry.transposed_places().collect();
         let pixels =
             self.pixels.pick((0..self.rows()).flat_map(|row| places.iter().map(move |place| row * width + place)));

@@ -34,7 +34,8 @@ pub fn drawing(picture: &Picture, card: &Figure) -> Option<(Picture, Figure)> {
         let (row, left, right) = rows[rows.partition_point(|row| row.0 < y).min(rows.len() - 1)];
         // The card's edge goes on outwards with its shading, unless the drawing touches it there.
         let level = |x: usize| {
-            let (place, is_inside) = (row * width + x.clamp(left, right), row == y && (left..=right).contains(&x));
+            let place = row * width + x.clamp(left, right);
+            let is_inside = row == y && (left..=right).contains(&x);
             if is_inside || card.ink.pixels[place] > 0.8 {
                 picture.pixels[place]
             } else {
@@ -57,7 +58,8 @@ pub fn drawing(picture: &Picture, card: &Figure) -> Option<(Picture, Figure)> {
 
 /// A grey picture without the frame or the dark strips along its edges, if it has any.
 pub fn unframed(picture: &Picture) -> Option<Picture> {
-    let (size, width) = (picture.geometry.size(), picture.geometry.width);
+    let size = picture.geometry.size();
+    let width = picture.geometry.width;
     let usual = quantile(&mut picture.pixels.iter().step_by(7).map(|&level| level.into()).collect::<Vec<_>>(), 0.5);
     let is_frame = |axis: usize, line: usize| {
         let level = |along: usize| {

@@ -42,7 +42,8 @@ impl Figure {
         ];
         let median =
             |places: &[usize]| quantile(&mut places.iter().map(|&place| pixels[place].into()).collect::<Vec<_>>(), 0.5);
-        let (edge, [left, right, top, bottom]) = (sides.concat(), sides.map(|side| median(&side)));
+        let edge = sides.concat();
+        let [left, right, top, bottom] = sides.map(|side| median(&side));
         let background = median(&edge);
         // Uneven light makes the background a slope. A figure that fills one side does not: it leaves the others level.
         let is_slope = (left + right - top - bottom).abs() < ((right - left).abs() + (bottom - top).abs()) / 2.0;
@@ -85,7 +86,8 @@ impl Figure {
             let level = if x < width && y < height { ink.pixels[y * width + x] } else { 0.0 };
             if level > SMUDGE { f64::from(level) } else { 0.0 }
         };
-        let (mut profiles, mut outline) = ([vec![0.0; width], vec![0.0; height]], 0.0);
+        let mut profiles = [vec![0.0; width], vec![0.0; height]];
+        let mut outline = 0.0;
         for (x, y) in (0..height).flat_map(|y| (0..width).map(move |x| (x, y))) {
             let level = firm(x, y);
             if level + firm(x + 1, y) + firm(x, y + 1) == 0.0 {

@@ -108,7 +108,8 @@ impl Look {
     }
 
     fn has_framing_of(&self, figure: &Figure, canvas: Geometry) -> bool {
-        let (frame, anchor) = (figure.ink.whole().size, anchor(figure, self.by_mass));
+        let frame = figure.ink.whole().size;
+        let anchor = anchor(figure, self.by_mass);
         !figure.ink.geometry.stretches_to(canvas)
             && self.extent.holds(extent(figure, frame))
             && (0..2).all(|axis| self.place[axis].holds(anchor[axis] / frame[axis]))
@@ -116,14 +117,15 @@ impl Look {
 
     /// The picture in the geometry of its `resized` form, if that form would not do.
     pub fn apply(&self, picture: &Picture, resized: &Picture, changes: &mut Vec<Change>) -> Option<Picture> {
-        let (canvas, is_grey) = (resized.geometry, resized.geometry.channels == 1);
+        let canvas = resized.geometry;
+        let is_grey = resized.geometry.channels == 1;
         let fits = |figure: Figure| (!is_grey || self.has_levels_of(&figure)) && self.has_framing_of(&figure, canvas);
         if (self.stretched || !picture.geometry.stretches_to(canvas)) && Figure::find(resized).is_some_and(fits) {
             return None;
         }
         let longest = |geometry: Geometry| geometry.width.max(geometry.height);
-        let (side, shape) =
-            (longest(picture.geometry).min(WORKING_SIDE), if self.stretched { canvas } else { picture.geometry });
+        let side = longest(picture.geometry).min(WORKING_SIDE);
+        let shape = if self.stretched { canvas } else { picture.geometry };
         let picture = picture
             .resized(shape.size().map(|length| (length * side).div_ceil(longest(shape))))
             .with_channels(canvas.channels);
@@ -143,8 +145,8 @@ impl Look {
         let mut ink = self.ink_on(canvas, &figure, window, changes);
         let mut levels = [figure.background, figure.contrast];
         if !self.has_levels_of(&figure) {
-            let (inverts, same_ground) =
-                (figure.contrast * self.contrast.usual < 0.0, |ground: f64| self.background.holds(ground));
+            let inverts = figure.contrast * self.contrast.usual < 0.0;
+            let same_ground = |ground: f64| self.background.holds(ground);
             changes.extend(inverts.then_some(Change::Inverted));
             changes.extend((!inverts || !same_ground(255.0 - figure.background)).then_some(Change::Levelled));
             levels = [self.background.usual, self.contrast.usual];
@@ -169,7 +171,8 @@ impl Look {
 
     /// The part of a picture in which its figure has the usual size and place, once it has grown by a share of it.
     fn window(&self, figure: &Figure, canvas: Geometry, growth: f64) -> Window {
-        let (frame, anchor) = (figure.ink.whole().size, anchor(figure, self.by_mass));
+        let frame = figure.ink.whole().size;
+        let anchor = anchor(figure, self.by_mass);
         let goal = self.extent.goal(extent(figure, frame), self.extent.usual / 2.0);
         let canvas = canvas.size().map(|side| side as f64);
         let size = canvas.map(|side| side * extent(figure, canvas) / (goal - growth).max(goal / 2.0).max(0.01));

@@ -66,8 +66,10 @@ impl Pictures {
                 Array { shape: shape_of_row(array.width(), choices)?, ..array }
             }
             Self::Array(array) => {
-                let (own, levels) = (array.geometry()?, array.levels(array.whole_range()));
-                let (canvas, picture) = (chosen(own, choices), |row| Ok(array.picture(row, own, levels)));
+                let own = array.geometry()?;
+                let levels = array.levels(array.whole_range());
+                let canvas = chosen(own, choices);
+                let picture = |row| Ok(array.picture(row, own, levels));
                 if canvas == own { array } else { resized(source, array.rows(), canvas, picture)? }
             }
         };
@@ -96,7 +98,8 @@ fn of_files(source: &Path, files: &[PictureFile], choices: &Choices) -> Result<A
 
     let [missed_colour, is_deep] = [(); 2].map(|()| AtomicBool::new(false));
     let picture = |row: usize| {
-        let (file, watches) = (files[row]()?, canvas.channels == 1 && choices.colour.is_none());
+        let file = files[row]()?;
+        let watches = canvas.channels == 1 && choices.colour.is_none();
         missed_colour.fetch_or(watches && !file.picture.is_grey(), Ordering::Relaxed);
         is_deep.fetch_or(file.needs_depth(), Ordering::Relaxed);
         Ok(file.picture)

@@ -50,6 +50,11 @@ pub(super) struct Window {
 }
 
 impl Picture {
+    /// From values of which these stand for black and for white.
+    pub(crate) fn of_values(geometry: Geometry, values: impl Iterator<Item = f64>, [black, white]: [f64; 2]) -> Self {
+        Self { geometry, pixels: values.map(|value| (255.0 * (value - black) / (white - black) + 0.5) as u8).collect() }
+    }
+
     pub(crate) fn with_channels(self, channels: usize) -> Self {
         let grey = |&[red, green, blue]: &[u8; 3]| {
             ((77 * u32::from(red) + 150 * u32::from(green) + 29 * u32::from(blue) + 128) >> 8) as u8
@@ -113,8 +118,10 @@ impl<T: Copy + Into<f32>> Picture<T> {
         let [across, down] = [0, 1].map(|axis| {
             weights(window.start[axis], window.size[axis], size[axis], self.geometry.size()[axis], fill.is_none())
         });
-        let (fill, geometry) = (fill.unwrap_or(0.0), self.geometry.sized(size));
-        let (mut pixels, mut line) = (Vec::with_capacity(geometry.values()), vec![0.0; width * channels]);
+        let fill = fill.unwrap_or(0.0);
+        let geometry = self.geometry.sized(size);
+        let mut pixels = Vec::with_capacity(geometry.values());
+        let mut line = vec![0.0; width * channels];
         for rows in &down {
             line.fill(0.0);
             for &(row, weight) in rows {

@@ -20,7 +20,8 @@ const MOST_CODES: usize = 4;
 pub fn of_input(mut values: Vec<f64>) -> Vec<f64> {
     let fewest = FEWEST_REPEATS.max((LEAST_SHARE * values.len() as f64) as usize);
     // Beside blanks, a real 999 would be lost. Alone, it keeps an input of its own as the mark of a missing cell.
-    let (has_blanks, mut codes) = (values.iter().any(|value| value.is_nan()), Vec::new());
+    let has_blanks = values.iter().any(|value| value.is_nan());
+    let mut codes = Vec::new();
     while codes.len() < MOST_CODES {
         let is_code = |&end: &f64| {
             (end < 0.0 || !has_blanks)
@@ -66,8 +67,10 @@ fn stands_out(end: f64, values: &[f64]) -> Option<bool> {
     // 999 may be a code beside -999.
     let is_rest = |&value: &f64| value != end && !(is_nines && value == -end);
     let [low, high] = range(&values.iter().copied().filter(is_rest).collect::<Vec<_>>());
-    let (size, other_sign) = (low.abs().max(high.abs()), if end < 0.0 { low >= 0.0 } else { high <= 0.0 });
-    let (larger, gap) = (end.abs() / size, (low - end).max(end - high) / (high - low));
+    let size = low.abs().max(high.abs());
+    let other_sign = if end < 0.0 { low >= 0.0 } else { high <= 0.0 };
+    let larger = end.abs() / size;
+    let gap = (low - end).max(end - high) / (high - low);
     let stands_out = match end {
         0.0.. if is_nines && are_prices([low, high]) => false,
         ..0.0 if is_nines && end <= APART * low && gap > 0.5 => true,

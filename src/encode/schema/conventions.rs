@@ -68,7 +68,8 @@ pub fn find_century(reading: &mut Reading, column: &Column) {
     if !column.any_text(|text| !date::has_long_year(text)) {
         return;
     }
-    let (order, mut occurs) = (order.unwrap_or(DateOrder::Dmy), [false; 100]);
+    let order = order.unwrap_or(DateOrder::Dmy);
+    let mut occurs = [false; 100];
     for text in column.texts().filter(|text| !date::has_long_year(text)) {
         let place = date::instant(text, order).and_then(|instant| year(instant).checked_sub(date::FIRST_YEAR));
         if let Some(occurs) = place.and_then(|place| occurs.get_mut(place as usize)) {
@@ -198,7 +199,8 @@ impl<'a> Dates<'a> {
 }
 
 fn date_order(table: &Table, index: usize, usual: Option<DateOrder>) -> Settled<DateOrder> {
-    let (column, dates) = (&table.columns[index], Dates::of(&table.columns[index]));
+    let column = &table.columns[index];
+    let dates = Dates::of(&table.columns[index]);
     let refuse = |text: &str, problem: &str| {
         let remedy = format!("Pass {}, mdy or ymd, or write dates as 2024-01-31.", DATE_ORDER.with("dmy"));
         Err(table.fault(index, row_of(column, text), format!("{} {problem}", quoted(text)), remedy))

@@ -78,7 +78,8 @@ impl Study {
         }
         let table = &mut data.table;
         table.drop_empty_ends();
-        let (orders, ignored) = (orders(table, choices)?, table.find(IGNORE, &choices.ignored)?);
+        let orders = orders(table, choices)?;
+        let ignored = table.find(IGNORE, &choices.ignored)?;
         let columns = targets::find(table, choices)?;
         require!(!columns.iter().any(|target| ignored.contains(target)), "{IGNORE} names the target");
         let mut targets = Targets::new(&data, columns, &orders, choices)?;
@@ -159,8 +160,8 @@ impl Study {
 /// A column in which every cell must be a number, and means just that number.
 pub fn numbers(table: &Table, column: usize, choices: &Choices, observer: &mut dyn Observer) -> Result<Vec<f64>> {
     let profile = Profile::new(table, column, Orders::JUST_NUMBERS, choices)?;
-    let (values, is_number) =
-        (profile.reading.values(&table.columns[column]), matches!(profile.kind(), Kind::Number { .. }));
+    let values = profile.reading.values(&table.columns[column]);
+    let is_number = matches!(profile.kind(), Kind::Number { .. });
     if let Some(row) = values.iter().position(|value| !is_number || value.is_nan()) {
         let problem = format!("{} is not a number", quoted(&table.cell(column, row).to_string()));
         let remedy = format!("Write a number in every cell, or pass {}.", IGNORE.with(table.argument(column)));

@@ -29,7 +29,8 @@ pub fn check(table: &Table, column: usize, profile: &Profile, task: Task, choice
     }
     let values = &profile.reading.values(cells);
     let refuse = |value: f64, problem: &str| {
-        let (row, written) = (values.iter().position(|&own| own == value), number::written(value));
+        let row = values.iter().position(|&own| own == value);
+        let written = number::written(value);
         let rows = count(values.iter().filter(|&&own| own == value).count(), "row");
         let keep = table.argument(column);
         let remedy = format!(

@@ -164,7 +164,8 @@ impl Profile {
         }
         let values = Reading::new(self.kind().clone(), Missing::default()).values(column);
         for code in &mut self.reading.missing.codes {
-            let (cells, written) = (values.iter().filter(|value| *value == code).count(), number::written(*code));
+            let cells = values.iter().filter(|value| *value == code).count();
+            let written = number::written(*code);
             *code = written.parse().unwrap_or(*code);
             self.notes.extend((cells > 0).then(|| {
                 format!(
@@ -179,7 +180,8 @@ impl Profile {
 
     /// The first type that nearly all cells have. `None` means categories.
     fn find_kind(&mut self, table: &Table, index: usize, orders: Orders) -> Result<Option<Survey>> {
-        let (column, missing) = (&table.columns[index], &self.reading.missing);
+        let column = &table.columns[index];
+        let missing = &self.reading.missing;
         // Words such as "none" and "unknown" are categories where no value stands beside them.
         let has_values =
             |survey: &Survey| survey.missing < table.rows() || column.texts().all(|text| missing.has_text(text));
@@ -237,8 +239,8 @@ impl Profile {
     ) -> Result<Self> {
         let column = &table.columns[index];
         self.reading.missing.literal |= choices.missing.is_none() && !orders.is_target && is_na_a_category(column);
-        let (spellings, wanted) =
-            (Spellings::of(column, &self.reading.missing, |_| true), orders.used || orders.categorical);
+        let spellings = Spellings::of(column, &self.reading.missing, |_| true);
+        let wanted = orders.used || orders.categorical;
         let surveyed = || Survey::of_all(self.reading.clone(), column).missing;
         self.missing = spellings.as_ref().map_or_else(surveyed, |spellings| table.rows() - spellings.cells());
         let identifies = !wanted && spellings.as_ref().is_none_or(|own| identifiers::are_names(&column.name, own));
@@ -250,14 +252,18 @@ impl Profile {
             self.categories = spellings.categories(choices.match_case || orders.literal);
         }
         if let Some((name, variant)) = self.categories.iter().find_map(|one| Some((&one.name, one.variant.as_ref()?))) {
-            let (mention, variant, name) = (table.mention(index), quoted(variant), quoted(name));
+            let mention = table.mention(index);
+            let variant = quoted(variant);
+            let name = quoted(name);
             self.notes.push(format!(
                 "{mention}: spellings such as {variant} and {name} are read as one. {MATCH_CASE} keeps them apart."
             ));
         }
         let twins = self.categories.array_windows().find(|[one, other]| one.name.eq_ignore_ascii_case(&other.name));
         if let Some([one, other]) = twins.filter(|_| !choices.match_case && !orders.literal) {
-            let (mention, one, other) = (table.mention(index), quoted(&one.name), quoted(&other.name));
+            let mention = table.mention(index);
+            let one = quoted(&one.name);
+            let other = quoted(&other.name);
             self.notes.push(format!(
                 "{mention}: {one} and {other} both recur, so they are kept apart. If they are one, spell them alike."
             ));
@@ -299,7 +305,7 @@ fn unit(column: &Column, wants_numbers: bool) -> String {
     let present = cells().filter(|cell| *cell != Cell::Blank).take(UNIT_SAMPLE);
     present.filter_map(unit).for_each(|unit| *counts.entry(unit).or_default() += 1);
     let commonest = |counts: &BTreeMap<String, usize>| {
-        counts.iter().rev().max_by_key(|&(_, count)| count).map(|(unit, _)| unit.clone()).unwrap_or_default()
+        counts.iter().rev().max_by_key(|&(_, count)| count).map_or_default(|(unit, _)| unit.clone())
     };
     let usual = commonest(&counts);
     // Beside 500, 500K is a multiple and not a unit.
@@ -315,7 +321,9 @@ fn unit(column: &Column, wants_numbers: bool) -> String {
 /// Whether whole numbers are codes: some have leading zeros, and either many do or all are of one length.
 fn are_codes(column: &Column, survey: &Survey) -> bool {
     let Some(length) = column.texts().find(|text| number::is_padded(text)).map(str::len) else { return false };
-    let (mut padded, mut present, mut one_length) = (0, 0, true);
+    let mut padded = 0;
+    let mut present = 0;
+    let mut one_length = true;
     for (cell, value) in column.cells().zip(survey.reading.values(column)).filter(|(_, value)| value.is_finite()) {
         if !is_whole(value) {
             return false;

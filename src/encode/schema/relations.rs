@@ -29,7 +29,8 @@ impl Study {
     pub(crate) fn units(&self, choices: &Choices) -> Result<(Vec<u32>, Option<String>)> {
         let (prints, coincidence) = self.prints.clone().map_or_else(|| self.fingerprints(), |prints| (prints, 0.0));
         let mut units = firsts(prints.into_iter().map(Some));
-        let (sizes, rows) = (sizes(&units), units.len());
+        let sizes = sizes(&units);
+        let rows = units.len();
         let kinds = sizes.iter().filter(|&&size| size > 0).count();
         // Holding out every row of a common kind would test the model on a case that it will in fact have met.
         let are_all_common = kinds < FEWEST_KINDS || kinds as f64 * coincidence >= CHANCE;
@@ -95,7 +96,8 @@ impl Study {
             };
             return (bytes.par_chunks(bytes.len() / array.rows()).map(|row| hasher.hash_one(row)).collect(), 0.0);
         }
-        let (mut prints, mut coincidence) = (vec![0_u64; self.table.rows()], 1.0);
+        let mut prints = vec![0_u64; self.table.rows()];
+        let mut coincidence = 1.0;
         for column in self.schema.with_role(Role::Input) {
             let values = self.values(column);
             // Adding zero gives -0 the bits of 0.
@@ -111,7 +113,8 @@ impl Study {
 
     /// Each cell's value, or the number of its category.
     fn values(&self, column: usize) -> Vec<f64> {
-        let (profile, column) = (&self.schema.columns[column], &self.table.columns[column]);
+        let profile = &self.schema.columns[column];
+        let column = &self.table.columns[column];
         match profile.kind() {
             Kind::Category => super::classes(column, profile).into_iter().map(f64::from).collect(),
             _ => profile.reading.values(column),
@@ -146,7 +149,8 @@ fn join(units: &mut [u32], others: &[u32]) {
         row
     }
     for (row, &other) in others.iter().enumerate() {
-        let (one, other) = (first(units, row), first(units, other as usize));
+        let one = first(units, row);
+        let other = first(units, other as usize);
         units[one.max(other)] = one.min(other) as u32;
     }
     (0..units.len()).for_each(|row| units[row] = units[units[row] as usize]);

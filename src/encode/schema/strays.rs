@@ -24,9 +24,11 @@ const MOST_WORDS: usize = 8;
 ///
 /// It is an error if either would lose values.
 pub fn are_harmless(table: &Table, index: usize, survey: &Survey) -> Result<bool> {
-    let (column, reading) = (&table.columns[index], &survey.reading);
+    let column = &table.columns[index];
+    let reading = &survey.reading;
     let strays: HashSet<&str> = column.texts().filter(|text| reading.text(text) == UNREADABLE).collect();
-    let (cells, distinct) = (table.rows() - survey.missing, |most| codes::distinct(present(reading, column), most + 1));
+    let cells = table.rows() - survey.missing;
+    let distinct = |most| codes::distinct(present(reading, column), most + 1);
     let is_loss = if survey.unreadable as f64 <= SHARE * cells as f64 {
         if !strays.iter().any(|text| is_value(text)) {
             return Ok(true);
@@ -48,7 +50,8 @@ pub fn are_harmless(table: &Table, index: usize, survey: &Survey) -> Result<bool
     if !is_loss {
         return Ok(false);
     }
-    let (rows, argument) = (reading.strays(column), table.argument(index));
+    let rows = reading.strays(column);
+    let argument = table.argument(index);
     let text = |row: usize| table.cell(index, row).to_string();
     let row = rows.iter().copied().find(|&row| is_value(&text(row))).unwrap_or(rows[0]);
     let problem = format!("{} is not a number like the column's others", quoted(&text(row)));

@@ -18,7 +18,8 @@ pub struct Survey {
 impl Survey {
     /// `None` as soon as over a share `strays` of the cells that are not missing must be unreadable.
     pub fn new(reading: Reading, column: &Column, strays: f64) -> Option<Self> {
-        let (rows, mut values) = (column.rows(), Vec::new());
+        let rows = column.rows();
+        let mut values = Vec::new();
         let mut survey = Self { reading, missing: 0, unreadable: 0, range: range(&[]), sample: Vec::new() };
         for chunk in &column.chunks {
             values.clear();

@@ -45,7 +45,8 @@ pub fn leave_out_unanswered(
     targets: &[(usize, &Reading)],
     observer: &mut dyn Observer,
 ) -> Result<usize> {
-    let (table, mut keep) = (&data.table, vec![true; data.table.rows()]);
+    let table = &data.table;
+    let mut keep = vec![true; data.table.rows()];
     for (column, reading) in targets {
         keep.iter_mut().zip(reading.gaps(&table.columns[*column])).for_each(|(keep, gap)| *keep &= !gap);
     }
@@ -56,7 +57,8 @@ pub fn leave_out_unanswered(
     if unanswered.len() == keep.len() {
         return Err(Error::file(&table.source, "no row has a target", "Give rows whose answers are known."));
     }
-    let (rows, places) = (count(unanswered.len(), "row"), table.places(unanswered.iter().copied()));
+    let rows = count(unanswered.len(), "row");
+    let places = table.places(unanswered.iter().copied());
     observer.notify(Event::Note(&format!("{}: left out {rows} with no target: {places}.", table.source.display())));
     data.retain(&keep);
     Ok(unanswered.len())
@@ -149,7 +151,8 @@ impl Targets {
     fn complete(&mut self, table: &Table, task: Task, choices: &Choices) -> Result<()> {
         for (&column, profile) in self.columns.iter().zip(&mut self.profiles) {
             profile.role = Role::Target;
-            let (rows, first) = (table.rows(), quoted(&table.cell(column, 0).to_string()));
+            let rows = table.rows();
+            let first = quoted(&table.cell(column, 0).to_string());
             let refuse = |problem: String, remedy: &str| Err(table.fault(column, None, problem, remedy));
             if task == Task::Regression {
                 let values = profile.reading.values(&table.columns[column]);
@@ -214,7 +217,8 @@ struct Target<'a> {
 impl Target<'_> {
     fn profile(&self, is_alone: bool) -> Result<Profile> {
         let Self { data, column, orders, choices, .. } = *self;
-        let (table, cells) = (&data.table, &data.table.columns[column]);
+        let table = &data.table;
+        let cells = &data.table.columns[column];
         let has_texts = || cells.texts().any(|text| !words::is_absent(text));
         if orders.categorical || (choices.task == Some(Task::Classification) && has_texts()) {
             return self.as_names();
@@ -240,7 +244,8 @@ impl Target<'_> {
 
     fn as_names(&self) -> Result<Profile> {
         let Self { data: Data { table, .. }, column, orders, choices, keeps_all } = *self;
-        let (missing, are_words) = (Missing::new(choices.missing.as_ref()), are_words(table.columns[column].texts()));
+        let missing = Missing::new(choices.missing.as_ref());
+        let are_words = are_words(table.columns[column].texts());
         if are_words && !keeps_all {
             check_labels(table, column, &missing, |word| {
                 let listed = [&missing.words[..], &[word.into()]].concat().join(",");
@@ -288,7 +293,8 @@ pub fn are_words<'a>(mut labels: impl Iterator<Item = &'a str>) -> bool {
 
 /// Fails if a word such as `NA` stands among such labels, and the user has not said what it means.
 pub fn check_labels(table: &Table, index: usize, missing: &Missing, remedy: impl Fn(&str) -> String) -> Result<()> {
-    let (column, listed) = (&table.columns[index], Missing { literal: true, ..missing.clone() });
+    let column = &table.columns[index];
+    let listed = Missing { literal: true, ..missing.clone() };
     let is_doubtful =
         |text: &&str| words::is_absent(text) && !text.starts_with(['#', '<', '\\']) && !listed.has_text(text);
     let Some(word) = column.texts().find(is_doubtful).filter(|_| !missing.literal) else { return Ok(()) };
@@ -308,9 +314,5 @@ pub fn check_amounts(table: &Table, column: usize, reading: &Reading, advice: &s
 /// The classes that a program has listed, if it has, each with its rows.
 fn given_classes(table: &Table, column: usize, reading: &Reading) -> Option<Vec<Category>> {
     let names = Some(&table.given.classes).filter(|names| !names.is_empty())?;
-    let mut classes = Vec::from_iter(names.iter().map(|name| Category { name: name.clone(), rows: 0, variant: None }));
-    for place in Lookup::new(names).places(&table.columns[column], &reading.missing) {
-        classes.get_mut(place as usize).into_iter().for_each(|class| class.rows += 1);
-    }
-    Some(classes)
+    Some(Category::counted(names, Lookup::new(names).places(&table.columns[column], &reading.missing)))
 }

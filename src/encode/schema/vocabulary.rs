@@ -26,8 +26,11 @@ impl Spellings {
     /// Counts the rows that pass a test. `None` if there are over [`MAX_CATEGORIES`].
     pub fn of(column: &Column, missing: &Missing, counts: impl Fn(usize) -> bool) -> Option<Self> {
         // Cells are first turned into places in these two, which are told apart by their sign.
-        let (mut numbers, mut texts) = (HashMap::<u64, usize>::default(), HashMap::<&str, usize>::default());
-        let (mut tallies, mut places, mut first) = ([Vec::new(), Vec::new()], Vec::new(), 0);
+        let mut numbers = HashMap::<u64, usize>::default();
+        let mut texts = HashMap::<&str, usize>::default();
+        let mut tallies = [Vec::new(), Vec::new()];
+        let mut places = Vec::new();
+        let mut first = 0;
         for chunk in &column.chunks {
             let number = |number: f64| {
                 let next = numbers.len();
@@ -83,11 +86,13 @@ impl Spellings {
             *groups.entry(key(&spelling)).or_default().entry(spelling).or_default() += count;
         }
         // Among names, 1.1 and 1.10 are two.
-        let (mut categories, has_words) = (Vec::new(), groups.keys().any(|key| key.parse::<f64>().is_err()));
+        let mut categories = Vec::new();
+        let has_words = groups.keys().any(|key| key.parse::<f64>().is_err());
         for (key, spellings) in groups {
             let mut spellings: Vec<(String, usize)> = spellings.into_iter().collect();
             spellings.sort_by_key(|&(_, count)| Reverse(count));
-            let (first, is_word) = (categories.len(), key.parse::<f64>().is_err());
+            let first = categories.len();
+            let is_word = key.parse::<f64>().is_err();
             let deliberate = if is_word { match_case } else { has_words } || are_deliberate(&key, &spellings);
             for (name, rows) in spellings {
                 match categories.get_mut(first).filter(|_| !deliberate) {
@@ -137,6 +142,17 @@ pub struct Category {
     pub rows: usize,
     /// Another spelling that was taken for it.
     pub variant: Option<String>,
+}
+
+impl Category {
+    /// One for each of `names`, with as many rows as have its place among them.
+    pub(crate) fn counted(names: &[String], places: impl IntoIterator<Item = u32>) -> Vec<Self> {
+        let mut all = Vec::from_iter(names.iter().map(|name| Self { name: name.clone(), rows: 0, variant: None }));
+        for place in places {
+            all.get_mut(place as usize).into_iter().for_each(|category| category.rows += 1);
+        }
+        all
+    }
 }
 
 #[cfg(test)]

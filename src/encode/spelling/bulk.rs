@@ -40,7 +40,8 @@ impl Bulk {
             )
         };
         // No byte that is not a digit stands for 0.
-        let (mark, count) = (mark.map_or(0, |mark| u64::from(mark.sign() ^ b'0')), numbers.len().min(RUN));
+        let mark = mark.map_or(0, |mark| u64::from(mark.sign() ^ b'0'));
+        let count = numbers.len().min(RUN);
         let are_short = (0..count.min(8)).all(|row| unsigned(row).1 <= 8);
         for row in 0..count {
             let (start, length, sign) = unsigned(row);
@@ -72,7 +73,8 @@ impl Bulk {
 #[inline(always)]
 fn join(digits: u64, mark: u64) -> (u64, u64, bool) {
     let point = non_digits(digits) >> 7;
-    let (before, at) = (point.saturating_sub(1), point.wrapping_mul(0xff));
+    let before = point.saturating_sub(1);
+    let at = point.wrapping_mul(0xff);
     (
         (digits & before) << 8 | (digits & !(before | at)),
         point,
@@ -101,10 +103,14 @@ fn long(words: [u64; 3], length: u64, mark: u64) -> f64 {
         let bits = 8 * length.saturating_sub(8 * place as u64);
         (words[place] ^ ZEROS) & if bits < 64 { (1 << bits) - 1 } else { u64::MAX }
     };
-    let ((first, point, fits), second, third) = (join(own(0), mark), own(1), own(2));
+    let (first, point, fits) = join(own(0), mark);
+    let second = own(1);
+    let third = own(2);
     // The digits are exactly `high + low`, and the divisor is exact too.
-    let (upper, divisor) = (value(first) * 1e8 + value(second), value(point) * 1e16);
-    let (high, low) = (upper * 1e8, upper.mul_add(1e8, -(upper * 1e8)) + value(third));
+    let upper = value(first) * 1e8 + value(second);
+    let divisor = value(point) * 1e16;
+    let high = upper * 1e8;
+    let low = upper.mul_add(1e8, -(upper * 1e8)) + value(third);
     let quotient = high / divisor;
     let rest = ((-quotient).mul_add(divisor, high) + low) / divisor;
     // If a little more and a little less than the rest round alike, so does the exact sum.
@@ -137,9 +143,11 @@ mod tests {
 
     #[test]
     fn usual_numbers_are_read_and_to_the_last_bit() {
-        let (mut random, mut missed) = (rand::rngs::ChaCha8Rng::seed_from_u64(0), 0);
+        let mut random = rand::rngs::ChaCha8Rng::seed_from_u64(0);
+        let mut missed = 0;
         for run in 0..4000 {
-            let (digits, size) = (run % 19, 10_f64.powi(random.random_range(0..5)));
+            let digits = run % 19;
+            let size = 10_f64.powi(random.random_range(0..5));
             let texts: Vec<String> =
                 (0..RUN).map(|_| format!("{:.digits$}", size * random.random_range(-1.0..1.0))).collect();
             missed += unread(&texts, Some(Mark::Point));

@@ -93,7 +93,7 @@ fn spelt_freely(text: &str, order: DateOrder, first_year: u32) -> Option<f64> {
         return compact(text).or_else(|| day(text, order, first_year));
     };
     let (date, time) = text.split_at(text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit()).len());
-    Some(day(date.strip_suffix('T').unwrap_or(date), order, first_year)? + clock(time)?)
+    Some(day(date.trim_suffix('T'), order, first_year)? + clock(time)?)
 }
 
 pub fn is_date(text: &str) -> bool {
@@ -123,13 +123,14 @@ pub fn from_serial(number: f64) -> Option<f64> {
 
 /// `20240131T093000`
 fn compact(text: &str) -> Option<f64> {
-    let (date, clock) = text.strip_suffix('Z').unwrap_or(text).split_once('T')?;
+    let (date, clock) = text.trim_suffix('Z').split_once('T')?;
     let clock: u32 = clock.parse().ok().filter(|_| clock.len() == 6)?;
     Some(from_digits(date.parse().ok()?)? + f64::from(clock / 10_000 * 3600 + clock / 100 % 100 * 60 + clock % 100))
 }
 
 fn day(text: &str, order: DateOrder, first_year: u32) -> Option<f64> {
-    let (mut numbers, mut named_month) = (ArrayVec::<(u32, usize), 3>::new(), None);
+    let mut numbers = ArrayVec::<(u32, usize), 3>::new();
+    let mut named_month = None;
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
         if first.is_ascii_digit() {
@@ -194,7 +195,8 @@ pub fn time(text: &str) -> Option<f64> {
 pub fn clock(text: &str) -> Option<f64> {
     let mut rest = text;
     let hours: u32 = take(&mut rest, u8::is_ascii_digit).parse().ok()?;
-    let (minutes, mut seconds) = (sixtieths(&mut rest)?, 0.0);
+    let minutes = sixtieths(&mut rest)?;
+    let mut seconds = 0.0;
     if rest.starts_with(':') {
         seconds = f64::from(sixtieths(&mut rest)?);
         if let Some(fraction) = rest.strip_prefix(['.', ',']) {
@@ -232,7 +234,8 @@ pub fn offset(zone: &str) -> Option<f64> {
 
 /// An instant as ISO 8601 writes it, to the millisecond. Midnight is left out.
 pub fn spell(seconds: f64) -> String {
-    let (millis, day) = ((seconds * 1e3).round() as i64, 1000 * DAY as i64);
+    let millis = (seconds * 1e3).round() as i64;
+    let day = 1000 * DAY as i64;
     let since = jiff::SignedDuration::from_hours(24 * millis.div_euclid(day));
     match (Date::constant(1970, 1, 1).checked_add(since), millis.rem_euclid(day)) {
         (Ok(date), 0) => date.to_string(),
@@ -249,12 +252,14 @@ pub fn spell_utc(seconds: f64) -> String {
 
 /// A time of day or a duration, to the nanosecond.
 pub fn spell_time(seconds: f64) -> String {
-    let (sign, nanos) = (if seconds < 0.0 { "-" } else { "" }, (seconds.abs() * 1e9).round() as u128);
-    let (whole, fraction) = (nanos / 1_000_000_000, nanos % 1_000_000_000);
+    let sign = if seconds < 0.0 { "-" } else { "" };
+    let nanos = (seconds.abs() * 1e9).round() as u128;
+    let whole = nanos / 1_000_000_000;
+    let fraction = nanos % 1_000_000_000;
     let clock = format!("{sign}{:02}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
     match fraction {
         0 => clock,
-        _ if fraction % 1_000_000 == 0 => format!("{clock}.{:03}", fraction / 1_000_000),
+        _ if fraction.is_multiple_of(1_000_000) => format!("{clock}.{:03}", fraction / 1_000_000),
         _ => format!("{clock}.{fraction:09}"),
     }
 }

@@ -41,12 +41,14 @@ fn amount_with(text: &str, mark: Mark) -> Option<Amount<'_>> {
 fn split(text: &str, mark: Mark) -> Option<(f64, &str)> {
     let bracketed = text.strip_prefix('(').and_then(|inside| inside.strip_suffix(')'));
     let text = bracketed.unwrap_or(text);
-    let (first, last) =
-        (text.bytes().position(|byte| byte.is_ascii_digit())?, text.rfind(|c: char| c.is_ascii_digit())?);
+    let first = text.bytes().position(|byte| byte.is_ascii_digit())?;
+    let last = text.rfind(|c: char| c.is_ascii_digit())?;
     let start = first - usize::from(text.as_bytes()[..first].ends_with(&[mark.sign()]));
     let end = last + 1 + usize::from(&text[last + 1..] == ".");
-    let (before, after) = (&text[..start], &text[end..]);
-    let (currency, unit) = (before.trim_matches(['+', '-', ' ']), after.strip_suffix('-').unwrap_or(after).trim());
+    let before = &text[..start];
+    let after = &text[end..];
+    let currency = before.trim_matches(['+', '-', ' ']);
+    let unit = after.trim_suffix('-').trim();
     let minuses = before.matches('-').count() + usize::from(after.ends_with('-')) + usize::from(bracketed.is_some());
     let is_unit = unit.len() <= LONGEST_UNIT
         && unit.starts_with(|first: char| {

@@ -74,12 +74,13 @@ pub fn fold_each(text: &str, mut put: impl FnMut(char)) {
 pub fn name_key(name: &str) -> String {
     let name = fold(name);
     // NumPy writes a header as a comment.
-    name.strip_prefix("# ").unwrap_or(&name).replace([' ', '_', '-', '.'], "")
+    name.trim_prefix("# ").replace([' ', '_', '-', '.'], "")
 }
 
 /// The words of a name, in lower case. `trainImages` is two.
 pub fn of_name(name: &str) -> Vec<String> {
-    let (mut spaced, mut after_lower) = (String::new(), false);
+    let mut spaced = String::new();
+    let mut after_lower = false;
     for letter in name.chars() {
         spaced.extend((after_lower && letter.is_uppercase()).then_some(' '));
         spaced.extend(letter.to_lowercase());

@@ -146,7 +146,8 @@ impl ChunkBuilder {
 
 impl Chunk {
     pub fn of_cells<'a>(cells: impl Iterator<Item = Cell<'a>>) -> Self {
-        let (mut builder, mut rows) = (ChunkBuilder::new(cells.size_hint().0), 0);
+        let mut builder = ChunkBuilder::new(cells.size_hint().0);
+        let mut rows = 0;
         for cell in cells {
             builder.put(rows, &cell);
             rows += 1;

@@ -26,7 +26,8 @@ impl Table {
             return format!("Its columns are {}.", listed(self.names().map(quoted), 40));
         }
         let first = (0..self.columns.len()).map(|column| quoted(&self.cell(column, 0).to_string()));
-        let (count, first) = (self.columns.len(), listed(first, 16));
+        let count = self.columns.len();
+        let first = listed(first, 16);
         format!("It has no header, so its columns are first, last or 1 to {count}. The first row is {first}.")
     }
 
@@ -62,7 +63,7 @@ impl Table {
         problem: impl Into<String>,
         remedy: impl Into<String>,
     ) -> Error {
-        let line = row.map(|row| self.places([row].into_iter()) + ", ").unwrap_or_default();
+        let line = row.map_or_default(|row| self.places([row].into_iter()) + ", ");
         Error::at(&self.source, &(line + &self.column_place(column)), problem, remedy)
     }
 }

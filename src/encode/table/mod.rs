@@ -126,6 +126,14 @@ impl Table {
         self.columns.iter_mut().zip(chunks).for_each(|(column, chunk)| column.chunks.push(chunk));
     }
 
+    /// Adds so many rows, from a function that gives each column's chunk of some of them.
+    pub(crate) fn fill(&mut self, rows: usize, chunks: impl Fn(std::ops::Range<usize>) -> Vec<Chunk>) {
+        for start in (0..rows).step_by(CHUNK_ROWS) {
+            let rows = start..rows.min(start + CHUNK_ROWS);
+            self.push(chunks(rows.clone()), &Lines::run(start as u64 + 1, rows.len()));
+        }
+    }
+
     pub(crate) fn append(&mut self, next: Self) {
         let rows = self.rows();
         self.starts.extend(next.starts.iter().map(|start| rows + start));

@@ -31,7 +31,9 @@ pub fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
 
 /// The column with this name, in any spelling that only one has; or else `first`, `last` or a position from 1.
 pub fn find<'a>(names: impl ExactSizeIterator<Item = &'a str> + Clone, wanted: &str) -> Option<usize> {
-    let (tidy, key, count) = (words::tidy(wanted), words::name_key(wanted), names.len());
+    let tidy = words::tidy(wanted);
+    let key = words::name_key(wanted);
+    let count = names.len();
     let alike = || {
         let mut alike = names.clone().enumerate().filter(|(_, name)| words::name_key(name) == key);
         alike.next().filter(|_| alike.next().is_none()).map(|(column, _)| column)

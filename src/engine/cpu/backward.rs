@@ -21,13 +21,18 @@ impl Slab {
     /// The output layer must have its deltas already.
     pub fn backward(&mut self, team: &mut Team<'_>, layers: &Layers) {
         for (index, matrix) in layers.iter().map(|slices| &slices[0]).enumerate().skip(1).rev() {
-            let (level, from, to) = (self.level, self.shape(matrix.layer.outputs), self.shape(matrix.layer.inputs));
+            let level = self.level;
+            let from = self.shape(matrix.layer.outputs);
+            let to = self.shape(matrix.layer.inputs);
             let (before, after) = self.deltas.split_at_mut(index);
-            let (deltas, items) = (Sources::new(from, &after[0]), team.items_for(matrix.shape().work(from.rows)));
+            let deltas = Sources::new(from, &after[0]);
+            let items = team.items_for(matrix.shape().work(from.rows));
             team.share(to.shares([&mut before[index - 1]], items), |share, thread| {
                 let Desk { scratch, ahead, .. } = thread.desk;
                 for block in share.blocks(MOST_ROWS) {
-                    let (rows, width, pitch) = (block.rows.len(), block.width(), block.pitch);
+                    let rows = block.rows.len();
+                    let width = block.width();
+                    let pitch = block.pitch;
                     let (sums, turned) = scratch.split_at_mut(rows * pitch);
                     for panels in deltas.stretches() {
                         let mut terms = ArrayVec::<_, DEPTH_PANELS>::new();

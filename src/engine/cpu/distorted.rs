@@ -16,14 +16,17 @@ const SHARE_VALUES: usize = 1 << 15;
 /// Calls `train` with the distorted examples of each stretch of `steps`, and with steps that pick those.
 pub fn in_stretches(
     level: Level,
-    (setup, distortion): (&Setup, Distortion),
+    setup: &Setup,
+    distortion: Distortion,
     examples: &Examples,
     steps: &Steps,
     mut train: impl FnMut(&Examples, &Steps),
 ) {
     let (batch, width) = (setup.batch, examples.inputs.width);
-    let (most, share_rows) = (STRETCH_VALUES.div_ceil(setup.members * batch * width), SHARE_VALUES.div_ceil(width));
-    let (warper, mut floats) = (Warper::new(distortion), Vec::new());
+    let most = STRETCH_VALUES.div_ceil(setup.members * batch * width);
+    let share_rows = SHARE_VALUES.div_ceil(width);
+    let warper = Warper::new(distortion);
+    let mut floats = Vec::new();
     for first in (0..steps.count()).step_by(most) {
         let count = most.min(steps.count() - first);
         let original = |row: usize| {

@@ -34,7 +34,8 @@ pub struct Pass<'a> {
 impl Slab {
     pub fn forward(&mut self, team: &mut Team<'_>, layers: &Layers, pass: &Pass<'_>) {
         self.rows = pass.picks.len();
-        let (level, sliced) = (self.level, !self.partials.is_empty());
+        let level = self.level;
+        let sliced = !self.partials.is_empty();
         // Only training reads the inputs twice, and only a copy can note their zeros.
         let in_place = pass.in_place().filter(|_| self.deltas[0].is_empty() && !self.inputs[0].is_sparse());
         if sliced {
@@ -43,7 +44,8 @@ impl Slab {
             pass.gather(team, level, &layers[0][0], &mut self.inputs[0]);
         }
         for (index, slices) in layers.iter().enumerate().skip(sliced.into()) {
-            let (shape, (before, after)) = (self.shape(slices[0].layer.inputs), self.values.split_at_mut(index));
+            let shape = self.shape(slices[0].layer.inputs);
+            let (before, after) = self.values.split_at_mut(index);
             let sources = match before.last() {
                 Some(values) => Sources::new(shape, values),
                 None => in_place.unwrap_or_else(|| self.inputs[0].sources(shape)),
@@ -57,7 +59,8 @@ impl Slab {
     /// Each slice of the first layer gathers and sums its own inputs, which no other thread then reads.
     /// A slab that turns over has those sums already.
     fn sliced_layer(&mut self, team: &mut Team<'_>, slices: &[Matrix], pass: &Pass<'_>) {
-        let (level, layer) = (self.level, &slices[0].layer);
+        let level = self.level;
+        let layer = &slices[0].layer;
         if self.next_inputs.is_empty() {
             team.share(slices.iter().zip(&mut self.inputs).zip(&mut self.partials), |((slice, inputs), sums), team| {
                 pass.gather(team, level, slice, inputs);
@@ -92,7 +95,9 @@ impl Pass<'_> {
 
     /// Copies the inputs that a slice of the first layer takes.
     pub fn gather(&self, team: &mut Team<'_>, level: Level, slice: &Matrix, into: &mut Gathered) {
-        let (shape, first, inputs) = (self.shape(slice.inputs.len()), slice.inputs.start, self.inputs);
+        let shape = self.shape(slice.inputs.len());
+        let first = slice.inputs.start;
+        let inputs = self.inputs;
         let items = team.items_for(FETCH_WORK * shape.used_lines());
         team.share(shape.shares([&mut into.lines], items), |share, thread| {
             let columns = first + share.columns().start..first + share.columns().end;
@@ -121,10 +126,13 @@ impl Pass<'_> {
         finish: impl Fn(Block<'a, 2>) + Sync,
     ) {
         let Matrix { layer, .. } = matrix;
-        let (from, to) = (self.shape(layer.inputs), self.shape(layer.outputs));
+        let from = self.shape(layer.inputs);
+        let to = self.shape(layer.outputs);
         team.share(to.shares(results, team.items_for(matrix.shape().work(to.rows))), |share, thread| {
             for block in share.blocks(MOST_ROWS) {
-                let (rows, width, pitch) = (block.rows.len(), block.width(), block.pitch);
+                let rows = block.rows.len();
+                let width = block.width();
+                let pitch = block.pitch;
                 let weights = |input: usize| &matrix.weights()[matrix.shape().start(block.panel, input)..];
                 for panels in sources.stretches() {
                     let mut terms = ArrayVec::<_, { DEPTH_PANELS + 1 }>::new();
@@ -153,7 +161,9 @@ impl Pass<'_> {
 
     #[inline(always)]
     fn each_line<S: Simd>(self, simd: S, activation: Activation, layer: &Placed, block: Block<'_, 2>) {
-        let (width, drops, [sums, slopes]) = (block.width(), layer.hidden && self.control.dropout > 0.0, block.lines);
+        let width = block.width();
+        let drops = layer.hidden && self.control.dropout > 0.0;
+        let [sums, slopes] = block.lines;
         for (index, row) in block.rows.enumerate() {
             let first_draw = (self.position + row) * self.hidden_units + layer.first_unit + block.columns.start;
             for line in 0..width {

@@ -52,7 +52,8 @@ impl<'a> Factors<'a> {
 
     /// Steps along the gradient without storing it.
     pub fn update(&self, team: &mut Team<'_>, update: Update, matrix: &mut Matrix) {
-        let (shape, state) = (matrix.shape(), matrix.state.each_mut().map(Vec::as_mut_slice));
+        let shape = matrix.shape();
+        let state = matrix.state.each_mut().map(Vec::as_mut_slice);
         let items = team.items_for(shape.work(self.slab.rows + UPDATE_WORK));
         team.share(shape.shares(state, items), |share, thread| {
             let Desk { scratch, ahead, .. } = thread.desk;
@@ -71,7 +72,9 @@ impl<'a> Factors<'a> {
     /// `block` lies within one panel of inputs, and may end in the bias.
     fn multiply<const N: usize>(&self, block: &Block<'_, N>, into: &mut [Line], write: Write, ahead: &mut Lookahead) {
         let Self { slab, layer, sources, deltas } = *self;
-        let (width, pitch, inputs) = (block.width(), block.pitch, block.rows.end.min(layer.inputs) - block.rows.start);
+        let width = block.width();
+        let pitch = block.pitch;
+        let inputs = block.rows.end.min(layer.inputs) - block.rows.start;
         let deltas = &deltas[slab.shape(layer.outputs).start(block.panel, 0)..];
         let (weights, biases) = into.split_at_mut(inputs * pitch);
         if inputs > 0 {
@@ -93,11 +96,13 @@ impl Update {
         matrix: &mut Matrix,
         gradients: impl ExactSizeIterator<Item = &'a [Line]> + Clone + Sync,
     ) {
-        let (shape, state) = (matrix.shape(), matrix.state.each_mut().map(Vec::as_mut_slice));
+        let shape = matrix.shape();
+        let state = matrix.state.each_mut().map(Vec::as_mut_slice);
         let items = team.items_for(shape.used_lines() * UPDATE_WORK * gradients.len());
         team.share(shape.shares(state, items), |share, thread| {
             for block in share.blocks(PANEL) {
-                let (start, sums) = (shape.start(block.panel, block.rows.start), &mut thread.desk.scratch);
+                let start = shape.start(block.panel, block.rows.start);
+                let sums = &mut thread.desk.scratch;
                 let sums = &mut sums[..block.lines[0].len()];
                 Line::sum(self.level, gradients.clone().map(|gradient| &gradient[start..]), sums);
                 self.apply(block, sums);
@@ -116,7 +121,8 @@ impl Update {
 
     #[inline(always)]
     fn each_line<S: Simd>(self, simd: S, method: Method, block: Block<'_, 3>, gradient: &[Line]) {
-        let (width, mut state) = (block.width(), block.lines);
+        let width = block.width();
+        let mut state = block.lines;
         for start in (0..state[0].len()).step_by(block.pitch) {
             for (at, gradient) in (start..).zip(&gradient[start..start + width]) {
                 self.one_line(method, &mut state, at, gradient.load(simd));
@@ -133,7 +139,8 @@ impl Update {
         at: usize,
         g: f32x16<S>,
     ) -> f32x16<S> {
-        let (optimizer, [weights, firsts, seconds]) = (Optimizer { method, ..self.optimizer }, state);
+        let optimizer = Optimizer { method, ..self.optimizer };
+        let [weights, firsts, seconds] = state;
         let mut first = if optimizer.moments() > 0 { firsts[at].load(g.simd) } else { g };
         let mut second = if optimizer.moments() > 1 { seconds[at].load(g.simd) } else { g };
         let direction = optimizer.direction(&self.control, [&mut first, &mut second], g);

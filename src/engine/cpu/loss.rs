@@ -35,8 +35,11 @@ impl Misses {
         picks: &[Pick],
         slab: &mut Slab,
     ) -> f64 {
-        let (level, shape, group_lines) = (slab.level, slab.shape(setup.network.outputs()), self.group_lines);
-        let (groups, scores) = (picks.len().div_ceil(LANES), slab.scores());
+        let level = slab.level;
+        let shape = slab.shape(setup.network.outputs());
+        let group_lines = self.group_lines;
+        let groups = picks.len().div_ceil(LANES);
+        let scores = slab.scores();
         let each = groups.div_ceil(team.items_for(groups * shape.columns * OUTPUT_WORK));
         let shares = self.lines[..groups * group_lines].chunks_mut(each * group_lines).enumerate();
         team.share(shares, |(share, lines), _| {
@@ -80,8 +83,11 @@ impl Misses {
 /// Replaces each output's line of scores by its weighted gradient, and writes the weighted losses in the last line.
 #[inline(always)]
 pub fn judge_group<S: Simd>(simd: S, setup: &Setup, targets: &Targets, picks: &[Pick], lines: &mut [Line]) {
-    let (loss, outputs, zero) = (setup.loss, setup.network.outputs(), f32x16::splat(simd, 0.0));
-    let (mut weights, mut answers) = (Line::default(), Line::default());
+    let loss = setup.loss;
+    let outputs = setup.network.outputs();
+    let zero = f32x16::splat(simd, 0.0);
+    let mut weights = Line::default();
+    let mut answers = Line::default();
     for (lane, pick) in picks.iter().enumerate() {
         weights.0[lane] = pick.weight;
         if let Targets::Classes(classes) = targets {
@@ -89,7 +95,8 @@ pub fn judge_group<S: Simd>(simd: S, setup: &Setup, targets: &Targets, picks: &[
         }
     }
     // Padding counts for nothing, even where it has overflowed.
-    let (weights, [wrong, right]) = (weights.load(simd), class_targets(outputs, setup.smoothing));
+    let weights = weights.load(simd);
+    let [wrong, right] = class_targets(outputs, setup.smoothing);
     let padding = weights.simd_eq(zero);
     let log_mass = loss.log_mass(lines[0].load(simd), lines[..outputs].iter().map(|line| line.load(simd)));
     let mut total = zero;

@@ -58,11 +58,13 @@ impl CpuEngine {
     fn with_level(job: Job, level: Level) -> Result<Self> {
         job.validate()?;
         let setup = Setup { network: job.setup.loss.scorer(&job.setup.network)?, ..job.setup };
-        let (slices, moments) = (Cut::new(&setup).slices, setup.optimizer.moments());
+        let slices = Cut::new(&setup).slices;
+        let moments = setup.optimizer.moments();
         let layers = |member: Member| Matrix::layers(&setup.network, slices, &member.parts()[..=moments]);
         let members = job.state.members.into_par_iter().map(layers).collect();
-        let (examples, step, sparse) =
-            (job.examples.clone(), job.state.step, sources::are_sparse(&job.examples.inputs));
+        let examples = job.examples.clone();
+        let step = job.state.step;
+        let sparse = sources::are_sparse(&job.examples.inputs);
         Ok(Self { setup, examples, step, level, sparse, members, idle_workspaces: Mutex::default() })
     }
 
@@ -70,12 +72,12 @@ impl CpuEngine {
     fn take(&mut self, examples: &Examples, steps: &Steps, timed: bool) -> Vec<(f64, Option<Stopwatch>)> {
         let Self { setup, level, sparse, members, .. } = self;
         let idle = || locked(&self.idle_workspaces);
-        let train = |threads: usize, member: (usize, &mut Layers)| {
+        let train = |threads: usize, member: usize, layers: &mut Layers| {
             let spare = idle().pop();
-            let mut workspace = spare.unwrap_or_else(|| Workspace::new(*level, setup, member.1, *sparse));
+            let mut workspace = spare.unwrap_or_else(|| Workspace::new(*level, setup, layers, *sparse));
             let outcome = Team::gather(threads, workspace.scratch_lines, |team| {
                 team.desk.stopwatch = timed.then(Stopwatch::start);
-                (workspace.train(team, setup, examples, steps, member), team.desk.stopwatch.take())
+                (workspace.train(team, setup, examples, steps, member, layers), team.desk.stopwatch.take())
             });
             idle().push(workspace);
             outcome
@@ -85,12 +87,16 @@ impl CpuEngine {
         let mut outcomes: Vec<_> = members.iter().map(|_| (0.0, None)).collect();
         let members = members.iter_mut().enumerate().zip(&mut outcomes);
         let mut loners: Vec<_> = members.filter(|((member, _), _)| !steps.is_idle(*member)).collect();
-        let (threads, layers) = (rayon::current_num_threads(), setup.network.layers());
+        let threads = rayon::current_num_threads();
+        let layers = setup.network.layers();
         let sharers = loners.split_off(loners.len() / threads * threads);
         let work = layers.iter().map(|layer| Shape::of(layer).work(setup.batch)).max();
         let team = Team::useful_threads(threads / sharers.len().max(1), work.unwrap_or(0));
         for (group, threads) in [(loners, 1), (sharers, team)] {
-            group.into_par_iter().with_max_len(1).for_each(|(member, outcome)| *outcome = train(threads, member));
+            group
+                .into_par_iter()
+                .with_max_len(1)
+                .for_each(|((member, layers), outcome)| *outcome = train(threads, member, layers));
         }
         self.step += steps.count() as u64;
         outcomes
@@ -103,14 +109,16 @@ impl Engine for CpuEngine {
     }
 
     fn train(&mut self, steps: &Steps) -> Result<Losses> {
-        let (level, setup, examples) = (self.level, self.setup.clone(), self.examples.clone());
+        let level = self.level;
+        let setup = self.setup.clone();
+        let examples = self.examples.clone();
         steps.validate(&setup, &examples)?;
         let mut losses = vec![0.0; setup.members];
         let mut take = |examples: &Examples, steps: &Steps| {
             losses.iter_mut().zip(self.take(examples, steps, false)).for_each(|(sum, (loss, _))| *sum += loss);
         };
         match setup.distortion {
-            Some(distortion) => distorted::in_stretches(level, (&setup, distortion), &examples, steps, take),
+            Some(distortion) => distorted::in_stretches(level, &setup, distortion, &examples, steps, take),
             None => take(&examples, steps),
         }
         Ok(Losses::ready(losses))
@@ -129,7 +137,7 @@ impl Engine for CpuEngine {
         steps.validate(&self.setup, &self.examples)?;
         let start = Instant::now();
         let (_, first_member) = self.take(&self.examples.clone(), steps, true).swap_remove(0);
-        Ok(first_member.map(|watch| watch.split(start.elapsed().as_secs_f64())).unwrap_or_default())
+        Ok(first_member.map_or_default(|watch| watch.split(start.elapsed().as_secs_f64())))
     }
 
     fn state(&mut self) -> Result<State> {

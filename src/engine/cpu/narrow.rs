@@ -10,13 +10,13 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16};
 use rayon::prelude::*;
 
+use super::forward::Pass;
 use super::gradient::Update;
 use super::linalg::line::{LANES, Line, lane_sums, vectorized};
 use super::loss::judge_group;
 use crate::Result;
 use crate::engine::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps};
 use crate::error::require;
-use crate::network::Control;
 use crate::rows::{Examples, Inputs};
 
 /// With more of either, tiles of registers and rows that are copied whole were measured to win.
@@ -77,15 +77,17 @@ impl Engine for NarrowEngine {
         let train = |group: &mut Group, (member, parts): (usize, &mut [Vec<Line>; 3])| {
             let mut loss = 0.0;
             vectorized!(*level, simd => for step in 0..steps.count() {
-                let (control, picks) = steps.get(step, member);
-                for (number, picks) in picks.chunks(LANES).enumerate() {
-                    let weights = bytemuck::cast_slice(&parts[0]);
-                    group.forward(simd, setup, weights, &examples.inputs, picks, (control, number * LANES));
-                    loss += group.judge(simd, setup, examples, picks);
-                    group.backward(simd, setup, weights);
-                }
-                group.update(simd, Update { level: *level, optimizer: setup.optimizer, control: *control }, parts);
-            });
+                           let (control, picks) = steps.get(step, member);
+                           for (number, picks) in picks.chunks(LANES).enumerate() {
+                               let weights = bytemuck::cast_slice(&parts[0]);
+                               let hidden_units = setup.network.hidden_units();
+            let pass = Pass { inputs: &examples.inputs, picks, next: &[], control: *control, position: number * LANES, hidden_units };
+            group.forward(simd, setup, weights, &pass);
+                               loss += group.judge(simd, setup, examples, picks);
+                               group.backward(simd, setup, weights);
+                           }
+                           group.update(simd, Update { level: *level, optimizer: setup.optimizer, control: *control }, parts);
+                       });
             loss
         };
         let losses = members.par_iter_mut().enumerate().map_init(|| Group::new(setup), train).collect();
@@ -137,16 +139,13 @@ impl Group {
         }
     }
 
-    /// `position` is that of the first of `picks` in its batch.
     #[inline(always)]
     fn forward<S: Simd>(
         &mut self,
         simd: S,
         Setup { network, .. }: &Setup,
         weights: &[f32],
-        inputs: &Inputs,
-        picks: &[Pick],
-        (control, position): (&Control, usize),
+        &Pass { inputs, picks, control, position, hidden_units, .. }: &Pass<'_>,
     ) {
         // Spare lanes repeat a row, so they overflow only where it does.
         let mut rows = [picks[0].row; LANES];
@@ -156,8 +155,10 @@ impl Group {
         }
         for (index, layer) in network.layers().iter().enumerate() {
             let [sources, values] = self.nodes.get_disjoint_mut([index, index + 1]).expect("the two differ");
-            let (values, slopes) = (&mut values[..layer.outputs], &mut self.deltas[index]);
-            let (sources, weights) = (&sources[..layer.rows()], &weights[layer.range()]);
+            let values = &mut values[..layer.outputs];
+            let slopes = &mut self.deltas[index];
+            let sources = &sources[..layer.rows()];
+            let weights = &weights[layer.range()];
             for (unit, (value, slope)) in values.iter_mut().zip(slopes).enumerate() {
                 let mut sum = f32x16::splat(simd, 0.0);
                 for (input, source) in sources.iter().enumerate() {
@@ -167,7 +168,7 @@ impl Group {
                 if layer.hidden && control.dropout > 0.0 {
                     let mut mask = Line::default();
                     for (lane, kept) in mask.0.iter_mut().enumerate() {
-                        *kept = control.mask((position + lane) * network.hidden_units() + layer.first_unit + unit);
+                        *kept = control.mask((position + lane) * hidden_units + layer.first_unit + unit);
                     }
                     applied = (applied.0 * mask.load(simd), applied.1 * mask.load(simd));
                 }
@@ -195,11 +196,11 @@ impl Group {
     fn backward<S: Simd>(&mut self, simd: S, setup: &Setup, weights: &[f32]) {
         for (index, layer) in setup.network.layers().iter().enumerate().rev() {
             let (earlier, deltas) = self.deltas.split_at_mut(index);
-            let (mut slopes, mut gradients) =
-                (earlier.last_mut().into_iter().flatten(), &mut self.gradients[layer.range()]);
+            let mut slopes = earlier.last_mut().into_iter().flatten();
+            let mut gradients = &mut self.gradients[layer.range()];
             for (source, weights) in self.nodes[index].iter().zip(weights[layer.range()].chunks(layer.outputs)) {
-                let (own, mut sum) =
-                    (gradients.split_off_mut(..layer.outputs).unwrap_or_default(), f32x16::splat(simd, 0.0));
+                let own = gradients.split_off_mut(..layer.outputs).unwrap_or_default();
+                let mut sum = f32x16::splat(simd, 0.0);
                 for ((gradient, delta), &weight) in own.iter_mut().zip(&deltas[0]).zip(weights) {
                     gradient.store(source.load(simd).mul_add(delta.load(simd), gradient.load(simd)));
                     sum = delta.load(simd).mul_add(weight, sum);

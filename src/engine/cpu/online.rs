@@ -17,7 +17,8 @@ use crate::network::Method;
 impl Slab {
     /// Updates the first layer for the row that the slab holds, and leaves the partial sums of the row of `next`.
     pub fn turn_over(&mut self, team: &mut Team<'_>, slices: &mut [Matrix], update: Update, next: &Pass<'_>) {
-        let (level, deltas) = (self.level, &self.deltas[0]);
+        let level = self.level;
+        let deltas = &self.deltas[0];
         let buffers = self.inputs.iter_mut().zip(&mut self.next_inputs).zip(&mut self.partials);
         team.share(slices.iter_mut().zip(buffers), |(matrix, ((inputs, next_inputs), sums)), team| {
             next.gather(team, level, matrix, next_inputs);
@@ -77,7 +78,8 @@ impl Walk<'_> {
         into: &mut [Line],
         ahead: &mut Lookahead,
     ) {
-        let (shape, inputs) = (matrix.shape(), matrix.layer.inputs);
+        let shape = matrix.shape();
+        let inputs = matrix.layer.inputs;
         let mut state = matrix.state.each_mut().map(Vec::as_mut_slice);
         let [mut sums, mut deltas] = [[f32x16::splat(simd, 0.0); WIDTH]; 2];
         for (delta, line) in deltas.iter_mut().zip(&self.deltas[panel * PANEL_LINES..][..WIDTH]) {

@@ -25,14 +25,14 @@ pub fn predict(network: &Network, members: &[&[f32]], inputs: &Inputs, folds: &[
     let predict_one = |(member, weights): (usize, &&[f32])| {
         let picks = picks(folds[member % folds.len()].iter().copied());
         let slab_rows = picks.len().div_ceil(rayon::current_num_threads()).clamp(1, PREDICTED_ROWS);
-        let (layers, mut outputs) =
-            (Matrix::layers(network, 1, &[weights]), vec![0.0; picks.len() * network.outputs()]);
+        let layers = Matrix::layers(network, 1, &[weights]);
+        let mut outputs = vec![0.0; picks.len() * network.outputs()];
         let shares = picks.par_chunks(slab_rows).zip(outputs.par_chunks_mut(slab_rows * network.outputs()));
         shares.enumerate().for_each_init(
             || Room::new(&layers, slab_rows, sparse),
             |room, (number, (own, outputs))| {
                 let next = picks.chunks(slab_rows).nth(number + 1).unwrap_or_default();
-                room.score(&layers, inputs, [own, next], outputs);
+                room.score(&layers, inputs, own, next, outputs);
             },
         );
         outputs
@@ -55,7 +55,7 @@ impl Room {
         Self { slab: Slab::new(Level::new(), layers, rows, sparse), desk: Desk::default() }
     }
 
-    fn score(&mut self, layers: &Layers, inputs: &Inputs, [picks, next]: [&[Pick]; 2], outputs: &mut [f32]) {
+    fn score(&mut self, layers: &Layers, inputs: &Inputs, picks: &[Pick], next: &[Pick], outputs: &mut [f32]) {
         let pass = Pass { inputs, picks, next, control: Control::default(), position: 0, hidden_units: 0 };
         self.slab.forward(&mut Team::alone(&mut self.desk), layers, &pass);
         self.slab.shape(outputs.len() / picks.len()).unpack(self.slab.scores(), outputs);
@@ -83,14 +83,16 @@ impl Forward {
     pub fn run(
         &self,
         members: Range<usize>,
-        (block, ahead): (&Inputs, &[u8]),
+        block: &Inputs,
+        ahead: &[u8],
         room: &mut Room,
         mut take: impl FnMut(&[f32]),
     ) {
-        let (picks, mut scores) = (picks(0..block.rows() as u32), vec![0.0; block.rows() * self.outputs]);
+        let picks = picks(0..block.rows() as u32);
+        let mut scores = vec![0.0; block.rows() * self.outputs];
         room.desk.ahead.want([ahead].into_iter());
         for layers in &self.members[members] {
-            room.score(layers, block, [&picks, &[]], &mut scores);
+            room.score(layers, block, &picks, &[], &mut scores);
             take(&scores);
         }
     }

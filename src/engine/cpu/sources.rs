@@ -31,14 +31,16 @@ pub struct Sources<'a> {
 
 impl<'a> Sources<'a> {
     pub fn new(shape: Shape, lines: &'a [Line]) -> Self {
-        let (row_stride, panel_stride) = (LANES * shape.pitch(), LANES * shape.start(1, 0));
+        let row_stride = LANES * shape.pitch();
+        let panel_stride = LANES * shape.start(1, 0);
         Self { shape, cells: bytemuck::cast_slice(lines), row_stride, panel_stride, lit: &[] }
     }
 
     /// Consecutive rows of floats, read where they are.
     pub fn in_place(inputs: &'a Inputs, rows: Range<usize>) -> Option<Self> {
         let (Values::Floats(floats), width) = (&inputs.values, inputs.width) else { return None };
-        let (shape, cells) = (Shape { rows: rows.len(), columns: width }, &floats[rows.start * width..]);
+        let shape = Shape { rows: rows.len(), columns: width };
+        let cells = &floats[rows.start * width..];
         Some(Self { shape, cells, row_stride: width, panel_stride: PANEL, lit: &[] })
     }
 
@@ -51,8 +53,8 @@ impl<'a> Sources<'a> {
     /// One of its panels, from some row on, times `right`.
     pub fn times(self, panel: usize, row: usize, right: &'a [Line], pitch: usize) -> Term<'a> {
         let lit = self.lit_of(panel).map_or(Lit::Unknown, |masks| Lit::ByRow(&masks[row..]));
-        let (left, depth) =
-            (&self.cells[panel * self.panel_stride + row * self.row_stride..], self.shape.columns_of(panel).len());
+        let left = &self.cells[panel * self.panel_stride + row * self.row_stride..];
+        let depth = self.shape.columns_of(panel).len();
         // The next tile's rows. Where they are one run, each panel fetches its part of that.
         let part = if self.panel_stride == PANEL { panel * (TILE_ROWS - 1) * PANEL } else { 0 };
         let upcoming = (TILE_ROWS * self.row_stride + part, self.row_stride);
@@ -61,7 +63,8 @@ impl<'a> Sources<'a> {
 
     /// The transpose of its columns, from `column` to the end of that panel, times `right`.
     pub fn turned_times(self, column: usize, right: &'a [Line], pitch: usize) -> Term<'a> {
-        let (panel, first) = (column / PANEL, column % PANEL);
+        let panel = column / PANEL;
+        let first = column % PANEL;
         let lit = self.lit_of(panel).map_or(Lit::Unknown, |masks| Lit::ByDepth { masks, first });
         let left = &self.cells[panel * self.panel_stride + first..];
         // The next panel.
@@ -97,7 +100,8 @@ impl Gathered {
 
     pub fn note_zeros(&mut self, team: &mut Team<'_>, level: Level, shape: Shape) {
         let Some(lit) = self.lit.get_mut(..shape.panels() * shape.rows) else { return };
-        let (each, pitch) = (lit.len().div_ceil(team.items_for(shape.work(1))), shape.pitch());
+        let each = lit.len().div_ceil(team.items_for(shape.work(1)));
+        let pitch = shape.pitch();
         team.share(lit.chunks_mut(each).zip(self.lines.chunks(each * pitch)), |(masks, lines), _| {
             vectorized!(level, simd => for (mask, row) in masks.iter_mut().zip(lines.chunks_exact(pitch)) {
                 *mask = 0;
@@ -111,7 +115,8 @@ impl Gathered {
 
 /// Whether skipping the zeros of these inputs repays looking for them.
 pub fn are_sparse(inputs: &Inputs) -> bool {
-    let (tiles, mut cells) = ((inputs.rows() / TILE_ROWS).min(SAMPLE_TILES), vec![0.0; inputs.width]);
+    let tiles = (inputs.rows() / TILE_ROWS).min(SAMPLE_TILES);
+    let mut cells = vec![0.0; inputs.width];
     let blank_columns = |tile: usize| {
         let mut blank = vec![true; inputs.width];
         for row in (0..TILE_ROWS).map(|row| (row * tiles + tile) * (inputs.rows() / TILE_ROWS / tiles)) {

@@ -37,7 +37,8 @@ pub struct Workspace {
 impl Workspace {
     /// Room for members with such `layers`. It skips the zeros of `sparse` inputs.
     pub fn new(level: Level, setup: &Setup, layers: &Layers, sparse: bool) -> Self {
-        let (cut, online) = (Cut::new(setup), setup.batch == 1);
+        let cut = Cut::new(setup);
+        let online = setup.batch == 1;
         let summed = if cut.slab_rows < setup.batch { &layers[..] } else { &[] };
         let stream = |_| Stream {
             slab: Slab::new(level, layers, cut.slab_rows, sparse && !online).for_training(online),
@@ -60,16 +61,20 @@ impl Workspace {
         setup: &Setup,
         examples: &Examples,
         steps: &Steps,
-        (member, layers): (usize, &mut Layers),
+        member: usize,
+        layers: &mut Layers,
     ) -> f64 {
-        let (inputs, hidden_units) = (&examples.inputs, setup.network.hidden_units());
+        let inputs = &examples.inputs;
+        let hidden_units = setup.network.hidden_units();
         // Past the last step, the rows that are made ready are never used.
         let instructions = |step: usize| steps.get(step.min(steps.count() - 1), member);
         let pass = |step: usize| {
-            let ((&control, picks), (_, next)) = (instructions(step), instructions(step + 1));
+            let (&control, picks) = instructions(step);
+            let (_, next) = instructions(step + 1);
             Pass { inputs, picks, next, control, position: 0, hidden_units }
         };
-        let (level, online) = (self.streams[0].slab.level, setup.batch == 1);
+        let level = self.streams[0].slab.level;
+        let online = setup.batch == 1;
         let update = |control| Update { level, optimizer: setup.optimizer, control };
         for step in 0..steps.count() {
             let batch = pass(step);
@@ -97,7 +102,8 @@ impl Workspace {
             let rows = number * stream_rows..setup.batch.min((number + 1) * stream_rows);
             let [parts, later_parts] = [batch.picks, batch.next].map(|picks| picks[rows.clone()].chunks(slab_rows));
             for (part, (picks, next)) in parts.clone().zip(parts.skip(1).chain(later_parts)).enumerate() {
-                let (position, write) = (rows.start + part * slab_rows, Write::replace_if(part == 0));
+                let position = rows.start + part * slab_rows;
+                let write = Write::replace_if(part == 0);
                 slab.forward(team, layers, &Pass { picks, next, position, ..*batch });
                 *loss += misses.judge(team, setup, targets, picks, slab);
                 slab.backward(team, layers);

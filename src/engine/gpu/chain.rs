@@ -80,7 +80,8 @@ pub struct Chain {
 impl Chain {
     /// `None` if the layers do not fit.
     pub fn new(layout: &Layout, Crew { rows, threads, first_layer, moments }: Crew, limits: Limits) -> Option<Self> {
-        let (updates, widest) = (moments.is_some(), layout.layers.iter().map(|layer| layer.out_quads).max()?);
+        let updates = moments.is_some();
+        let widest = layout.layers.iter().map(|layer| layer.out_quads).max()?;
         // An update needs every layer's inputs and deltas. Without one, the layers take turns in one place.
         let all: usize = layout.layers.iter().map(|layer| layer.in_quads + layer.out_quads).sum();
         let inputs = if first_layer == 0 { layout.layers[0].in_quads } else { 0 };

@@ -78,7 +78,8 @@ impl<'a> Table<'a> {
     }
 
     fn new<T: Pod>(cells: &'a [T], width: usize, padded_width: usize) -> Self {
-        let (row_bytes, padded_bytes) = (width * size_of::<T>(), padded_width * size_of::<T>());
+        let row_bytes = width * size_of::<T>();
+        let padded_bytes = padded_width * size_of::<T>();
         Self { bytes: bytemuck::cast_slice(cells), row_bytes, padded_bytes }
     }
 

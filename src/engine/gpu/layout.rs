@@ -53,9 +53,11 @@ impl Layout {
         let (mut member_quads, mut sources) = (0, 0);
         let mut kept = staged * members * rows * quads(network.inputs());
         let mut place = |&layer: &Placed| {
-            let (in_quads, out_quads) = (quads(layer.inputs), quads(layer.outputs));
+            let in_quads = quads(layer.inputs);
+            let out_quads = quads(layer.outputs);
             let array = members * rows * out_quads;
-            let (values, deltas) = (kept, kept + array);
+            let values = kept;
+            let deltas = kept + array;
             let placed = LayerLayout { layer, in_quads, out_quads, weights: member_quads, sources, values, deltas };
             member_quads += 4 * (in_quads + 1) * out_quads;
             (sources, kept) = (values, if training { deltas + array } else { deltas });

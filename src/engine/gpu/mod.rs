@@ -75,7 +75,7 @@ impl GpuEngine {
     fn build(gpu: Arc<Gpu>, job: Job, plan: Plan, origin: Origin) -> Result<Self> {
         job.validate()?;
         let Job { setup, examples, state: State { step, members } } = job;
-        let allocated = Self::allocate(&gpu, (&setup, &examples), &members, &plan, origin);
+        let allocated = Self::allocate(&gpu, &setup, &examples, &members, &plan, origin);
         let (state, program, window) = allocated.map_err(|error| match error {
             Error::Gpu { .. } => too_large(&gpu, plan.bytes(setup.optimizer.moments())).unwrap_or(error),
             other => other,
@@ -90,7 +90,8 @@ impl GpuEngine {
     /// Uploads the state, and takes the largest window that the device then has room for.
     fn allocate(
         gpu: &Arc<Gpu>,
-        (setup, examples): (&Setup, &Examples),
+        setup: &Setup,
+        examples: &Examples,
         members: &[Member],
         plan: &Plan,
         origin: Origin,
@@ -99,7 +100,8 @@ impl GpuEngine {
             true => upload_parameters(gpu, &plan.layout, members.iter().map(|member| member.parts()[part])),
             false => gpu.buffer(0),
         };
-        let (state, mut room) = ([upload(0)?, upload(1)?, upload(2)?], plan.window_bytes);
+        let state = [upload(0)?, upload(1)?, upload(2)?];
+        let mut room = plan.window_bytes;
         let within = |room| Window::within(room, plan, tables(setup, examples), examples.inputs.rows());
         loop {
             let window @ Window { bytes, script_passes, .. } = within(room);
@@ -136,7 +138,8 @@ impl GpuEngine {
         // The control, the first row and the picks of each of the script's entries.
         let instructions = |entry: usize| {
             let (step, first_row) = passes[entry / members];
-            let (end, (&control, picks)) = ((first_row + pass_rows).min(*batch), steps.get(step, entry % members));
+            let end = (first_row + pass_rows).min(*batch);
+            let (&control, picks) = steps.get(step, entry % members);
             (if end == *batch { control } else { Control { rate: 0.0, ..control } }, first_row, &picks[first_row..end])
         };
         let mut script = bytemuck::zeroed_vec(passes.len() * Program::pass_picks(layout));
@@ -161,7 +164,8 @@ impl GpuEngine {
 
 /// Refuses a job that needs more `bytes` than the device has room for.
 fn too_large(gpu: &Gpu, bytes: usize) -> Option<Error> {
-    let (name, room) = (&gpu.info().name, gpu.room(bytes));
+    let name = &gpu.info().name;
+    let room = gpu.room(bytes);
     let problem = format!("training this network takes {}, and {name} has room for {}", size(bytes), size(room));
     (room < bytes).then(|| Error::gpu(problem, plan::shrink()))
 }
@@ -174,7 +178,8 @@ pub(super) fn kernels(
     choice: PlanChoice,
     rows: usize,
 ) -> Result<Vec<Kernel>> {
-    let (limits, scorer) = (gpu.info().limits, setup.loss.scorer(&setup.network)?);
+    let limits = gpu.info().limits;
+    let scorer = setup.loss.scorer(&setup.network)?;
     let training = Plan::new(setup, storage, limits, choice)?;
     let prediction = Plan::for_prediction(&scorer, setup.members, rows, storage.byte_scale, limits)?;
     Ok([training.kernels, training.prelude, prediction.kernels].concat())
@@ -191,8 +196,8 @@ impl Engine for GpuEngine {
 
     fn train(&mut self, steps: &Steps) -> Result<Losses> {
         steps.validate(&self.setup, &self.examples)?;
-        let (tallies, first_rows) =
-            (self.program.plan.tallies, (0..self.setup.batch).step_by(self.program.plan.pass_rows));
+        let tallies = self.program.plan.tallies;
+        let first_rows = (0..self.setup.batch).step_by(self.program.plan.pass_rows);
         let passes: Vec<_> =
             (0..steps.count()).flat_map(|step| first_rows.clone().map(move |row| (step, row))).collect();
         self.program.gpu.write(&self.program.tally, 0, &vec![0_f32; self.setup.members * tallies])?;
@@ -205,8 +210,9 @@ impl Engine for GpuEngine {
     }
 
     fn predict_folds(&mut self, inputs: &Inputs, folds: &[&[u32]]) -> Result<Vec<Vec<f32>>> {
-        let (gpu, scorer) = (&self.program.gpu, self.setup.loss.scorer(&self.setup.network)?);
-        predict::run(gpu, &scorer, (self.setup.members, &self.state[0]), inputs, folds)
+        let gpu = &self.program.gpu;
+        let scorer = self.setup.loss.scorer(&self.setup.network)?;
+        predict::run(gpu, &scorer, self.setup.members, &self.state[0], inputs, folds)
     }
 
     fn profile(&mut self, steps: &Steps) -> Result<Vec<KernelTime>> {

@@ -43,7 +43,8 @@ mod tests {
     fn submits(products: usize, seconds_a_pass: f64) -> Vec<usize> {
         let mut pacer = Pacer::new(products, 64);
         let submit = |number: usize| {
-            let (planned, passes) = (pacer.passes, pacer.passes.max(1));
+            let planned = pacer.passes;
+            let passes = pacer.passes.max(1);
             if pacer.wants_time_of(passes) {
                 let waiting = if number == 0 { 1.0 } else { 2e-4 };
                 pacer.learn(passes, Duration::from_secs_f64(waiting + passes as f64 * seconds_a_pass));

@@ -22,18 +22,20 @@ pub fn predict(
 ) -> Result<Vec<Vec<f32>>> {
     let layout = Layout::new(network, members.len(), 0, 0, false);
     fits("the weights", layout.weight_quads(), gpu.info().limits)?;
-    run(gpu, network, (members.len(), &upload_parameters(gpu, &layout, members.iter().copied())?), inputs, folds)
+    run(gpu, network, members.len(), &upload_parameters(gpu, &layout, members.iter().copied())?, inputs, folds)
 }
 
 /// A program with as many rows a pass as the device has room for.
 fn program(
     gpu: &Arc<Gpu>,
     network: &Network,
-    (members, weights): (usize, &Buffer),
+    members: usize,
+    weights: &Buffer,
     inputs: &Inputs,
     folds: &[&[u32]],
 ) -> Result<Program> {
-    let (mut limits, unused) = (gpu.info().limits, gpu.buffer(0)?);
+    let mut limits = gpu.info().limits;
+    let unused = gpu.buffer(0)?;
     let plan_within = |limits| Plan::for_prediction(network, members, longest(folds), byte_scale(inputs), limits);
     let mut plan = plan_within(limits)?;
     loop {
@@ -54,14 +56,16 @@ fn longest(folds: &[&[u32]]) -> usize {
 pub(super) fn run(
     gpu: &Arc<Gpu>,
     network: &Network,
-    (members, weights): (usize, &Buffer),
+    members: usize,
+    weights: &Buffer,
     inputs: &Inputs,
     folds: &[&[u32]],
 ) -> Result<Vec<Vec<f32>>> {
     inputs.validate(network, folds.iter().copied().flatten().copied())?;
     let folds = &folds[..folds.len().min(members)];
-    let mut program = program(gpu, network, (members, weights), inputs, folds)?;
-    let (table, pass_rows) = (Table::inputs(inputs), program.plan.pass_rows);
+    let mut program = program(gpu, network, members, weights, inputs, folds)?;
+    let table = Table::inputs(inputs);
+    let pass_rows = program.plan.pass_rows;
     let last = program.plan.layout.output_layer().clone();
     let mut script = vec![Pick::default(); Program::pass_picks(&program.plan.layout)];
     for (entry, fold) in script.chunks_mut(HEADER_PICKS + pass_rows).zip((0..folds.len()).cycle()) {
@@ -69,7 +73,8 @@ pub(super) fn run(
         write_entry(entry, Control::default(), 0, picks);
     }
 
-    let (outputs, padded) = (last.layer.outputs, 4 * last.out_quads);
+    let outputs = last.layer.outputs;
+    let padded = 4 * last.out_quads;
     let mut results: Vec<Vec<f32>> = (0..members).map(|_| Vec::with_capacity(longest(folds) * outputs)).collect();
     let mut in_flight = None;
     for first in (0..longest(folds)).step_by(pass_rows).map(Some).chain([None]) {

@@ -86,7 +86,9 @@ impl Program {
 
     fn submit(&mut self, kernels: Range<usize>, passes: usize) -> Result<Option<Submit>> {
         let Self { gpu, plan: Plan { pace, .. }, bindings, pacer, .. } = self;
-        let (pipelines, mut first, mut last) = (&self.pipelines[kernels], usize::from(*pace != Pace::Pipelined), None);
+        let pipelines = &self.pipelines[kernels];
+        let mut first = usize::from(*pace != Pace::Pipelined);
+        let mut last = None;
         while first <= passes {
             let end = (first + pacer.passes.max(1)).min(passes + 1);
             let cursors: Vec<[usize; 2]> = match pace {

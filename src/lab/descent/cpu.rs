@@ -142,7 +142,8 @@ mod tests {
         let end = |level: Level, leg: usize| {
             let mut states = starting_states(&oracle, 0..LANES);
             for turns in turns.chunks(leg) {
-                let (states, records) = (states.as_chunks_mut().0, &mut [[0.0; LANES]]);
+                let states = states.as_chunks_mut().0;
+                let records = &mut [[0.0; LANES]];
                 vectorized!(level, simd => take_leg(simd, &oracle, turns, 0..LANES, states, records));
             }
             states

@@ -36,7 +36,8 @@ pub struct OnGpu {
 impl OnGpu {
     /// For waves of up to `runs` runs, and legs of up to `leg` steps.
     pub fn new<O: Oracle>(gpu: &Arc<Gpu>, oracle: &O, runs: usize, marks: usize, leg: usize) -> Result<Self> {
-        let (shape @ Shape { dimension, notes, sweeps, .. }, constants) = (oracle.shape(), oracle.constants());
+        let shape @ Shape { dimension, notes, sweeps, .. } = oracle.shape();
+        let constants = oracle.constants();
         let in_registers = dimension <= REGISTER_COORDINATES;
         let rounds = 1 + sweeps * if in_registers { 2 } else { 2 + dimension / 4 };
         let too_large = |what: &str| Error::gpu(format!("{what} for {}", gpu.info().name), "Pass --device cpu.");
@@ -58,9 +59,13 @@ impl OnGpu {
         let floats = |count: usize| gpu.buffer(4 * count);
         let filled =
             |values: &[f32]| floats(values.len()).and_then(|buffer| gpu.write(&buffer, 0, values).map(|()| buffer));
-        let (states, records) = (floats(runs * shape.state())?, floats(runs * marks * notes)?);
-        let (values, sums, unused) = (floats(leg * runs)?, floats(leg)?, floats(0)?);
-        let (rows, blocks) = (filled(constants.rows)?, filled(&constants.blocks)?);
+        let states = floats(runs * shape.state())?;
+        let records = floats(runs * marks * notes)?;
+        let values = floats(leg * runs)?;
+        let sums = floats(leg)?;
+        let unused = floats(0)?;
+        let rows = filled(constants.rows)?;
+        let blocks = filled(&constants.blocks)?;
         let script = gpu.buffer(size_of::<Header>() + leg * size_of::<Turn>())?;
         Ok(Self {
             pipelines: gpu.compile(&kernels, Origin::Planner)?,

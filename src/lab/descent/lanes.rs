@@ -80,7 +80,8 @@ impl<S: Simd> Lanes<S> {
             let radius = SimdFloat::sqrt((self.all(1.0) - self.uniform(first)).ln() * -2.0);
             // The series are short for half the angle.
             let half = (self.uniform(first + 1) - 0.5) * PI as f32;
-            let (sine, cosine) = (half * polynomial(half * half, SINE), polynomial(half * half, COSINE));
+            let sine = half * polynomial(half * half, SINE);
+            let cosine = polynomial(half * half, COSINE);
             let twice = (radius + radius) * sine;
             self.normals[first] = radius - twice * sine;
             self.normals[first + 1] = twice * cosine;

@@ -72,7 +72,9 @@ impl Descent {
         mut advanced: impl FnMut(f64) -> Result<()>,
         mut collect: impl FnMut(&Wave),
     ) -> Result<Course> {
-        let (shape, marks, steps) = (oracle.shape(), self.marks.len(), self.steps as usize);
+        let shape = oracle.shape();
+        let marks = self.marks.len();
+        let steps = self.steps as usize;
         let most_runs = if matches!(device, Device::Cpu) { cpu::WAVE_RUNS } else { gpu::WAVE_RUNS };
         // Any step may be followed by a look.
         let products = shape.products.max(shape.sweeps * shape.dimension);
@@ -85,7 +87,9 @@ impl Descent {
             Device::Gpu(gpu) => Box::new(gpu::OnGpu::new(gpu, oracle, wave_runs, marks, leg)?),
         };
 
-        let (start, leg, mut means) = (Instant::now(), track.longest_leg(), vec![0.0; steps]);
+        let start = Instant::now();
+        let leg = track.longest_leg();
+        let mut means = vec![0.0; steps];
         for runs in spans(self.runs, wave_runs) {
             track.begin(runs.clone(), starting_states(oracle, runs.clone()))?;
             let mut in_flight = None;

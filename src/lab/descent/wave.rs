@@ -45,7 +45,8 @@ impl Wave<'_> {
 
     /// Every run at mark number `mark`.
     pub fn records(&self, mark: usize) -> impl Iterator<Item = Record<'_>> {
-        let (k, notes) = (self.marks[mark], self.shape.notes);
+        let k = self.marks[mark];
+        let notes = self.shape.notes;
         self.endings().map(move |ending| {
             let first = self.first_index(ending.run, self.marks.len() * notes) + mark * notes * LANES;
             Record { k, ending, notes: &self.records[first..] }

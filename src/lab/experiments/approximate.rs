@@ -37,7 +37,8 @@ fn wave(x: f64) -> f64 {
 }
 
 pub fn run(mut request: Request) -> Result<Findings> {
-    let (options, trial) = (request.options, request.trial(256, 2000));
+    let options = request.options;
+    let trial = request.trial(256, 2000);
     let schedule = request.one_rule(Rule::constant(0.2))?;
     let momentum = request.choose("momentum", options.momentum, 0.9);
     let widths = request.widths(&[1, 2, 4, 8, 16])?;
@@ -58,12 +59,13 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let mut errors =
         Figure::new("errors", "The error against the width", Scale::Log2.axis("sigmoids N"), Scale::Log.axis("error"));
     let fits = |name, title| Figure::new(name, title, Scale::Linear.axis("x"), Scale::Linear.axis("G(x)"));
-    let (mut built_fits, mut trained_fits) =
-        (fits("built", "Built sums of sigmoids"), fits("trained", "One trained sum of each width"));
+    let mut built_fits = fits("built", "Built sums of sigmoids");
+    let mut trained_fits = fits("trained", "One trained sum of each width");
 
     // At x = 0 each stair, of height 2 pi / N, has begun to rise, and none before it makes up for that.
     let overhang: f64 = (1..10).map(|stair| Activation::Sigmoid.apply(2.0 - 4.0 * f64::from(stair)).0).sum();
-    let (mut largest, mut predicted) = (Path::default(), Path::default());
+    let mut largest = Path::default();
+    let mut predicted = Path::default();
     for (colour, &width) in built_widths.iter().enumerate() {
         let fit = fit(&mut runner, &network(width)?, staircase(width))?;
         let error = fit.0.iter().map(|&[x, y]| (y - wave(x)).abs()).fold(0.0, f64::max);
@@ -77,7 +79,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
     errors.add(Style::Joined, 0, "built: largest error", largest);
     errors.add(Style::Dashed, 0, "built: predicted", predicted);
 
-    let (mut medians, mut quartiles) = (Path::default(), Vec::new());
+    let mut medians = Path::default();
+    let mut quartiles = Vec::new();
     for (colour, (settings, width)) in populations.iter().zip(&widths).enumerate() {
         let (rms, first) = train(&mut runner, settings)?;
         let [lower, median, upper] = [0.25, 0.5, 0.75].map(|share| rms.quantile(share));
@@ -118,7 +121,8 @@ fn network(width: usize) -> Result<Network> {
 
 /// Each sigmoid climbs as far as the wave does over its own stretch.
 fn staircase(width: usize) -> Vec<f32> {
-    let (stairs, width) = ((1..=width).map(|stair| stair as f64), width as f64);
+    let stairs = (1..=width).map(|stair| stair as f64);
+    let width = width as f64;
     let heights = stairs.clone().map(|stair| wave(stair / width) - wave((stair - 1.0) / width));
     narrow(stairs.clone().map(|_| 4.0 * width).chain(stairs.map(|stair| 2.0 - 4.0 * stair)).chain(heights))
 }
@@ -134,7 +138,9 @@ fn train(runner: &mut Runner, all: &Settings) -> Result<(Tally, Vec<f32>)> {
     let points: Vec<f64> = (0..POINTS).map(|point| (f64::from(point) + 0.5) / f64::from(POINTS)).collect();
     let targets = Targets::Numbers(narrow(points.iter().copied().map(wave)));
     let examples = Arc::new(Examples { inputs: network_inputs(1, points.clone()), targets });
-    let (width, mut rms, mut first) = (all.setup.network.hidden_units(), Tally::new(), None);
+    let width = all.setup.network.hidden_units();
+    let mut rms = Tally::new();
+    let mut first = None;
     for runs in spans(all.setup.members, MAX_MEMBERS) {
         // Each sigmoid starts with its middle somewhere in 0..1, and adds nothing.
         let start = |member: usize| {

@@ -41,7 +41,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
         "oscillations",
         "How often k layers of 2 units cross 1/2, and the most pieces that one layer of as many units can have.",
     );
-    let (mut measured, mut shallow) = (Path::default(), Path::default());
+    let mut measured = Path::default();
+    let mut shallow = Path::default();
     for tent @ Tent { depth: k, .. } in &tents {
         let count = tent.crossings(&mut runner)?;
         counts.push(
@@ -55,7 +56,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
             "the count stops at 2^{EXACT_DEPTH}, since f32 cannot hold the inputs j / 2^k of a deeper network"
         ));
     }
-    let (x, y) = (Scale::Linear.axis("depth k, with 2k units"), Scale::Log.axis("crossings of 1/2"));
+    let x = Scale::Linear.axis("depth k, with 2k units");
+    let y = Scale::Log.axis("crossings of 1/2");
     let mut counts_figure = Figure::new("counts", "Oscillations of deep and shallow networks", x, y);
     counts_figure.add(Style::Dashed, 0, "2ᵏ", (1..=depth).map(|k| [k as f64, (k as f64).exp2()]).collect());
     counts_figure.add(Style::Dots, 0, "k layers of 2 units", measured);
@@ -133,7 +135,8 @@ fn vc_figures() -> Result<Table> {
             width,
             &vec![Layer { outputs: width, activation: Activation::Relu, bias: false }; layers - 1],
         )?;
-        let (edges, figure) = (network.parameters(), network.vc_figure());
+        let edges = network.parameters();
+        let figure = network.vc_figure();
         table.push(
             json!({ "layers": layers, "width": width, "edges": edges, "nodes": layers * width, "figure": figure }),
         );

@@ -53,7 +53,7 @@ pub fn run(mut request: Request) -> Result<Findings> {
             figure.add(Style::Line, colour, rule, measured);
             figure.add(Style::Dashed, colour, format!("{rule}: predicted"), predicted);
         }
-        figures.push(paths_figure(&mut runner, (colour, rule), &Differences, &descent, Differences::ERROR, LN_2)?);
+        figures.push(paths_figure(&mut runner, colour, rule, &Differences, &descent, Differences::ERROR, LN_2)?);
     }
     Ok(runner.findings.with([checkpoints], figures))
 }

@@ -39,7 +39,8 @@ fn first_runs(descent: &Descent, runs: usize) -> Descent {
 /// A few runs in one dimension, for a rule and its number. The note `error` is their distance from `goal`.
 fn paths_figure(
     runner: &mut Runner,
-    (index, rule): (usize, &str),
+    index: usize,
+    rule: &str,
     oracle: &impl Oracle,
     descent: &Descent,
     error: usize,

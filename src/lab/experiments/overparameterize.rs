@@ -34,7 +34,8 @@ enum Start {
 }
 
 pub fn run(mut request: Request) -> Result<Findings> {
-    let (options, trial) = (request.options, request.trial(RUNS, 2000));
+    let options = request.options;
+    let trial = request.trial(RUNS, 2000);
     let dimension = request.choose_one("dimension", &options.dimensions, BUILT_IN.1)?;
     let equations = request.choose("rows", options.rows, BUILT_IN.0.min(dimension));
     within("rows", [equations], MAX_SIDE.min(MAX_COEFFICIENTS / dimension))?;
@@ -45,7 +46,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
     // A row's square is about a third of its length, so this takes half of its residual away.
     let rules = request.rules(&[Rule::constant(1.5 / dimension as f64)], None)?;
     let system = System::new(equations, dimension, trial.seed);
-    let (rows, starts) = (&system.rows(), [Start::Zero, Start::Ones, Start::Normal]);
+    let rows = &system.rows();
+    let starts = [Start::Zero, Start::Ones, Start::Normal];
     let work = |rule: &(_, _)| [trial.descent(rule.1, 0.0).work(&Equations { rows, start: &|_, _| {} }); 3];
     let mut runner = request.start(rules.iter().flat_map(work))?;
 

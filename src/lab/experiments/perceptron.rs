@@ -103,7 +103,9 @@ fn regress(runner: &mut Runner, settings: &Settings, points: &[Point]) -> Result
         "Logistic regression by full-batch descent, on all {} points with every {FLIPPED}th label flipped.",
         points.len()
     );
-    let (mut table, mut losses, mut last) = (Table::exact("logistic", caption), Path::default(), Vec::new());
+    let mut table = Table::exact("logistic", caption);
+    let mut losses = Path::default();
+    let mut last = Vec::new();
     let marks = merged(log_marks(settings.steps, 12), &[0]);
     for (&k, members) in marks.iter().zip(runner.train(settings, &examples, |_| vec![0.0; 3], &marks)?) {
         last = members[0].iter().map(|&weight| f64::from(weight)).collect();

@@ -18,7 +18,8 @@ use crate::plot::{Figure, Scale, Series, Style};
 use crate::wording::significant;
 
 pub fn run(mut request: Request) -> Result<Findings> {
-    let (options, trial) = (request.options, request.long_trial(RUNS, STEPS)?);
+    let options = request.options;
+    let trial = request.long_trial(RUNS, STEPS)?;
     let rules = request.rules(&[Rule::inverse(3.0), Rule::constant(0.1)], None)?;
     let variance = request.choose("noise", options.noise, 1.0);
     require!(variance > 0.0, "--noise is the variance of the samples here, so it must be above 0");
@@ -29,7 +30,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let mut runner = request.start(rules.iter().map(|rule| trial.descent(rule.1, variance).work(&oracle)))?;
 
     // Near the root, a response is this slope times the error, and noise of this variance.
-    let (slope, response_variance) = (normal_density(root, variance), share * (1.0 - share));
+    let slope = normal_density(root, variance);
+    let response_variance = share * (1.0 - share);
     runner.findings.fact("root", root, "the quantile");
     let mut checkpoints = Table::new(
         "checkpoints",
@@ -61,7 +63,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
             *mse = (1.0 - rate * slope).powi(2) * *mse + rate * rate * response_variance;
             Some(*mse)
         });
-        let (predicted, mse) = (Path::of_steps(&trial.marks, predicted), sizes.path(Tally::mean_square));
+        let predicted = Path::of_steps(&trial.marks, predicted);
+        let mse = sizes.path(Tally::mean_square);
         for &k in &trial.checkpoints {
             checkpoints.push(json!({
                 "rule": rule,
@@ -84,12 +87,13 @@ pub fn run(mut request: Request) -> Result<Findings> {
         let spread = limit.unwrap_or(trial.steps as f64 * predicted.at(trial.steps));
         mse_figure.add(Style::Line, colour, rule, mse);
         mse_figure.add(Style::Dashed, colour, format!("{rule}: predicted"), predicted);
-        figures.push(paths_figure(&mut runner, (colour, rule), &oracle, &descent, Quantile::ERROR, root)?);
+        figures.push(paths_figure(&mut runner, colour, rule, &oracle, &descent, Quantile::ERROR, root)?);
         // At a constant rate x stays on a lattice, and nothing converges.
         if schedule.rule == StepRule::Constant {
             continue;
         }
-        let (x, y) = (Scale::Linear.axis("√k (x − root)"), Scale::Linear.axis("density"));
+        let x = Scale::Linear.axis("√k (x − root)");
+        let y = Scale::Linear.axis("density");
         let title = format!("Robbins–Monro: the scaled error at k = {}", trial.steps);
         let mut histogram = Figure::new(&numbered("histogram", colour), title, x, y);
         histogram.add(Style::Bars, colour, rule, scaled.histogram(Scale::Linear));

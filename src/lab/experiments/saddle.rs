@@ -18,7 +18,8 @@ use crate::plot::{Figure, Scale, Series, Style};
 const NEARLY_ALL: f64 = 0.999;
 
 pub fn run(mut request: Request) -> Result<Findings> {
-    let (options, trial) = (request.options, request.trial(RUNS, 300));
+    let options = request.options;
+    let trial = request.trial(RUNS, 300);
     let rules = request.rules(&[Rule::constant(0.1)], None)?;
     let variance = request.choose("noise", options.noise, 1e-4);
     let dimensions = request.choose_list("dimension", &options.dimensions, &[4, 16, 64, 256]);
@@ -33,14 +34,16 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let mut escapes = Table::new("escapes", caption);
     let mut slopes =
         Table::new("slopes", "The slope of the mean escape time on ln d, and where a run without noise ends.");
-    let (x, y) = (Scale::Log2.axis("dimension d"), Scale::Linear.axis("mean escape time, in steps"));
+    let x = Scale::Log2.axis("dimension d");
+    let y = Scale::Linear.axis("mean escape time, in steps");
     let mut times_figure = Figure::new("escape", "The escape time against the dimension", x, y);
     let mut figures = Vec::new();
     for (colour, (rule, schedule)) in rules.iter().enumerate() {
         let title = format!("Descent from above a saddle, with the rule {rule}");
         let x = steps_axis(if trial.steps > 1000 { Scale::Log } else { Scale::Linear });
         let mut heights_figure = Figure::new(&numbered("heights", colour), title, x, Scale::Log.axis("median f(x)"));
-        let (mut measured, mut predicted) = (Path::default(), Path::default());
+        let mut measured = Path::default();
+        let mut predicted = Path::default();
         for (index, &dimension) in dimensions.iter().enumerate() {
             let descent = descent(*schedule, dimension);
             let escape = |ending: Ending| Some(ending.note(Saddle::ESCAPE)).filter(|&k| k > 0.0).unwrap_or(f64::NAN);
@@ -51,7 +54,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
                 [&|record| record.note(Saddle::HEIGHT)],
                 [&escape],
             )?;
-            let ([mean, share], prediction) = (times.of_finite(), predict_escape(&descent));
+            let [mean, share] = times.of_finite();
+            let prediction = predict_escape(&descent);
             escapes.push(json!({
                 "rule": rule,
                 "dimension": dimension,
@@ -71,7 +75,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
                 "with the rule {rule} some runs have not escaped, so there is no slope. Give more --steps."
             ));
         }
-        let (dimension, quiet) = (dimensions[0], Descent { runs: 1, ..trial.descent(*schedule, 0.0) });
+        let dimension = dimensions[0];
+        let quiet = Descent { runs: 1, ..trial.descent(*schedule, 0.0) };
         let Outcome { curves: [heights], first_point, .. } =
             runner.descend(rule, &Saddle { dimension }, &quiet, [&|record| record.note(Saddle::HEIGHT)], [])?;
         slopes.push(json!({
@@ -100,7 +105,9 @@ pub fn run(mut request: Request) -> Result<Findings> {
 /// `u = x_1 / sqrt(1 - x_1^2)` grows by the factor `1 + rate` a step, so with the noise it is normal.
 fn predict_escape(descent: &Descent) -> f64 {
     let reach = Saddle::ESCAPED / (1.0 - Saddle::ESCAPED.powi(2)).sqrt();
-    let (mut variance, mut escaped, mut weighted) = (0.0, 0.0, 0.0);
+    let mut variance = 0.0;
+    let mut escaped = 0.0;
+    let mut weighted = 0.0;
     for (k, rate) in (1..).zip(descent.rates()) {
         variance = (1.0 + rate).powi(2) * variance + rate * rate * descent.variance;
         let by_now = normal_beyond(reach, variance);

@@ -36,7 +36,8 @@ impl Oracle for Differences {
     #[inline(always)]
     fn step<S: Simd>(&self, lanes: &mut Lanes<S>, turn: &Turn) -> f32x16<S> {
         lanes.draw_normals(2);
-        let (x, reach) = (lanes.point[0], (lanes.all(turn.k).ln() * Self::REACH_POWER as f32).exp());
+        let x = lanes.point[0];
+        let reach = (lanes.all(turn.k).ln() * Self::REACH_POWER as f32).exp();
         let [above, below] = [lanes.normals[0] * turn.deviation, lanes.normals[1] * turn.deviation];
         let slope = (measure(x + reach, above) - measure(x - reach, below)) * (lanes.all(0.5) / reach);
         lanes.point[0] = slope.mul_add(-turn.rate, x).within(Self::BOUND);

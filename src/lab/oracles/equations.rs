@@ -47,7 +47,8 @@ impl Oracle for Equations<'_> {
 
     #[inline(always)]
     fn look<S: Simd>(&self, lanes: &mut Lanes<S>) {
-        let (mut squares, mut distance) = (lanes.all(0.0), lanes.all(0.0));
+        let mut squares = lanes.all(0.0);
+        let mut distance = lanes.all(0.0);
         for equation in 0..self.count() {
             let row = self.rows.row(equation);
             let mut error = lanes.all(-row[lanes.point.len()]);

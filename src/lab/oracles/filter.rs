@@ -49,7 +49,8 @@ impl Filter<'_> {
             return;
         }
         lanes.draw_normals(dimension + 1);
-        let (kept, fresh) = (Self::CORRELATION as f32, (1.0 - Self::CORRELATION * Self::CORRELATION).sqrt() as f32);
+        let kept = Self::CORRELATION as f32;
+        let fresh = (1.0 - Self::CORRELATION * Self::CORRELATION).sqrt() as f32;
         lanes.row[0] = lanes.normals[0];
         for i in 1..dimension {
             lanes.row[i] = lanes.row[i - 1].mul_add(kept, lanes.normals[i] * fresh);
@@ -61,7 +62,8 @@ impl Filter<'_> {
 /// The quadratic form of the covariance, in one pass: `carried` sums the earlier weights, each times its covariance.
 #[inline(always)]
 fn excess<S: Simd>(lanes: &Lanes<S>) -> f32x16<S> {
-    let (mut carried, mut sum) = (lanes.all(0.0), lanes.all(0.0));
+    let mut carried = lanes.all(0.0);
+    let mut sum = lanes.all(0.0);
     for &weight in &lanes.point {
         sum = weight.mul_add(carried.mul_add(2.0, weight), sum);
         carried = (carried + weight) * Filter::CORRELATION as f32;
@@ -89,8 +91,10 @@ impl Oracle for Filter<'_> {
     #[inline(always)]
     fn step<S: Simd>(&self, lanes: &mut Lanes<S>, turn: &Turn) -> f32x16<S> {
         self.sample(lanes, turn);
-        let (zero, dimension) = (lanes.all(0.0), lanes.point.len());
-        let (error, mut rate) = (lanes.dot() - lanes.row[dimension], lanes.all(turn.rate));
+        let zero = lanes.all(0.0);
+        let dimension = lanes.point.len();
+        let error = lanes.dot() - lanes.row[dimension];
+        let mut rate = lanes.all(turn.rate);
         if self.capped {
             let mut size = zero;
             for &input in &lanes.row[..dimension] {
@@ -118,6 +122,6 @@ impl Oracle for Filter<'_> {
             correlation => Self::CORRELATION,
             table_rows => table.map(|rows| rows.count),
         };
-        Constants { values, rows: table.map(Rows::values).unwrap_or_default(), ..Constants::default() }
+        Constants { values, rows: table.map_or_default(Rows::values), ..Constants::default() }
     }
 }

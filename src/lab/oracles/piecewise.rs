@@ -28,7 +28,9 @@ impl Piecewise {
     /// The greatest height, and the first piece that has it. `SUMS` is a divisor of [`BLOCK`].
     #[inline(always)]
     fn highest<S: Simd, const SUMS: usize>(&self, lanes: &Lanes<S>) -> (f32x16<S>, f32x16<S>) {
-        let (mut highest, mut piece, mut number) = (lanes.all(f32::NEG_INFINITY), lanes.all(0.0), lanes.all(0.0));
+        let mut highest = lanes.all(f32::NEG_INFINITY);
+        let mut piece = lanes.all(0.0);
+        let mut number = lanes.all(0.0);
         for block in self.blocks.chunks_exact(self.pieces.width) {
             for first in (0..BLOCK).step_by(SUMS) {
                 let mut heights = [highest; SUMS];
@@ -90,7 +92,8 @@ impl Oracle for Piecewise {
     }
 
     fn constants(&self) -> Constants<'_> {
-        let (values, blocks) = (context! { pieces => self.pieces.count }, blocks::<4>(&self.pieces).into_flattened());
+        let values = context! { pieces => self.pieces.count };
+        let blocks = blocks::<4>(&self.pieces).into_flattened();
         Constants { values, rows: self.pieces.values(), blocks }
     }
 }

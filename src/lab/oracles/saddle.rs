@@ -42,7 +42,8 @@ impl Oracle for Saddle {
             let slope = if i == 0 { *at * at.mul_add(*at, -1.0) } else { *at };
             *at = normal.mul_add(turn.deviation, slope).mul_add(-turn.rate, *at);
         }
-        let (first, escape) = (lanes.point[0], lanes.notes[Self::ESCAPE]);
+        let first = lanes.point[0];
+        let escape = lanes.notes[Self::ESCAPE];
         let escapes = escape.simd_eq(0.0) & first.abs().simd_ge(Self::ESCAPED as f32);
         lanes.notes[Self::ESCAPE] = escapes.select(lanes.all(turn.k), escape);
         first

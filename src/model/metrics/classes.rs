@@ -99,9 +99,12 @@ impl ClassScores {
             }
         }
         let score = |(class, auc): (usize, f64)| {
-            let (rows, predicted) = (actual[class], predicted[class]);
+            let rows = actual[class];
+            let predicted = predicted[class];
             let share = |of: usize| confusion.rows(class, class) as f64 / of.max(1) as f64;
-            let (precision, recall, f1) = (share(predicted), share(rows), 2.0 * share(rows + predicted));
+            let precision = share(predicted);
+            let recall = share(rows);
+            let f1 = 2.0 * share(rows + predicted);
             ClassScore { name: names[class].clone(), rows, predicted, precision, recall, f1, auc }
         };
         let classes: Vec<_> = aucs(predictions, answers, names.len()).into_iter().enumerate().map(score).collect();
@@ -189,7 +192,8 @@ mod tests {
 
     #[test]
     fn an_unknown_label_is_wrong_and_has_no_loss() {
-        let (predictions, answers) = (Predictions::new(Loss::Square, 2, &[vec![0.5, 0.0, 1.0, 0.0]]), [Some(0), None]);
+        let predictions = Predictions::new(Loss::Square, 2, &[vec![0.5, 0.0, 1.0, 0.0]]);
+        let answers = [Some(0), None];
         let scores = ClassScores::new(&predictions, &answers, &["a", "b"].map(String::from), &[]);
         assert_eq!((scores.accuracy, scores.classes[0].precision), (0.5, 0.5));
         assert_eq!(predictions.mean_loss(&crate::encode::Answers::Classes(answers.into()), 0.0), 0.25);

@@ -34,7 +34,8 @@ impl Fits {
         let mut pulls = vec![0.0; predictions.rows()];
         let fit = |(output, (values, amount)): (usize, (&Vec<f64>, &Amount))| {
             let misses = || predictions.estimates().zip(values).map(|(row, value)| row[output] - value);
-            let ((centre, spread), error) = (spread(values), misses().map(|miss| miss * miss).sum::<f64>());
+            let (centre, spread) = spread(values);
+            let error = misses().map(|miss| miss * miss).sum::<f64>();
             for ((pull, miss), value) in pulls.iter_mut().zip(misses()).zip(values) {
                 *pull += (miss * miss - error / spread * (value - centre).powi(2)) / spread / amounts.len() as f64;
             }
@@ -47,10 +48,9 @@ impl Fits {
         };
         let targets: Vec<Fit> = values.iter().zip(amounts).enumerate().map(fit).collect();
         let mean = |measure: fn(&Fit) -> f64| mean(targets.iter().map(measure));
-        let (r2, deviation) = (
-            mean(|fit| fit.r2),
-            (pulls.iter().map(|pull| pull * pull).sum::<f64>() * design_effect(pulls.iter().copied(), units)).sqrt(),
-        );
+        let r2 = mean(|fit| fit.r2);
+        let deviation =
+            (pulls.iter().map(|pull| pull * pull).sum::<f64>() * design_effect(pulls.iter().copied(), units)).sqrt();
         // It is taken on the logarithm of the unexplained share, so that it stays below 1.
         let factor = if deviation > 0.0 { (REACH * deviation / (1.0 - r2)).exp() } else { 1.0 };
         let interval = [1.0 - (1.0 - r2) * factor, 1.0 - (1.0 - r2) / factor];
@@ -68,6 +68,7 @@ pub(super) fn mean_r2(targets: &[Vec<f64>], estimate: impl Fn(usize, usize) -> f
 
 /// The mean, and the sum of the squares about it, which is NaN if all values are the same.
 fn spread(values: &[f64]) -> (f64, f64) {
-    let (centre, varies) = (mean(values.iter().copied()), values.iter().any(|&value| value != values[0]));
+    let centre = mean(values.iter().copied());
+    let varies = values.iter().any(|&value| value != values[0]);
     (centre, if varies { values.iter().map(|value| (value - centre).powi(2)).sum() } else { f64::NAN })
 }

@@ -166,8 +166,8 @@ impl Graph {
     pub fn into_bytes(self, metadata: Vec<proto::Entry>) -> Vec<u8> {
         let [input, output] = [self.inputs, self.outputs].map(|ports| ports.iter().map(Into::into).collect());
         let graph = proto::Graph { node: self.nodes, name: "perc".into(), initializer: self.constants, input, output };
-        let (producer_name, opset_import) =
-            ("perc".into(), vec![proto::OperatorSet { domain: String::new(), version: OPERATOR_SET }]);
+        let producer_name = "perc".into();
+        let opset_import = vec![proto::OperatorSet { domain: String::new(), version: OPERATOR_SET }];
         proto::Model {
             ir_version: IR_VERSION,
             producer_name,

@@ -33,7 +33,8 @@ struct Scaled<'a> {
 
 impl Blocks {
     pub fn new(graph: &mut Graph, encoder: &Encoder) -> Self {
-        let (mut blocks, mut numbers) = (Self::default(), Vec::new());
+        let mut blocks = Self::default();
+        let mut numbers = Vec::new();
         if let Some(pixels) = encoder.pixels() {
             blocks.pixels(graph, pixels);
         }
@@ -45,7 +46,8 @@ impl Blocks {
             match &feature.code {
                 Code::OneHot { categories, .. } => blocks.add(category(graph, &input, feature, categories), inputs),
                 Code::Scaled { scale, periods } => {
-                    let (raw, marks_missing) = (raw_number(graph, input, feature), feature.marks_missing);
+                    let raw = raw_number(graph, input, feature);
+                    let marks_missing = feature.marks_missing;
                     numbers.push(Scaled { raw: graph.column(&raw), scale, periods, inputs, marks_missing });
                 }
             }
@@ -65,7 +67,8 @@ impl Blocks {
     }
 
     fn pixels(&mut self, graph: &mut Graph, pixels: &Pixels) {
-        let ((shape, places), [low, high]) = (pixels.as_stored(), pixels.range.map(figure));
+        let (shape, places) = pixels.as_stored();
+        let [low, high] = pixels.range.map(figure);
         let turned = if pixels.transposed { ", with rows and columns swapped as there" } else { "" };
         let meaning = format!(
             "from {low} to {high}, and with the size, background and centring of the training pictures{turned}"
@@ -80,7 +83,8 @@ impl Blocks {
     fn numbers(&mut self, graph: &mut Graph, numbers: &[Scaled<'_>]) {
         let each = |figure: Figure| numbers.iter().map(move |number| figure(number.scale));
         let raw = graph.join(&Vec::from_iter(numbers.iter().map(|number| number.raw.clone())));
-        let (size, means) = (graph.op("Abs", [&raw]), graph.list(each(|own| own.mean)));
+        let size = graph.op("Abs", [&raw]);
+        let means = graph.list(each(|own| own.mean));
         let present = graph.by("Less", &size, [f64::INFINITY]);
         let filled = graph.op("Where", [&present, &raw, &means]);
         let within = |graph: &mut Graph, bounds: fn(&Bounded) -> [f64; 2]| {
@@ -96,7 +100,8 @@ impl Blocks {
         if numbers.iter().any(|number| matches!(number.scale.tails, Tails::Logarithmic(_))) {
             let whole = within(graph, |own| own.bounds);
             let beyond = graph.op("Sub", [&whole, &scaled]);
-            let (size, sign) = (graph.op("Abs", [&beyond]), graph.op("Sign", [&beyond]));
+            let size = graph.op("Abs", [&beyond]);
+            let sign = graph.op("Sign", [&beyond]);
             let one_more = graph.by("Add", &size, [1.0]);
             let logarithm = graph.op("Log", [one_more]);
             let tail = graph.op("Mul", [sign, logarithm]);
@@ -114,7 +119,8 @@ impl Blocks {
             numbers.iter().enumerate().filter(|(_, own)| !own.periods.is_empty())
         {
             let [value, present] = [&filled, &present].map(|matrix| graph.pick(matrix, [place]));
-            let (lengths, present) = (graph.list(periods.iter().copied()), graph.cast(&present, Element::Float));
+            let lengths = graph.list(periods.iter().copied());
+            let present = graph.cast(&present, Element::Float);
             let rest = graph.op_with("Mod", [value, lengths], [Attribute::of_int("fmod", 1)]);
             let angles = graph.by("Mul", &rest, periods.iter().map(|period| TAU / period));
             let angles = graph.cast(&angles, Element::Float);
@@ -126,7 +132,8 @@ impl Blocks {
     }
 
     fn ramps(&mut self, graph: &mut Graph, bins: &Bins) {
-        let (plain, columns) = (graph.join(&self.matrices), inverse(&self.order));
+        let plain = graph.join(&self.matrices);
+        let columns = inverse(&self.order);
         let ramps = || bins.0.iter().flat_map(|own| own.edges.windows(2).map(move |edges| (own.input, edges)));
         let values = graph.pick(&plain, ramps().map(|(input, _)| columns[input]));
         let above = graph.by("Sub", &values, ramps().map(|(_, edges)| edges[0]));
@@ -176,7 +183,8 @@ fn raw_number(graph: &mut Graph, input: String, feature: &Feature) -> String {
         Kind::Number { .. } => {
             let codes = feature.reading.missing.codes.iter().flat_map(|&code| [code, f64::from(code as f32)]);
             codes.fold(input, |value, code| {
-                let (is_code, gap) = (graph.by("Equal", &value, [code]), graph.list([f64::NAN]));
+                let is_code = graph.by("Equal", &value, [code]);
+                let gap = graph.list([f64::NAN]);
                 graph.op("Where", [is_code, gap, value])
             })
         }

@@ -62,14 +62,17 @@ fn classes(graph: &mut Graph, estimates: &str, names: &[String], loss: Loss) -> 
     let likeliest =
         graph.op_with("ArgMax", [estimates], [Attribute::of_int("axis", 1), Attribute::of_int("keepdims", 0)]);
     let labels = graph.texts(names);
-    let (answer, meaning) = (graph.op("Gather", [&labels, &likeliest]), "the likeliest class".into());
+    let answer = graph.op("Gather", [&labels, &likeliest]);
+    let meaning = "the likeliest class".into();
     graph.output(&answer, Port { name: PREDICTION.into(), element: Element::String, shape: Vec::new(), meaning });
 
     let mut chances = estimates.to_string();
     if loss != Loss::CrossEntropy {
-        let (cut, certain) = (graph.op("Relu", [estimates]), graph.one_hot(&likeliest, names.len()));
+        let cut = graph.op("Relu", [estimates]);
+        let certain = graph.one_hot(&likeliest, names.len());
         let total = graph.by("ReduceSum", &cut, [1_i64]);
-        let (has_any, shares) = (graph.by("Greater", &total, [0.0_f32]), graph.op("Div", [cut, total]));
+        let has_any = graph.by("Greater", &total, [0.0_f32]);
+        let shares = graph.op("Div", [cut, total]);
         chances = graph.op("Where", [has_any, shares, certain]);
     }
     let meaning = format!("the chances of {}", listed(names.iter().map(|name| quoted(name)), 10));

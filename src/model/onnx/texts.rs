@@ -21,7 +21,8 @@ const PATTERN_BYTES: usize = 8192;
 
 /// Each row's place among some values, and those values. The first is that of an unknown text.
 pub fn look_up(graph: &mut Graph, input: &str, feature: &Feature, names: &[String]) -> (String, Vec<f64>) {
-    let (mut values, mut patterns) = (vec![UNREADABLE], vec![String::new()]);
+    let mut values = vec![UNREADABLE];
+    let mut patterns = vec![String::new()];
     for (value, own) in patterns_by_value(feature, names) {
         values.push(f64::from_bits(value));
         patterns.push(own.join("|"));
@@ -50,7 +51,8 @@ pub fn look_up(graph: &mut Graph, input: &str, feature: &Feature, names: &[Strin
 
 /// The patterns of each value that some text has, under its bits. No text matches those of two values.
 fn patterns_by_value(feature: &Feature, names: &[String]) -> BTreeMap<u64, Vec<String>> {
-    let (missing, lookup) = (&feature.reading.missing, feature.lookup());
+    let missing = &feature.reading.missing;
+    let lookup = feature.lookup();
     let read = |text: &str| feature.read(Value::Text(text), lookup.as_ref(), &mut String::new()).to_bits();
     let gaps = words::absent_words().chain([""]).map(String::from).chain(missing.words.iter().cloned());
     let texts = names.iter().cloned().chain(gaps).chain(missing.codes.iter().map(|&code| number::written(code)));
@@ -63,7 +65,7 @@ fn patterns_by_value(feature: &Feature, names: &[String]) -> BTreeMap<u64, Vec<S
         // Spellings that training kept apart, such as `a` and `A`, must match exactly.
         let is_one = group.values().min() == group.values().max();
         for (text, &value) in group {
-            let stem = text.strip_suffix('.').unwrap_or(text);
+            let stem = text.trim_suffix('.');
             let has_stop = [read(stem), read(&format!("{stem}."))] == [value; 2];
             let words = if has_stop { stem } else { text }.split_whitespace().map(escaped).collect::<Vec<_>>();
             let loose = format!("(?i:{}){}", words.join(&format!("{SPACE}+")), if has_stop { r"\.?" } else { "" });

@@ -79,7 +79,9 @@ pub fn matrix(ClassScores { classes, confusion, .. }: &ClassScores) -> Block {
 
 /// The wrong answers of greatest loss, if there are any. A table's come with their most important cells.
 pub fn mistakes(model: &Model, exam: &Exam, importance: &[Importance]) -> Option<Block> {
-    let (Exam { data, answers, predictions, .. }, rows, encoder) = (exam, exam.folds.concat(), model.encoder());
+    let Exam { data, answers, predictions, .. } = exam;
+    let rows = exam.folds.concat();
+    let encoder = model.encoder();
     let is_wrong =
         |place: usize| answers.classes().get(place).is_none_or(|&class| class != Some(predictions.class(place) as u32));
     let losses = predictions.losses(answers, 0.0).into_iter().enumerate();
@@ -98,7 +100,8 @@ pub fn mistakes(model: &Model, exam: &Exam, importance: &[Importance]) -> Option
         vec![name.unwrap_or_else(|| data.table.places([row].into_iter())), actual, predicted]
     };
     let picture = |&(place, row): &(usize, usize)| {
-        let (picture, lines) = (encoder.pixels()?.picture(&data.inputs, row)?, verdict((place, row)));
+        let picture = encoder.pixels()?.picture(&data.inputs, row)?;
+        let lines = verdict((place, row));
         let caption = vec![format!("is {}", lines[1]), format!("taken for {}", lines[2]), lines[0].clone()];
         Some((BASE64_STANDARD.encode(picture_png(&picture)), caption))
     };
@@ -134,20 +137,20 @@ fn answers_of(outputs: &Outputs, Exam { answers, predictions, .. }: &Exam, place
             list(&mut predictions.row(place).iter().copied()),
         ];
     }
-    let (name, class) =
-        (|class: usize| printable(&outputs.classes().unwrap_or_default()[class]), predictions.class(place));
+    let name = |class: usize| printable(&outputs.classes().unwrap_or_default()[class]);
+    let class = predictions.class(place);
     let chance = scores::percent(predictions.chances(place).nth(class).unwrap_or_default());
-    [
-        answers.classes()[place].map(|actual| name(actual as usize)).unwrap_or_default(),
-        format!("{} ({chance})", name(class)),
-    ]
+    [answers.classes()[place].map_or_default(|actual| name(actual as usize)), format!("{} ({chance})", name(class))]
 }
 
 pub fn importance(model: &Model, importance: &[Importance]) -> Option<Block> {
-    let (encoder, most) = (model.encoder(), importance.first()?.rise.max(f64::MIN_POSITIVE));
-    let (mut bars, mut patches) = (Vec::new(), Vec::new());
+    let encoder = model.encoder();
+    let most = importance.first()?.rise.max(f64::MIN_POSITIVE);
+    let mut bars = Vec::new();
+    let mut patches = Vec::new();
     for Importance { source, rise } in importance {
-        let (share, rise) = ((rise / most).max(0.0), significant(*rise, 2));
+        let share = (rise / most).max(0.0);
+        let rise = significant(*rise, 2);
         match source {
             Source::Column(column) => bars.push((printable(&encoder.header.names[*column]), share, rise)),
             Source::Patch([xs, ys]) => patches.push(([xs.start, ys.start, xs.len(), ys.len()], share, rise)),

@@ -57,7 +57,8 @@ fn text(text: impl Into<String>) -> Block {
 }
 
 fn analysis(model: &Model, exam: &Exam, importance: &[Importance]) -> Vec<Section> {
-    let (mut sections, outputs) = (Vec::new(), &model.encoder().outputs);
+    let mut sections = Vec::new();
+    let outputs = &model.encoder().outputs;
     if !model.history().checks.is_empty() && model.settings["solution"].is_null() {
         let caption = "The training loss includes any dropout, smoothing and distortion, so it may be the higher one.";
         sections.push((

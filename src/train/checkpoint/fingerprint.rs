@@ -11,7 +11,8 @@ use crate::wording::{count, listed, quoted};
 
 impl Fingerprint {
     pub fn of(data: &Prepared) -> Self {
-        let (encoder, hashes) = (&data.encoder, hash_each_input(&data.examples.inputs));
+        let encoder = &data.encoder;
+        let hashes = hash_each_input(&data.examples.inputs);
         let column = |(feature, own): (&crate::encode::Feature, std::ops::Range<usize>)| {
             (Some(encoder.header.names[feature.column].clone()), digest(hashes[own].iter().copied()))
         };
@@ -32,7 +33,8 @@ impl Fingerprint {
         let names = |own: &Self| {
             Vec::from_iter(own.columns.iter().map(|(name, _)| name.as_deref().map_or("pixels".into(), quoted)))
         };
-        let (now, before) = (names(self), names(earlier));
+        let now = names(self);
+        let before = names(earlier);
         let lacking = |own: &[String], other: &[String]| {
             let other: foldhash::HashSet<_> = other.iter().collect();
             Vec::from_iter(own.iter().filter(|name| !other.contains(name)).cloned())

@@ -42,7 +42,8 @@ impl ClassWeights {
             require!(*self == Self::Given(Vec::new()), "{CLASS_WEIGHTS} is for classes, and the target is a number");
             return Ok(Vec::new());
         };
-        let (mut weights, rows) = (vec![1.0; names.len()], Vec::from_iter(classes.iter().map(|class| class.rows)));
+        let mut weights = vec![1.0; names.len()];
+        let rows = Vec::from_iter(classes.iter().map(|class| class.rows));
         match self {
             Self::Balanced => weights = rows.iter().map(|&rows| (rows.max(1) as f64).recip()).collect(),
             Self::Given(pairs) => {
@@ -56,7 +57,8 @@ impl ClassWeights {
             }
         }
         let total: f64 = weights.iter().zip(&rows).map(|(weight, &rows)| weight * rows as f64).sum();
-        let (scale, differ) = (rows.iter().sum::<usize>() as f64 / total, weights.iter().any(|&own| own != weights[0]));
+        let scale = rows.iter().sum::<usize>() as f64 / total;
+        let differ = weights.iter().any(|&own| own != weights[0]);
         Ok(weights.into_iter().filter(|_| differ).map(|weight| scale * weight).collect())
     }
 }

@@ -260,7 +260,8 @@ impl Prepared {
 
     /// That of a network without bins.
     pub fn problem(&self) -> Problem {
-        let (outputs, rows) = (&self.encoder.outputs, self.pools.rows.iter().map(|rows| rows.len()).max().unwrap_or(0));
+        let outputs = &self.encoder.outputs;
+        let rows = self.pools.rows.iter().map(|rows| rows.len()).max().unwrap_or(0);
         Problem {
             task: outputs.task(),
             shape: self.shape,
@@ -303,8 +304,8 @@ fn read_part(
 ) -> Result<Option<Labelled>> {
     let Some(mut data) = set.read(part, &encoder.hints())? else { return Ok(None) };
     // The flags for training name its own columns, which the model now knows. The score shows what drift costs.
-    let (source, choices) =
-        (data.source().to_path_buf(), Choices { targets: Vec::new(), allow_drift: true, ..choices.clone() });
+    let source = data.source().to_path_buf();
+    let choices = Choices { targets: Vec::new(), allow_drift: true, ..choices.clone() };
     let intake = Intake::new(encoder, &choices);
     if !set.insists_on(part) && !intake.can_score(&data) {
         observer.notify(Event::Note(&format!(

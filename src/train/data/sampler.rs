@@ -41,7 +41,8 @@ impl Sampler {
     /// Fills the batch of step number `step`. The weights make its loss a mean, however short it is.
     pub fn fill(&mut self, step: u64, batch: &mut [Pick]) {
         let epoch_steps = self.rows.len().div_ceil(batch.len());
-        let (epoch, position) = (step / epoch_steps as u64, (step % epoch_steps as u64) as usize);
+        let epoch = step / epoch_steps as u64;
+        let position = (step % epoch_steps as u64) as usize;
         if self.epoch.replace(epoch) != Some(epoch) {
             let mut random = noise::stream(self.seed, Purpose::Order, epoch);
             self.order.clear();
@@ -84,7 +85,8 @@ mod tests {
     #[test]
     fn an_epoch_takes_each_row_once_in_a_fresh_order() {
         let mut sampler = sampler(Sampling::Shuffle, 1);
-        let (mut first, second) = (rows(&mut sampler, 0..3), rows(&mut sampler, 3..6));
+        let mut first = rows(&mut sampler, 0..3);
+        let second = rows(&mut sampler, 3..6);
         assert_ne!(first, second);
         first.sort_unstable();
         assert_eq!(first, (100..110).collect::<Vec<_>>());

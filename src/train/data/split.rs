@@ -30,9 +30,12 @@ impl Split {
     /// Draws up to `count` folds of `each` rows. `classes` is each row's class, and `units` the first row of those
     /// that it must stay with.
     pub fn drawn(classes: &[u32], units: &[u32], count: usize, each: f64, seed: u64) -> Self {
-        let (rows, queue) = (classes.len(), queue(classes, units, count, seed));
+        let rows = classes.len();
+        let queue = queue(classes, units, count, seed);
         let mut left = queue.iter().map(|&(_, size)| size).sum::<f64>().min(count as f64 * each);
-        let (mut fold_of, mut fold, mut filled) = (vec![count; rows], 0, 0.0);
+        let mut fold_of = vec![count; rows];
+        let mut fold = 0;
+        let mut filled = 0.0;
         for (place, &(unit, size)) in queue.iter().enumerate() {
             // Each fold aims at its share of what is left, so that a large unit does not starve the next.
             let is_full = filled + size / 2.0 > left / (count - fold) as f64 || queue.len() - place < count - fold;
@@ -54,7 +57,8 @@ impl Split {
 
     /// Holds out about the latest `share`. Rows of one time stay together.
     pub fn later(times: &[f64], share: Option<f64>) -> Self {
-        let (rows, mut sorted) = (times.len(), times.to_vec());
+        let rows = times.len();
+        let mut sorted = times.to_vec();
         sorted.sort_unstable_by(f64::total_cmp);
         let wanted = held_out(rows, share.or(Some(LATER_SHARE.min(MOST_ROWS as f64 / rows as f64))));
         let start = sorted[rows.saturating_sub(wanted)..].iter().find(|&&time| time > sorted[0]);
@@ -91,7 +95,8 @@ fn queue(classes: &[u32], units: &[u32], folds: usize, seed: u64) -> Vec<(usize,
     order.shuffle(&mut noise::stream(seed, Purpose::Split, 0));
     // A unit's place is the share of its stratum that lies before its middle.
     let enter = |unit: usize| {
-        let (stratum, size) = (strata[unit], sizes[unit]);
+        let stratum = strata[unit];
+        let size = sizes[unit];
         seen[stratum] += size;
         // A member must keep a row of each class, and something at all.
         let is_last = seen[stratum] == if stratum == mixed { units.len() as f64 } else { class_rows[stratum] };

@@ -51,8 +51,9 @@ pub fn giveaways(encoder: &Encoder, table: &Table, inputs: &Inputs, answers: &An
 fn sample(inputs: &Inputs, answers: &Answers, outputs: &Outputs) -> Vec<u32> {
     let all = [inputs.rows()];
     let sizes = if let Outputs::Classes { rows, .. } = outputs { &rows[..] } else { &all[..] };
-    let (share, mut counts, mut seen) =
-        ((SAMPLE_ROWS / sizes.len()).max(4), vec![0_usize; sizes.len()], HashSet::default());
+    let share = (SAMPLE_ROWS / sizes.len()).max(4);
+    let mut counts = vec![0_usize; sizes.len()];
+    let mut seen = HashSet::default();
     let is_taken = |&row: &u32| {
         let class = answers.classes().get(row as usize).copied().flatten().unwrap_or(0) as usize;
         counts[class] += 1;

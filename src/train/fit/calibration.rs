@@ -35,9 +35,11 @@ pub fn fit(rows: &[(&[f32], usize, f64)], start: f64) -> f64 {
     let mut factor = start;
     for _ in 0..MOST_ROUNDS {
         let derivatives = |&&(scores, class, weight): &&(&[f32], usize, f64)| {
-            let (peak, mut sums) = (scores.iter().copied().fold(f32::MIN, f32::max), [0.0; 4]);
+            let peak = scores.iter().copied().fold(f32::MIN, f32::max);
+            let mut sums = [0.0; 4];
             for score in scores.iter().map(|score| score - peak) {
-                let (mass, score) = (f64::from((factor as f32 * score).exp()), f64::from(score));
+                let mass = f64::from((factor as f32 * score).exp());
+                let score = f64::from(score);
                 sums = [sums[0] + mass, sums[1] + mass * score, sums[2] + mass * score * score, sums[3] + score];
             }
             let aim = (1.0 - doubt) * f64::from(scores[class] - peak) + doubt * sums[3] / scores.len() as f64;

@@ -43,7 +43,8 @@ impl Bounds {
     pub fn new(loss: Loss, smoothing: f64, outputs: usize, answers: &Answers, weights: &[f64]) -> Self {
         let weight = |row: usize| weights.get(row).copied().unwrap_or(1.0);
         if let Answers::Classes(classes) = answers {
-            let (mut masses, mut certain) = (vec![0.0; outputs], vec![0.0; outputs]);
+            let mut masses = vec![0.0; outputs];
+            let mut certain = vec![0.0; outputs];
             for (row, &class) in classes.iter().flatten().enumerate() {
                 masses[class as usize] += weight(row);
             }
@@ -118,7 +119,8 @@ impl DivergenceMonitor {
     }
 
     fn end_stretch(&mut self, step: u64, loss: f64) {
-        let (Bounds { guess, swing, .. }, first) = (self.bounds, self.first.unwrap_or(loss));
+        let Bounds { guess, swing, .. } = self.bounds;
+        let first = self.first.unwrap_or(loss);
         let start = first.max(guess);
         self.lowest = self.lowest.min(loss);
         if loss > LEAP * (start + swing) {

@@ -28,7 +28,8 @@ pub fn no_better_than_a_guess(
     settings: &Settings,
     left_out: Option<Identifiers>,
 ) -> Option<String> {
-    let ((score, [least, _]), guess) = (exam.metrics.headline(), baselines.constant);
+    let (score, [least, _]) = exam.metrics.headline();
+    let guess = baselines.constant;
     let (fails, than) = match exam.metrics.classes() {
         None => (score <= guess, "closer than always answering the mean"),
         // Class weights give accuracy up on purpose.

@@ -12,7 +12,7 @@ fn an_instance_is_the_same_however_it_is_saved() {
         PIECES.lines().enumerate().map(|(row, text)| line(row, text) + "\n").collect::<String>()
     };
     let b_first = |_, text: &str| text.rsplit_once(',').map(|(a, b)| format!("{b},{a}")).unwrap();
-    let index = |row: usize| row.checked_sub(1).map(|row| row.to_string()).unwrap_or_default();
+    let index = |row: usize| row.checked_sub(1).map_or_default(|row| row.to_string());
     let spellings = [
         (PIECES.to_string(), ""),
         (

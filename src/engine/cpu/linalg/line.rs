@@ -230,7 +230,8 @@ mod tests {
     fn extreme_sums_stay_finite() {
         for activation in Activation::VARIANTS {
             for z in [-1e30_f32, -1000.0, -90.0, 44.0, 1000.0, 1e30] {
-                let (values, slopes) = (in_lanes!(z => activation.apply(z).0), in_lanes!(z => activation.apply(z).1));
+                let values = in_lanes!(z => activation.apply(z).0);
+                let slopes = in_lanes!(z => activation.apply(z).1);
                 let sound = |level: usize| values[level].is_finite() && (0.0..=1.0).contains(&slopes[level]);
                 assert!(sound(0) && sound(1), "{activation}({z}) = {values:?}, {slopes:?}");
             }

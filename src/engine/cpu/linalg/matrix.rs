@@ -31,7 +31,8 @@ impl Matrix {
     }
 
     fn new(whole: &Placed, inputs: Range<usize>, state: &[&[f32]]) -> Self {
-        let (bias, start) = (whole.bias && inputs.end == whole.inputs, whole.index(inputs.start, 0));
+        let bias = whole.bias && inputs.end == whole.inputs;
+        let start = whole.index(inputs.start, 0);
         let mut matrix = Self {
             layer: Placed { inputs: inputs.len(), bias, start, ..*whole },
             inputs,

@@ -81,7 +81,8 @@ impl Shape {
     fn runs(self) -> impl Iterator<Item = (Range<usize>, usize)> {
         (0..self.rows).flat_map(move |row| {
             (0..self.panels()).map(move |panel| {
-                let (columns, start) = (self.columns_of(panel), row * self.columns);
+                let columns = self.columns_of(panel);
+                let start = row * self.columns;
                 (start + columns.start..start + columns.end, LANES * self.start(panel, row))
             })
         })
@@ -95,7 +96,8 @@ impl Shape {
     ) -> impl ExactSizeIterator<Item = Share<'_, N>> {
         let mut next = (0, 0);
         (1..count + 1).map(move |number| {
-            let (used, panel_lines) = (self.used_lines() * number / count, self.start(1, 0));
+            let used = self.used_lines() * number / count;
+            let panel_lines = self.start(1, 0);
             let panel = (used / panel_lines).min(self.panels() - 1);
             let end = (panel, (used - panel * panel_lines) / self.width_of(panel));
             let start = std::mem::replace(&mut next, end);

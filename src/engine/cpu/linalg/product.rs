@@ -34,7 +34,8 @@ impl Lit<'_> {
             Self::Unknown => places = !0,
             Self::ByRow(masks) => masks[row..row + rows].iter().for_each(|mask| places |= mask),
             Self::ByDepth { masks, first } => {
-                let (window, (eights, rest)) = (((1 << rows) - 1) << (first + row), masks[s..s + count].as_chunks());
+                let window = ((1 << rows) - 1) << (first + row);
+                let (eights, rest) = masks[s..s + count].as_chunks();
                 for (index, masks) in eights.iter().enumerate() {
                     places |= (!(u64x8::load_array_ref(simd, masks) & window).simd_eq(0)).to_bitmask() << (8 * index);
                 }
@@ -185,7 +186,8 @@ fn tile<S: Simd, const SPARSE: bool, const ROWS: usize, const WIDTH: usize>(
         let right = term.right.as_ptr().wrapping_add(line);
         macro_rules! add_products {
             ($s:expr) => {
-                let (left, right) = (left.wrapping_add($s * term.depth_stride), right.wrapping_add($s * term.pitch));
+                let left = left.wrapping_add($s * term.depth_stride);
+                let right = right.wrapping_add($s * term.pitch);
                 for i in 0..ROWS {
                     // SAFETY: `s` is below the depth, and `multiply` has checked the last cell of each factor.
                     let factor = f32x16::splat(simd, unsafe { *left.add(i * term.row_stride) });

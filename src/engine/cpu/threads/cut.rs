@@ -30,7 +30,8 @@ pub struct Cut {
 
 impl Cut {
     pub fn new(setup: &Setup) -> Self {
-        let (network, most_parts) = (&setup.network, MOST_PARTS / setup.members);
+        let network = &setup.network;
+        let most_parts = MOST_PARTS / setup.members;
         let units = network.inputs() + network.hidden_units() + network.outputs();
         // With this many rows, there are as many values as weights.
         let even_rows = (network.parameters() / units).max(FEWEST_STREAM_ROWS);

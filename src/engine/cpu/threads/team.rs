@@ -5,6 +5,7 @@
 //! every step, which keeps its weights in its own cache. The leader never waits for a helper that has not begun, so a
 //! busy pool or machine costs only speed.
 
+use std::mem::DropGuard;
 use std::ptr;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -68,7 +69,8 @@ impl<'a> Team<'a> {
         let mailboxes: Vec<Apart<Mailbox>> = (1..threads.min(MOST_THREADS)).map(|_| Apart::default()).collect();
         let desk = || Desk { scratch: Line::zeros(scratch), ..Desk::default() };
         rayon::in_place_scope(|scope| {
-            let _dismiss = Finally(|| mailboxes.iter().for_each(|mailbox| mailbox.0.dismissed.store(true, Relaxed)));
+            let _dismiss =
+                DropGuard::new((), |()| mailboxes.iter().for_each(|mailbox| mailbox.0.dismissed.store(true, Relaxed)));
             for Apart(mailbox) in &mailboxes {
                 scope.spawn(|_| mailbox.serve(&mut desk()));
             }
@@ -98,18 +100,21 @@ impl<'a> Team<'a> {
 
     /// Does `work` on every item. Where there are threads to spare, each item gets a smaller team of them.
     pub fn share<T: Send>(&mut self, items: impl ExactSizeIterator<Item = T>, work: impl Fn(T, &mut Team<'_>) + Sync) {
-        let (count, helpers) = (items.len(), self.helpers);
+        let count = items.len();
+        let helpers = self.helpers;
         let teams = count.min(helpers.len() + 1);
         if teams <= 1 {
             return items.for_each(|item| work(item, self));
         }
         let mut slots = ArrayVec::<_, { MOST_THREADS * ITEMS_A_THREAD }>::new();
         slots.extend(items.map(|item| Apart(Mutex::new(Some(item)))));
-        let (slots, size) = (&slots[..], (helpers.len() + 1) / teams);
+        let slots = &slots[..];
+        let size = (helpers.len() + 1) / teams;
         let task: Task<'_> = &move |number, desk| {
             let team = &mut Team { desk, helpers: &helpers[number * size..][..size - 1] };
             // Its own items from the front, and then the others' from the back.
-            let (first, end) = (number * count / teams, (number + 1) * count / teams);
+            let first = number * count / teams;
+            let end = (number + 1) * count / teams;
             let others = (0..first).rev().chain((end..count).rev()).filter(|_| number == 0 || count > teams);
             for index in (first..end).chain(others) {
                 if let Some(item) = slots[index].0.lock().ok().and_then(|mut slot| slot.take()) {
@@ -118,7 +123,7 @@ impl<'a> Team<'a> {
             }
         };
         let leaders = || (1..teams).map(|number| (number, &helpers[number * size - 1].0));
-        let _recall = Finally(|| leaders().for_each(|(_, mailbox)| mailbox.recall()));
+        let _recall = DropGuard::new((), |()| leaders().for_each(|(_, mailbox)| mailbox.recall()));
         for (number, mailbox) in leaders() {
             mailbox.number.store(number, Relaxed);
             mailbox.posted.store(ptr::from_ref(&task).cast_mut().cast(), Release);
@@ -138,7 +143,7 @@ impl Mailbox {
             // SAFETY: only `share` posts, and it posts a `Task`. That outlives this use, because `share` neither
             // returns nor unwinds before `recall` has taken the task back or seen it done.
             if let Some(task) = unsafe { self.take().cast::<Task<'_>>().as_ref() } {
-                let _report = Finally(|| self.done.store(true, Release));
+                let _report = DropGuard::new((), |()| self.done.store(true, Release));
                 task(self.number.load(Relaxed), desk);
             }
         }
@@ -162,15 +167,6 @@ fn wait_until(ready: impl Fn() -> bool) {
         } else {
             std::thread::yield_now();
         }
-    }
-}
-
-/// Runs when it goes out of scope, in a panic too.
-struct Finally<F: FnMut()>(F);
-
-impl<F: FnMut()> Drop for Finally<F> {
-    fn drop(&mut self) {
-        self.0();
     }
 }
 

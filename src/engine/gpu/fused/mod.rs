@@ -25,7 +25,8 @@ const MOST_SLICES: usize = 64;
 
 /// About how long a step takes. On an H100 large jobs reach a fifth of the peak rate, and small ones wait for memory.
 pub(super) fn cycles(setup: &Setup) -> usize {
-    let (rows, layers) = (setup.members * setup.batch, setup.network.layers().len());
+    let rows = setup.members * setup.batch;
+    let layers = setup.network.layers().len();
     let arithmetic = 5 * setup.network.training_products() * rows / PRODUCTS / PROCESSORS;
     let waiting = rows.div_ceil(4 * 2 * PROCESSORS) * layers * 2 * LATENCY;
     3 * DISPATCH + arithmetic.max(waiting)

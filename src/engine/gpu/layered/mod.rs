@@ -64,12 +64,14 @@ impl Outline {
     pub(super) fn for_prediction(network: &Network, members: usize, rows: usize, limits: Limits) -> Result<Self> {
         let layout_for = |rows: usize| Layout::new(network, members, rows, 1, false);
         let outline = |pass_rows: usize, limits: Limits| {
-            let (layout, limits) = (layout_for(pass_rows), Limits { matrices: None, ..limits });
+            let layout = layout_for(pass_rows);
+            let limits = Limits { matrices: None, ..limits };
             Self { tasks: Vec::new(), layout, limits, passes: 1, pass_rows, gradient_quads: 0 }.with_tasks()
         };
         // Rounding up lets parts of different sizes share their kernels.
         let fitting = |limits| most_rows(&layout_for(4), 0, limits).map(|most| rows.next_power_of_two().clamp(4, most));
-        let (pass_rows, roomy) = (fitting(limits)?, Limits { binding_bytes: i32::MAX as usize, ..limits });
+        let pass_rows = fitting(limits)?;
+        let roomy = Limits { binding_bytes: i32::MAX as usize, ..limits };
         // Tiles fix the order of sums. With those of a roomy GPU, the memory at hand changes no answer.
         let ideal = outline(fitting(roomy)?, roomy);
         let with_ideal_tiles = |rows: usize| {
@@ -82,7 +84,8 @@ impl Outline {
     }
 
     fn with_tasks(self) -> Self {
-        let (rows, layers) = (self.layout.rows / 4, self.layout.layers.iter().enumerate());
+        let rows = self.layout.rows / 4;
+        let layers = self.layout.layers.iter().enumerate();
         let forward = |(index, layer): (usize, &LayerLayout)| {
             self.task("layered/forward.wgsl", index, [rows, layer.out_quads, layer.in_quads + 1])
         };
@@ -127,7 +130,8 @@ impl Outline {
 
     pub(super) fn plan(self, constants: &Value) -> Plan {
         let Self { ref layout, passes, limits, .. } = self;
-        let (mixed, side) = (self.mixed(), limits.matrices.map(|matrices| matrices.side));
+        let mixed = self.mixed();
+        let side = limits.matrices.map(|matrices| matrices.side);
         let values = context! { passes, mixed, side, partials => self.partials(), ..common_values(layout, constants) };
         // These kernels loop, so a thread takes a few quads and no grid is too large.
         let groups_for = |quads: usize| quads.div_ceil(2 * THREADS).min(MOST_GROUPS);

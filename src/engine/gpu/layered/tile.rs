@@ -65,11 +65,13 @@ impl Product {
     }
 
     fn in_registers(self, sides: [(usize, usize); 2], limits: Limits) -> Option<Tile> {
-        let (quads, each) = (sides.map(|side| side.0), sides.map(|side| side.1));
+        let quads = sides.map(|side| side.0);
+        let each = sides.map(|side| side.1);
         let grid = quads[0] / each[0] * (quads[1] / each[1]);
         let tile = |(depth, copies): (usize, usize)| {
             let parts = (THREADS / grid).min(4 * depth);
-            let (rounds, sums) = (copies * 4 * depth * ((quads[0] + quads[1]) | 1), 4 * grid * parts);
+            let rounds = copies * 4 * depth * ((quads[0] + quads[1]) | 1);
+            let sums = 4 * grid * parts;
             let bytes = QUAD_BYTES * if parts > 1 { rounds.max(sums) } else { rounds };
             Tile { quads, each, depth, parts, slices: 1, copies, threads: grid * parts, bytes }
         };
@@ -107,7 +109,8 @@ impl Product {
     /// matches rounds of 64 x 64 x 32 and 128 x 128 x 16 in f32 and 128 x 128 x 64 in f16, as timed on an H100.
     pub fn cycles(self, tile: &Tile, mixed: bool) -> usize {
         let Tile { quads: [rows, columns], each, depth, parts, slices, threads, .. } = *tile;
-        let (products, fetched) = (64 * rows * columns * depth, 4 * depth * (rows + columns) * QUAD_BYTES);
+        let products = 64 * rows * columns * depth;
+        let fetched = 4 * depth * (rows + columns) * QUAD_BYTES;
         let round = if mixed {
             products / MATRIX_PRODUCTS + fetched / 2 / BYTES
         } else {

@@ -52,7 +52,8 @@ impl<'a> Derivatives<'a> {
 
     /// Nudges a node, and runs the layers after it.
     pub fn by_node(&self, layer: usize, unit: usize) -> Result<f64> {
-        let (values, later) = (&self.nodes[layer], &self.network.layers()[layer..]);
+        let values = &self.nodes[layer];
+        let later = &self.network.layers()[layer..];
         let Some(next) = later.first() else { return Ok(self.by_output(unit)) };
         let rest = Network::new(next.inputs, &later.iter().map(Layer::from).collect::<Vec<_>>())?;
         Ok(difference(values, unit, NUDGE, |values| {

@@ -61,7 +61,9 @@ impl Problem {
         }
 
         let numbers = |key| file.need::<OneOrMany<f64>>(key, "a list of numbers").map(OneOrMany::list);
-        let (input, target, edge_names) = (numbers("input")?, numbers("target")?, file.unname("weights"));
+        let input = numbers("input")?;
+        let target = numbers("target")?;
+        let edge_names = file.unname("weights");
         let weights: Vec<OneOrMany<Vec<f64>>> =
             file.need("weights", "a matrix for each layer, with a row for each neuron")?;
         let mut problem = Self::new(input, target, weights.into_iter().map(OneOrMany::list).collect());

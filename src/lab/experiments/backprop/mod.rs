@@ -29,10 +29,12 @@ use crate::train::Settings;
 const MAX_STEPS: usize = 100;
 
 pub fn run(mut request: Request) -> Result<Findings> {
-    let (options, problem) = (request.options, choose_problem(&mut request)?);
+    let options = request.options;
+    let problem = choose_problem(&mut request)?;
     let steps = request.choose("steps", options.steps, 2);
     within("steps", [steps as usize], MAX_STEPS)?;
-    let ((network, weights), schedule) = (problem.network()?, Rule::constant(problem.rate).schedule(None)?);
+    let (network, weights) = problem.network()?;
+    let schedule = Rule::constant(problem.rate).schedule(None)?;
     let settings = full_batch(network.clone(), problem.loss, schedule, problem.momentum, 1, steps);
     settings.setup.validate()?;
     let mut runner = request.start([Work::training(&settings.setup, steps)])?;
@@ -61,7 +63,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
     findings.fact("engine_error", engine_error, "the most that the trainer's last weights, in f32, are from these");
     findings.problem = options.problem.is_none().then(|| problem.to_json());
 
-    let (x, y) = (Scale::Log.axis("nudge h"), Scale::Log.axis("largest error in an edge's gradient"));
+    let x = Scale::Log.axis("nudge h");
+    let y = Scale::Log.axis("largest error in an edge's gradient");
     let mut figure = Figure::new("differences", "Rounding spoils small nudges, and curvature large ones", x, y);
     let errors = (-12..0).map(|power| 10_f64.powi(power)).map(|nudge| [nudge, of_loss.worst_edge(nudge)]);
     figure.add(Style::Joined, 0, "(L(w + h) − L(w − h)) / 2h", errors.collect());
@@ -119,7 +122,8 @@ fn edges_table(problem: &Problem, numbers: &[&Derivatives], descent: &[Vec<f64>]
         for neuron in 0..layer.outputs {
             for input in 0..layer.rows() {
                 let from = if input < layer.inputs { (input + 1).to_string() } else { "bias".into() };
-                let (edge, index) = (format!("{name}[{}][{from}]", neuron + 1), layer.index(input, neuron));
+                let edge = format!("{name}[{}][{from}]", neuron + 1);
+                let index = layer.index(input, neuron);
                 let row = table.push(json!({ "edge": edge, "weight": numbers[0].weights[index] }));
                 for number in numbers {
                     add_pair(row, number, number.gradients.edges[index], number.by_edge(index, NUDGE));
@@ -138,8 +142,8 @@ fn add_pair(row: &mut Map<String, Value>, number: &Derivatives, gradient: f64, d
 
 /// The weights and the loss after each step, in f64.
 fn descend(settings: &Settings, problem: &Problem, start: &[f64]) -> (Vec<Vec<f64>>, Vec<f64>) {
-    let (mut state, of) =
-        ([start.to_vec(), vec![0.0; start.len()], vec![0.0; start.len()]], Some((problem.loss, &problem.target[..])));
+    let mut state = [start.to_vec(), vec![0.0; start.len()], vec![0.0; start.len()]];
+    let of = Some((problem.loss, &problem.target[..]));
     let step = |step| {
         let gradient = Derivatives::new(&settings.setup.network, &state[0], &problem.input, of).gradients.edges;
         let control = Control::new(settings.setup.optimizer, 0, step, problem.rate);

@@ -69,7 +69,9 @@ impl Problem {
 
     /// The first way in which its parts do not fit together.
     pub fn misfit(&self) -> Option<String> {
-        let (layers, mut width, mut parameters) = (self.weights.len(), self.input.len(), 0);
+        let layers = self.weights.len();
+        let mut width = self.input.len();
+        let mut parameters = 0;
         if layers == 0 || width == 0 || self.weights.iter().any(Vec::is_empty) {
             return Some("needs an input, and at least one neuron in each of one or more layers".into());
         }
@@ -80,7 +82,8 @@ impl Problem {
         }
         for (layer, (neurons, biases)) in (1..).zip(self.weights.iter().zip(&self.biases)) {
             if let Some((neuron, row)) = (1..).zip(neurons).find(|(_, row)| row.len() != width) {
-                let (weights, inputs) = (count(row.len(), "weight"), count(width, "input"));
+                let weights = count(row.len(), "weight");
+                let inputs = count(width, "input");
                 return Some(format!("neuron {neuron} of layer {layer} has {weights}, and the layer has {inputs}"));
             }
             if ![0, neurons.len()].contains(&biases.len()) {
@@ -103,7 +106,8 @@ impl Problem {
 
     /// Checks that the loss means something for these targets.
     pub fn check_loss(&self) -> Result<()> {
-        let (loss, are_chances) = (self.loss, self.target.iter().all(|target| (0.0..=1.0).contains(target)));
+        let loss = self.loss;
+        let are_chances = self.target.iter().all(|target| (0.0..=1.0).contains(target));
         if loss == Loss::CrossEntropy {
             require!(
                 self.target.len() > 1,
@@ -118,7 +122,8 @@ impl Problem {
 
     /// The network, and its parameters in their flat order.
     pub fn network(&self) -> Result<(Network, Vec<f64>)> {
-        let (mut layers, mut matrices) = (Vec::new(), self.weights.clone());
+        let mut layers = Vec::new();
+        let mut matrices = self.weights.clone();
         for ((neurons, biases), &activation) in matrices.iter_mut().zip(&self.biases).zip(&self.activations) {
             layers.push(Layer { outputs: neurons.len(), activation, bias: !biases.is_empty() });
             neurons.iter_mut().zip(biases).for_each(|(neuron, &bias)| neuron.push(bias));

@@ -19,7 +19,8 @@ use crate::plot::Path;
 use crate::plot::{Figure, Scale, Series, Style};
 
 pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
-    let (options, trial) = (request.options, request.long_trial(RUNS, STEPS)?);
+    let options = request.options;
+    let trial = request.long_trial(RUNS, STEPS)?;
     let variants = Variant::all(&mut request, loss, &[Rule::inverse(1.0)])?;
     let variance = request.choose("noise", options.noise, 0.25);
     let epsilon = request.choose("epsilon", options.epsilon, 0.5);
@@ -31,7 +32,8 @@ pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
     let descent = |variant: &Variant| Descent { steps: trial.steps + 1, ..trial.descent(variant.schedule, variance) };
     let mut runner = request.start(variants.iter().map(|variant| descent(variant).work(&variant.oracle(samples))))?;
 
-    let (start, least_mae) = (Modes::new(&best), normal_mean_size(variance));
+    let start = Modes::new(&best);
+    let least_mae = normal_mean_size(variance);
     runner.findings.fact("start_mse", start.excess() + variance, "the mean square error at w = 0");
     runner.findings.fact("least_mae", least_mae, "the mean absolute error at w*, where the mean square is the noise");
     let mut checkpoints = Table::new(
@@ -53,7 +55,8 @@ pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
     let mut histograms = Vec::new();
 
     for (colour, variant @ Variant { name, .. }) in variants.iter().enumerate() {
-        let (oracle, descent) = (variant.oracle(samples), descent(variant));
+        let oracle = variant.oracle(samples);
+        let descent = descent(variant);
         let error = |ending: Ending| ending.note(Filter::ERROR);
         let Outcome { curves: [excess], ends: [errors, near, peaks], .. } = runner.descend(
             name,
@@ -63,7 +66,8 @@ pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
             [&error, &|ending| (error(ending).abs() < epsilon).into(), &|ending| ending.note(Filter::PEAK)],
         )?;
         let predicted = descent.rates().scan(start.clone(), |modes, rate| Some(modes.step(variant, rate, variance)));
-        let (predicted, medians) = (Path::of_steps(&trial.marks, predicted), excess.path(Tally::median));
+        let predicted = Path::of_steps(&trial.marks, predicted);
+        let medians = excess.path(Tally::median);
         let mse = medians.map(|excess| excess + variance);
         for &k in &trial.checkpoints {
             checkpoints.push(json!({
@@ -89,7 +93,8 @@ pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
         errors_figure.add(Style::Thin, colour, format!("{name}: mean absolute"), mae);
         let path = runner.paths(&oracle, &first_runs(&descent, 1), Filter::ERROR)?.remove(0);
         run_figure.add(Style::Thin, colour, name, path);
-        let (x, y) = (Scale::Linear.axis("e = w·x − y"), Scale::Linear.axis("density"));
+        let x = Scale::Linear.axis("e = w·x − y");
+        let y = Scale::Linear.axis("density");
         let title = title(loss, "the last error, on a fresh sample");
         let histogram = histograms.push_mut(Figure::new(&numbered("histogram", colour), title, x, y));
         histogram.add(Style::Bars, colour, name, errors.histogram(Scale::Linear));

@@ -24,7 +24,9 @@ use crate::{Error, Observer, Result};
 pub fn run(mut request: Request, loss: Loss, source: &dyn DataSet) -> Result<Findings> {
     let options = request.options;
     let table = Encoded::new(source, &options.data, request.observer)?;
-    let (rows, samples, spread) = (&table.rows, Samples::Table(&table.rows), table.target.scale.spread);
+    let rows = &table.rows;
+    let samples = Samples::Table(&table.rows);
+    let spread = table.target.scale.spread;
     let steps = request.choose("steps", options.steps, rows.count as u64);
     let trial = Trial { runs: 1, steps, seed: 0, checkpoints: request.checkpoints(steps)?, marks: vec![steps] };
     // 1/k stalls where inputs are correlated, as a table's mostly are.
@@ -39,7 +41,8 @@ pub fn run(mut request: Request, loss: Loss, source: &dyn DataSet) -> Result<Fin
         let weights = [weights, &[-1.0]].concat();
         (0..steps as usize).map(|step| spread * dot(row(step), &weights)).collect()
     };
-    let (hindsight_errors, guess_errors) = (errors_of(&hindsight), errors_of(&vec![0.0; hindsight.len()]));
+    let hindsight_errors = errors_of(&hindsight);
+    let guess_errors = errors_of(&vec![0.0; hindsight.len()]);
 
     if steps > rows.count as u64 {
         runner.note(&format!(
@@ -64,10 +67,13 @@ pub fn run(mut request: Request, loss: Loss, source: &dyn DataSet) -> Result<Fin
             row.insert(name.into(), json!(weight));
         }
     };
-    let (target, windows) = (printable(&table.target.name), log_marks(steps, 6));
-    let (x, y) = (steps_axis(Scale::Log), Scale::Log.axis(format!("RMSE of {target}")));
+    let target = printable(&table.target.name);
+    let windows = log_marks(steps, 6);
+    let x = steps_axis(Scale::Log);
+    let y = Scale::Log.axis(format!("RMSE of {target}"));
     let mut errors_figure = Figure::new("errors", title(loss, "the error before each update"), x, y);
-    let (x, y) = (steps_axis(Scale::Linear), Scale::Linear.axis(format!("prediction − {target}")));
+    let x = steps_axis(Scale::Linear);
+    let y = Scale::Linear.axis(format!("prediction − {target}"));
     let mut run_figure = Figure::new("run", title(loss, "the errors along the table"), x, y);
     let rmse = |errors: &[f64], steps: Range<usize>| root_mean_square(errors[steps].iter().copied());
     let curve = |errors: &[f64]| between(&windows).map(|steps| [steps.end as f64, rmse(errors, steps)]).collect();
@@ -115,7 +121,8 @@ impl Encoded {
             &Choices { task: choices.task.or(Some(Task::Regression)), form: Some(Form::Table), ..choices.clone() };
         let mut study = Study::new(source.training(&choices.hints())?, choices, observer)?;
         study.trainable()?;
-        let (path, rows) = (study.schema.source.clone(), study.schema.rows);
+        let path = study.schema.source.clone();
+        let rows = study.schema.rows;
         if rows > MAX_STEPS {
             let problem = format!("has {}, and the limit is {}", count(rows, "row"), thousands(MAX_STEPS));
             return Err(Error::file(&path, problem, "Use its first rows."));
@@ -133,7 +140,8 @@ impl Encoded {
         }
         let mut values = crate::memory::matrix::<f32>(&path, rows, inputs.width + 2)?;
         for (row, values) in values.chunks_mut(inputs.width + 2).enumerate() {
-            let ((cells, rest), mut target) = (values.split_at_mut(inputs.width), [0.0]);
+            let (cells, rest) = values.split_at_mut(inputs.width);
+            let mut target = [0.0];
             inputs.read(row as u32, 0, cells);
             answers.read(row, 0.0, &mut target);
             rest.copy_from_slice(&[1.0, target[0] as f32]);

@@ -78,7 +78,8 @@ impl Instance {
         table.drop_empty_ends();
         let columns = columns(&table, choices, observer)?;
         let refuse = |problem: String, remedy| Err(Error::file(&table.source, problem, remedy));
-        let (pieces, dimension) = (table.rows(), columns.len().saturating_sub(1));
+        let pieces = table.rows();
+        let dimension = columns.len().saturating_sub(1);
         if dimension == 0 {
             return refuse("has no coefficients".into(), "Give a row for each piece: a_1, ..., a_n and then b.");
         }
@@ -113,7 +114,8 @@ fn columns(table: &Table, choices: &Choices, observer: &mut dyn Observer) -> Res
         *choices == Choices { targets, ignored, used, ..Choices::default() } && choices.targets.len() <= 1,
         "of the flags for columns and pictures, subgradient takes --ignore, --use, and one --target for b"
     );
-    let (target, ignored) = (table.find(TARGET, &choices.targets)?, table.find(IGNORE, &choices.ignored)?);
+    let target = table.find(TARGET, &choices.targets)?;
+    let ignored = table.find(IGNORE, &choices.ignored)?;
     let columns: Vec<usize> = (0..table.columns.len()).filter(|column| !ignored.contains(column)).collect();
     // NumPy begins a header with "# ".
     let name = |column: usize| table.columns[column].name.trim_start_matches(['#', ' ']).to_lowercase();
@@ -125,8 +127,8 @@ fn columns(table: &Table, choices: &Choices, observer: &mut dyn Observer) -> Res
     // Under the header a, b, c the names settle nothing.
     let named_b = named("b").filter(|_| named("a").and(named("c")).is_none());
     let Some(b) = target.first().copied().or(named_b).or(columns.last().copied()) else { return Ok(columns) };
-    let (by_name, used) =
-        (named_b.is_some() && columns.iter().any(|&column| is_a(column)), table.find(USE, &choices.used)?);
+    let by_name = named_b.is_some() && columns.iter().any(|&column| is_a(column));
+    let used = table.find(USE, &choices.used)?;
     let is_coefficient =
         |&column: &usize| used.contains(&column) || if by_name { is_a(column) } else { !is_index(table, column) };
     let (mut kept, left_out): (Vec<usize>, Vec<usize>) =

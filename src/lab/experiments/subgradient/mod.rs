@@ -18,7 +18,8 @@ use crate::plot::Path;
 use crate::plot::{Figure, Scale, Style};
 
 pub fn run(mut request: Request) -> Result<Findings> {
-    let (options, trial) = (request.options, request.long_trial(100, STEPS)?);
+    let options = request.options;
+    let trial = request.long_trial(100, STEPS)?;
     let variance = request.choose("noise", options.noise, 0.05);
     let epsilon = request.choose("epsilon", options.epsilon, 0.1);
     let instance = Instance::new(&mut request, trial.seed)?;
@@ -71,9 +72,11 @@ pub fn run(mut request: Request) -> Result<Findings> {
             (*sum, *squares) = (*sum + rate, *squares + rate * rate);
             Some((r_squared + g_squared * *squares) / (2.0 * *sum))
         });
-        let (least_means, bounds) = (Path::of_steps(&trial.marks, least_means), Path::of_steps(&trial.marks, bounds));
+        let least_means = Path::of_steps(&trial.marks, least_means);
+        let bounds = Path::of_steps(&trial.marks, bounds);
 
-        let (x, y) = (Scale::Log.axis("gap"), Scale::Linear.axis("share of runs per decade"));
+        let x = Scale::Log.axis("gap");
+        let y = Scale::Linear.axis("share of runs per decade");
         let mut histogram = Figure::new(
             &numbered("histogram", colour),
             format!("Noisy subgradients: the gaps with the rule {rule}"),
@@ -81,7 +84,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
             y,
         );
         for (index, &k) in trial.checkpoints.iter().enumerate() {
-            let (gaps, bound) = (gaps.at(k), bounds.at(k));
+            let gaps = gaps.at(k);
+            let bound = bounds.at(k);
             checkpoints.push(json!({
                 "rule": rule,
                 "k": k,

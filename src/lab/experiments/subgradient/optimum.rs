@@ -40,10 +40,11 @@ pub fn solve(Instance { source, slopes, offsets }: &Instance) -> Result<Optimum>
     };
     // The solver's tolerances are absolute, so it gets values of about 1.
     let units = DVector::from_iterator(slopes.ncols(), slopes.column_iter().map(|column| size(column.iter(), 0.5)));
-    let (top, scaled) =
-        (offsets.max(), DMatrix::from_fn(slopes.nrows(), slopes.ncols(), |i, j| slopes[(i, j)] / units[j]));
+    let top = offsets.max();
+    let scaled = DMatrix::from_fn(slopes.nrows(), slopes.ncols(), |i, j| slopes[(i, j)] / units[j]);
     let lowered = offsets.add_scalar(-top);
-    let (mut point, mut height_unit) = (DVector::zeros(slopes.ncols()), size(lowered.iter(), 0.5));
+    let mut point = DVector::zeros(slopes.ncols());
+    let mut height_unit = size(lowered.iter(), 0.5);
     let least_depth = size(lowered.iter(), 0.0);
     for _ in 0..ROUNDS {
         let heights = &scaled * &point + &lowered;
@@ -52,7 +53,8 @@ pub fn solve(Instance { source, slopes, offsets }: &Instance) -> Result<Optimum>
         point += shift * height_unit;
 
         let upper = (&scaled * &point + &lowered).max();
-        let (duality_gap, slope_sizes) = ((upper - lowered.dot(&weights)).abs(), scaled.abs().tr_mul(&weights));
+        let duality_gap = (upper - lowered.dot(&weights)).abs();
+        let slope_sizes = scaled.abs().tr_mul(&weights);
         // Only the pieces that have a weight set the tolerance, however far off the others are.
         let terms = slope_sizes.dot(&point.abs()) + lowered.abs().dot(&weights) + least_depth;
         let imbalance = scaled.tr_mul(&weights).component_div(&slope_sizes.add_scalar(0.01)).amax();

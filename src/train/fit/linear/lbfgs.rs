@@ -34,9 +34,12 @@ pub fn minimize(
     precondition: impl Fn(&Vector) -> Vector,
 ) -> Result<bool> {
     // Each step, and the change of the gradient over it.
-    let (mut history, mut scale, mut evaluations) = (VecDeque::<(Vector, Vector)>::new(), 1.0, 0);
+    let mut history = VecDeque::<(Vector, Vector)>::new();
+    let mut scale = 1.0;
+    let mut evaluations = 0;
     while evaluations < most {
-        let (mut direction, mut alphas) = (-&at.gradient, Vec::new());
+        let mut direction = -&at.gradient;
+        let mut alphas = Vec::new();
         for (step, change) in history.iter().rev() {
             alphas.push(step.dot(&direction) / step.dot(change));
             direction.axpy(-alphas[alphas.len() - 1], change, 1.0);
@@ -64,7 +67,8 @@ pub fn minimize(
             // The least point of the parabola through what is known. `max` replaces a NaN.
             length *= (0.5 * length * promise / (next.value - at.value + length * promise)).clamp(0.01, 0.5).max(0.01);
         };
-        let (step, change) = (&next.point - &at.point, &next.gradient - &at.gradient);
+        let step = &next.point - &at.point;
+        let change = &next.gradient - &at.gradient;
         if step.dot(&change) > 0.0 {
             scale = step.dot(&change) / change.dot(&precondition(&change));
             history.drain(..(history.len() + 1).saturating_sub(MEMORY));

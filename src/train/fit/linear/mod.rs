@@ -48,7 +48,9 @@ pub fn solve(
     budget: f64,
     observer: &dyn Observer,
 ) -> Result<Fitted> {
-    let (inputs, outputs, members) = (&data.examples.inputs, settings.setup.network.outputs(), data.pools.rows.len());
+    let inputs = &data.examples.inputs;
+    let outputs = settings.setup.network.outputs();
+    let members = data.pools.rows.len();
     let lines = (members * outputs).div_ceil(LANES);
     let weights = (inputs.width + 1) * lines * LANES;
     if weights > MOST_WEIGHTS {
@@ -115,7 +117,8 @@ impl<'a> Solver<'a> {
     fn new(data: &Prepared, rows: &'a SparseRows, loss: Loss, most_passes: usize) -> Self {
         let objective = Objective::new(data, rows, loss);
         let at = evaluate(&objective, Vector::zeros((rows.width + 1) * objective.lanes()));
-        let (members, outputs) = (data.pools.rows.len(), data.encoder.outputs.width());
+        let members = data.pools.rows.len();
+        let outputs = data.encoder.outputs.width();
         Self { rows, moments: rows.moments(), objective, loss, members, outputs, at, passes: 1, most_passes }
     }
 
@@ -130,7 +133,8 @@ impl<'a> Solver<'a> {
 
     /// Returns whether it converged. Unless it `is_last`, it leaves most of the budget to the penalties to come.
     fn solve(&mut self, penalty: f64, is_last: bool, observer: &dyn Observer) -> Result<bool> {
-        let (width, lanes) = (self.rows.width, self.objective.lanes());
+        let width = self.rows.width;
+        let lanes = self.objective.lanes();
         let add_penalty = |at: &mut Iterate, penalty: f64| {
             let weights = at.point.rows(0, width * lanes);
             at.value += 0.5 * penalty * weights.norm_squared();
@@ -141,7 +145,8 @@ impl<'a> Solver<'a> {
         // Collinear inputs leave directions in which only rounding has a gradient.
         let ridge = variances.map(|variance| penalty + 1e-5 * curvature * variance);
         let inverse = covariance.as_ref().and_then(|own| (own * curvature + DMatrix::from_diagonal(&ridge)).cholesky());
-        let (inverse, diagonal) = (inverse.map(|factor| factor.inverse()), variances * curvature + ridge);
+        let inverse = inverse.map(|factor| factor.inverse());
+        let diagonal = variances * curvature + ridge;
         // The Hessian of least squares, with the bias eliminated by centring.
         let precondition = |gradient: &Vector| {
             let gradient = DMatrixView::from_slice(gradient.as_slice(), lanes, width + 1);
@@ -187,10 +192,12 @@ impl<'a> Solver<'a> {
         };
         let (weights, survivors): (Vec<Vec<f32>>, Vec<usize>) = (0..self.members).map(|own| (member(own), own)).unzip();
         if !self.at.value.is_finite() || !weights.iter().flatten().all(|weight| weight.is_finite()) {
-            let (symptom, remedy) = ("the inputs overflow a linear model".into(), "Correct the wildest values.".into());
+            let symptom = "the inputs overflow a linear model".into();
+            let remedy = "Correct the wildest values.".into();
             return Err(Error::Diverged { step: self.passes as u64, symptom, remedy });
         }
-        let (mut logits, mut validated) = (vec![Vec::new(); self.members], None);
+        let mut logits = vec![Vec::new(); self.members];
+        let mut validated = None;
         if !data.folds.is_empty() {
             let inputs = data.validation.as_ref().map_or(&data.examples.inputs, |(inputs, _)| inputs);
             let members: Vec<&[f32]> = weights.iter().map(Vec::as_slice).collect();
@@ -198,7 +205,8 @@ impl<'a> Solver<'a> {
             logits = cpu::predict(&settings.setup.network, &members, inputs, &folds)?;
             validated = Validated::new(settings, data, &survivors, &logits);
         }
-        let (step, training) = (self.passes as u64, Some(self.at.value / self.members as f64));
+        let step = self.passes as u64;
+        let training = Some(self.at.value / self.members as f64);
         let check = Check { step, epoch: step as f64, training, validation: validated.as_ref().map(|own| own.loss) };
         Ok(Fitted {
             device: Device::Cpu.to_string(),

@@ -30,9 +30,11 @@ pub struct Objective<'a> {
 impl<'a> Objective<'a> {
     /// Each member has the rows of its pool, whose weights add up to 1.
     pub fn new(data: &Prepared, rows: &'a SparseRows, loss: Loss) -> Self {
-        let (members, outputs) = (data.pools.rows.len(), data.encoder.outputs.width());
+        let members = data.pools.rows.len();
+        let outputs = data.encoder.outputs.width();
         let blocks = rows.numbers.len().div_ceil(LANES);
-        let (mut targets, mut own) = (Line::zeros(blocks * outputs), vec![0.0; outputs]);
+        let mut targets = Line::zeros(blocks * outputs);
+        let mut own = vec![0.0; outputs];
         for (place, &row) in rows.numbers.iter().enumerate() {
             data.answers.read(row as usize, 0.0, &mut own);
             for (line, &target) in targets[place / LANES * outputs..].iter_mut().zip(&own) {
@@ -64,11 +66,12 @@ impl<'a> Objective<'a> {
         let blocks = self.rows.numbers.len().div_ceil(LANES);
         let shares = (self.rows.values() / (8 * self.rows.width)).min(blocks / 32).clamp(1, MOST_SHARES);
         let share = |share: usize| {
-            let (own, mut gradient) =
-                (share * blocks / shares..(share + 1) * blocks / shares, Line::zeros(lines.len()));
+            let own = share * blocks / shares..(share + 1) * blocks / shares;
+            let mut gradient = Line::zeros(lines.len());
             (vectorized!(Level::new(), simd => self.accumulate(simd, own.clone(), &lines, &mut gradient)), gradient)
         };
-        let (mut loss, mut gradient) = (0.0, vec![0.0; weights.len()]);
+        let mut loss = 0.0;
+        let mut gradient = vec![0.0; weights.len()];
         for (own_loss, own) in (0..shares).into_par_iter().map(share).collect::<Vec<_>>() {
             loss += own_loss;
             gradient
@@ -82,15 +85,19 @@ impl<'a> Objective<'a> {
     /// Adds the gradient of some blocks, and returns their loss.
     #[inline(always)]
     fn accumulate<S: Simd>(&self, simd: S, blocks: Range<usize>, weights: &[Line], gradient: &mut [Line]) -> f64 {
-        let (pitch, zero, mut total) = (self.lanes() / LANES, f32x16::splat(simd, 0.0), 0.0);
+        let pitch = self.lanes() / LANES;
+        let zero = f32x16::splat(simd, 0.0);
+        let mut total = 0.0;
         // A block's logits, which become their gradients: row by row, and with a row in each lane.
-        let (mut by_row, mut by_output) = (Line::zeros(LANES * pitch), Line::zeros(LANES * pitch));
+        let mut by_row = Line::zeros(LANES * pitch);
+        let mut by_output = Line::zeros(LANES * pitch);
         for block in blocks {
             let places = block * LANES..self.rows.numbers.len().min((block + 1) * LANES);
             for (place, logits) in places.clone().zip(by_row.chunks_mut(pitch)) {
                 for (line, logits) in logits.iter_mut().enumerate() {
                     // Two sums hide the latency of one.
-                    let (mut sums, (pairs, rest)) = ([zero; 2], self.rows.row(place).as_chunks::<2>());
+                    let mut sums = [zero; 2];
+                    let (pairs, rest) = self.rows.row(place).as_chunks::<2>();
                     for pair in pairs {
                         for (sum, &(input, value)) in sums.iter_mut().zip(pair) {
                             *sum = weights[input as usize * pitch + line]

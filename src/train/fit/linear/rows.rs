@@ -36,19 +36,21 @@ pub struct Moments {
 impl SparseRows {
     /// Takes a sample of the `rows`, if they are more than the `most_rows` of their mean number of entries.
     pub fn new(inputs: &Inputs, rows: &[u32], most_rows: impl Fn(f64) -> f64) -> Self {
-        let (width, sampled) = (inputs.width, Vec::from_iter(sample(rows, SAMPLE_ROWS).map(|&row| inputs.row(row))));
+        let width = inputs.width;
+        let sampled = Vec::from_iter(sample(rows, SAMPLE_ROWS).map(|&row| inputs.row(row)));
         let median = |input: usize| {
             let mut values: Vec<f32> = sampled.iter().map(|row| row[input]).collect();
             *values.select_nth_unstable_by(sampled.len() / 2, f32::total_cmp).1
         };
-        let medians: Vec<f32> = (0..width).map(median).collect();
+        let medians: Vec<f32> = Vec::from_fn(width, median);
         let others = sampled.iter().flat_map(|row| row.iter().zip(&medians)).filter(|(value, median)| value != median);
         let most = most_rows(1.0 + others.count() as f64 / sampled.len() as f64);
         // An even stride could fall in with an order of the rows.
         let is_taken = |row: &u32| f64::from(noise::bits(0, *row)) <= most / rows.len() as f64 * f64::from(u32::MAX);
         let numbers: Vec<u32> = rows.iter().copied().filter(is_taken).collect();
         let share = |rows: &[u32]| {
-            let (mut entries, mut cells) = (Vec::new(), vec![0.0; width]);
+            let mut entries = Vec::new();
+            let mut cells = vec![0.0; width];
             for &row in rows {
                 inputs.gather(&[row], &mut cells);
                 let own = (0..).zip(cells.iter().zip(&medians)).filter(|(_, (value, median))| value != median);
@@ -73,7 +75,8 @@ impl SparseRows {
     }
 
     pub fn moments(&self) -> Moments {
-        let (width, rows) = (self.width, self.numbers.len());
+        let width = self.width;
+        let rows = self.numbers.len();
         let [mut means, mut squares] = [(); 2].map(|()| DVector::zeros(width));
         for &(input, value) in self.entries.iter().filter(|entry| (entry.0 as usize) < width) {
             means[input as usize] += f64::from(value) / rows as f64;

@@ -1,0 +1,38 @@
+//! Made-up rows and weights, for the audit and the gradient check. Each is a pure function of a key.
+
+use super::gpu::Storage;
+use crate::network::{Network, noise};
+use crate::rows::{Examples, Inputs, Targets, Values};
+
+/// Floats are uniform in -1..1, and bytes stand for 0..1.
+pub fn examples(network: &Network, storage: Storage, rows: usize, key: u32) -> Examples {
+    let width = network.inputs();
+    let outputs = network.outputs();
+    let inputs = draws(key, 0, rows * width);
+    let values = match storage.byte_scale {
+        Some(scale) => {
+            let most = scale.recip().clamp(1.0, 255.0);
+            Values::Bytes { bytes: inputs.map(|draw| (draw * most + 0.5) as u8).collect(), scale }
+        }
+        None => Values::Floats(inputs.map(|draw| 2.0 * draw - 1.0).collect()),
+    };
+    let targets = match storage.classes {
+        true => Targets::Classes(draws(key, 1, rows).map(|draw| (draw * outputs as f32) as u32).collect()),
+        false => Targets::Numbers(draws(key, 1, rows * outputs).collect()),
+    };
+    Examples { inputs: Inputs { width, values }, targets }
+}
+
+/// They keep a signal's size. No bias is zero, where a kernel that ignored it would pass.
+pub fn weights(network: &Network, member: usize, key: u32) -> Vec<f32> {
+    let mut weights: Vec<f32> = draws(key, 2 + member as u32, network.parameters()).collect();
+    for layer in network.layers() {
+        let reach = (3.0 / layer.rows() as f32).sqrt();
+        weights[layer.range()].iter_mut().for_each(|draw| *draw = reach * (2.0 * *draw - 1.0));
+    }
+    weights
+}
+
+fn draws(key: u32, stream: u32, count: usize) -> impl Iterator<Item = f32> {
+    (0..count as u32).map(move |index| noise::uniform(noise::bits(key, stream), index))
+}
