@@ -38,7 +38,7 @@ class Case:
         random = np.random.default_rng(0)
         X = random.standard_normal((self.rows, self.width))
         if self.kind == "pixels":
-            # Ink in the middle of each picture, as in handwriting.
+            # Ink in the middle of each image, as in handwriting.
             side = np.hanning(round(self.width**0.5))
             middle = np.outer(side, side).ravel()
             X = np.round(255 * (X + 1.2 * middle - 1).clip(0, 1) * (middle > 0.1)) / 255

@@ -12,9 +12,9 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use perc::internals::bench::Workload;
 use perc::internals::engine::gpu::{GpuEngine, Outline, Plan, Storage, Task, Tiling};
-use perc::internals::engine::{DeviceChoice, Engine, Job, Member, Pick, Precision, State, Steps};
+use perc::internals::engine::{DeviceChoice, Engine, Job, Member, Precision, State, Steps, WeightedSample};
 use perc::internals::gpu::Gpu;
-use perc::internals::network::{Control, Init};
+use perc::internals::network::{Init, StepParameters};
 
 const CALLS: usize = 4;
 const STEPS: usize = 400;
@@ -91,11 +91,11 @@ fn time(gpu: &Arc<Gpu>, job: &Job, plan: Plan) -> Result<f64> {
     let setup = &job.setup;
     let rows = job.examples.inputs.rows();
     let count = (STEPS * 256 / (setup.members * setup.batch).max(256)).max(1);
-    let steps = Steps::new(setup, count, |step, member, picks| {
-        let weight = (picks.len() as f32).recip();
-        let scattered = ((member * count + step) * picks.len()..).map(|draw| (draw * 7919 % rows) as u32);
-        picks.iter_mut().zip(scattered).for_each(|(pick, row)| *pick = Pick { row, weight });
-        Control::new(setup.optimizer, member as u64, step as u64, 1e-3)
+    let steps = Steps::new(setup, count, |step, member, samples| {
+        let weight = (samples.len() as f32).recip();
+        let scattered = ((member * count + step) * samples.len()..).map(|draw| (draw * 7919 % rows) as u32);
+        samples.iter_mut().zip(scattered).for_each(|(sample, row)| *sample = WeightedSample { row, weight });
+        StepParameters::new(setup.optimizer, member as u64, step as u64, 1e-3)
     });
     // SAFETY: every plan here is made for its job, from tilings that the planner has found to fit.
     let mut engine = unsafe { GpuEngine::with_trusted_plan(gpu.clone(), job.clone(), plan) }?;

@@ -10,7 +10,7 @@
 //!
 //! let mut predictor = trained.model.predictor();
 //! if let Prediction::Class { name, chances, .. } = predictor.predict(&[0_u8; 64])? {
-//!     println!("a blank picture is most like a {name}: {chances:.2?}");
+//!     println!("a blank image is most like a {name}: {chances:.2?}");
 //! }
 //! # Ok::<(), perc::Error>(())
 //! ```

@@ -6,7 +6,7 @@ use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::network::{Network, one_hot};
+use crate::network::{Architecture, one_hot};
 use crate::{Result, packed};
 
 /// Encoded rows of one width.
@@ -19,7 +19,7 @@ pub struct Inputs {
 /// The cells of [`Inputs`], row after row.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Values {
-    /// Each stands for `byte * scale`. Pictures stay this small on the device too.
+    /// Each stands for `byte * scale`. Images stay this small on the device too.
     Bytes {
         #[serde(with = "packed::long")]
         bytes: Vec<u8>,
@@ -99,7 +99,7 @@ impl Inputs {
     }
 
     /// Checks that these rows exist, and are as wide as the network's input.
-    pub(crate) fn validate(&self, network: &Network, rows: impl Iterator<Item = u32>) -> Result<()> {
+    pub(crate) fn validate(&self, network: &Architecture, rows: impl Iterator<Item = u32>) -> Result<()> {
         self.validate_rows(network.inputs(), rows)
     }
 
@@ -151,7 +151,7 @@ pub struct Examples {
 }
 
 impl Examples {
-    pub(crate) fn validate(&self, network: &Network) -> Result<()> {
+    pub(crate) fn validate(&self, network: &Architecture) -> Result<()> {
         self.inputs.validate(network, [0].into_iter())?;
         let rows = self.inputs.rows();
         let outputs = network.outputs();

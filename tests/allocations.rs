@@ -69,7 +69,7 @@ fn predicting_a_row_allocates_nothing() {
     let columns = [Column::Numbers(&numbers), Column::Texts(&towns), Column::Texts(&truths), Column::Dates(&days)];
     let table = Data::table(&columns).unwrap().with_classes(&["a", "b"], &labels).unwrap();
     let options = Options { single: true, bins: Some(4), members: Some(2), steps: Some(5), ..Options::default() };
-    let [table, pictures] =
+    let [table, images] =
         [(table, options.clone()), (Data::open("digits").unwrap(), Options { bins: None, ..options })].map(
             |(data, options)| {
                 Model::from_bytes(&perc::train(&data, &options, &mut ()).unwrap().model.to_bytes()).unwrap()
@@ -81,8 +81,8 @@ fn predicting_a_row_allocates_nothing() {
         [1e300.into(), 1e-300.into(), "maybe".into(), "never".into()],
         [Value::Missing, "Paris".into(), "NA".into(), f64::NAN.into()],
     ];
-    let (mut table, mut pictures, before) = (table.predictor(), pictures.predictor(), OWN_ALLOCATIONS.get());
-    assert!(rows.iter().all(|row| table.predict(row).is_ok()) && pictures.predict(&[3_u8; 64]).is_ok());
+    let (mut table, mut images, before) = (table.predictor(), images.predictor(), OWN_ALLOCATIONS.get());
+    assert!(rows.iter().all(|row| table.predict(row).is_ok()) && images.predict(&[3_u8; 64]).is_ok());
     assert_eq!(OWN_ALLOCATIONS.get(), before);
 }
 

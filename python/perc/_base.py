@@ -44,7 +44,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
     verbose : Whether to print progress.
     members : How many networks train at once, and are averaged.
     bins : About how many ramps each number of a table gets.
-    dropout : The chance that a hidden unit is dropped.
+    dropout : The probability that a hidden unit is dropped.
     weight_decay : As in AdamW.
     categorical, ignore, use : Columns to read as names, to leave out, and to keep though they look like identifiers.
     allow_drift : False makes it an error if a column is far more often missing or unseen than in training.
@@ -114,7 +114,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
         return self
 
     def _answers(self, X: Any) -> NDArray[np.float64]:
-        """Each class's chance, or each target's value."""
+        """Each class's probability, or each target's value."""
         if not hasattr(self, "_model"):
             check_is_fitted(self)
         flags = {"device": self.device, "allow-drift": self.allow_drift}

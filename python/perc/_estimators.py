@@ -54,9 +54,9 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
         return self.classes_[likeliest]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Each row's chance of each of `classes_`."""
-        chances = self._answers(X)
-        return chances if self._order is None else chances[:, self._order]
+        """Each row's probability of each of `classes_`."""
+        probabilities = self._answers(X)
+        return probabilities if self._order is None else probabilities[:, self._order]
 
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
         """The logarithms of those."""

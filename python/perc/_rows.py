@@ -32,7 +32,7 @@ Series = NDArray[np.float64] | tuple[list[str], NDArray[np.uint32]] | Times
 @dataclass(slots=True)
 class Rows:
     values: NDArray[Any] | list[Series] | str | PathLike[str]
-    # The numbers of rows and of columns. A file's are not known, and pictures have no columns.
+    # The numbers of rows and of columns. A file's are not known, and images have no columns.
     count: int | None = None
     width: int | None = None
     names: list[str] | None = None

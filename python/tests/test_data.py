@@ -130,7 +130,7 @@ def test_pixels_on_either_scale(shape, top):
     y = pixels.reshape(200, -1)[:, :3].argmax(axis=1)
     want = quick().fit(pixels.astype(np.uint8), y).predict_proba(pixels)
     model = quick().fit(pixels * (top / 255), y)
-    assert "200 pictures of 8 x 8" in model.summary_
+    assert "200 images of 8 x 8" in model.summary_
     np.testing.assert_allclose(model.predict_proba(pixels * (top / 255)), want, atol=1e-5)
     with pytest.warns(DataWarning, match="converted between"):
         np.testing.assert_allclose(model.predict_proba(pixels / top), want, atol=1e-5)
@@ -157,6 +157,8 @@ def test_an_array_follows_a_file_whose_target_came_first(blobs, command):
         ({"learning_rate_init": -1}, "`learning_rate_init` must be from"),
         ({"max_iter": 2.5}, "'2.5' for '`max_iter`'"),
         ({"options": {"distrot": 1}}, "distrot"),
+        ({"options": {"warmup": 0.1}, "learning_rate": "constant"}, r"`options\['warmup'\]` needs `learning_rate='linear'`"),
+        ({"ignore": "--rate"}, 'no column "--rate" for `ignore`'),
         ({"categorical": [9]}, "no column 9"),
         ({"solver": "sgd", "learning_rate_init": 1e9}, "Try `learning_rate_init=0.0"),
         ({"options": {"target": 0}}, "come with their targets"),
@@ -194,7 +196,7 @@ def test_advice_counts_columns_from_zero(blobs):
 
 
 @pytest.mark.parametrize("convert", [np.asarray, lambda X: pd.DataFrame(X).add_prefix("x")])
-def test_a_count_among_ticks_is_no_picture(convert):
+def test_a_count_among_ticks_is_no_image(convert):
     random = np.random.default_rng(0)
     X = np.c_[random.integers(0, 2, (300, 63)), random.integers(18, 200, 300)]
     assert "64 numbers" in quick().fit(convert(X), X[:, 0] + X[:, 1] > 0).summary_

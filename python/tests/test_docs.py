@@ -30,10 +30,10 @@ def write_files(folder):
     (folder / "mnist").mkdir()
     pixels = random.integers(0, 256, (rows, 28, 28), np.uint8)
     np.savez(folder / "mnist/all.npz", x=pixels, y=np.arange(rows) % 10)
-    for number, picture in enumerate(pixels):
+    for number, image in enumerate(pixels):
         for name in (f"photos/{number % 2}", "new"):
             (folder / name).mkdir(parents=True, exist_ok=True)
-            (folder / name / f"{number}.bmp").write_bytes(bitmap(picture))
+            (folder / name / f"{number}.bmp").write_bytes(bitmap(image))
 
 
 def bitmap(grey):

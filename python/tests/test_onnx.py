@@ -79,13 +79,13 @@ def test_regression_with_the_default_ensemble(new_houses, command, answers, hous
     ("shape", "low", "flags"),
     [((9, 9), 0, "--members 4"), ((8, 10, 3), 200, "--single"), ((8, 11), 0, "--single --transpose")],
 )
-def test_pictures(command, answers, shape, low, flags):
+def test_images(command, answers, shape, low, flags):
     pixels = np.random.default_rng(0).integers(low, 256, (200, *shape), np.uint8)
-    np.savez("pictures.npz", x=pixels, y=pixels.reshape(200, -1)[:, :4].argmax(axis=1))
-    command(f"train pictures.npz {QUICK} {flags}")
-    ports = json.loads(command("export pictures.safetensors --json"))
+    np.savez("images.npz", x=pixels, y=pixels.reshape(200, -1)[:, :4].argmax(axis=1))
+    command(f"train images.npz {QUICK} {flags}")
+    ports = json.loads(command("export images.safetensors --json"))
     assert [(port["name"], port["shape"]) for port in ports["inputs"]] == [("pixels", list(shape))]
-    assert_same_classes(run("pictures.onnx", {"pixels": pixels}), answers("pictures.safetensors pictures.npz"))
+    assert_same_classes(run("images.onnx", {"pixels": pixels}), answers("images.safetensors images.npz"))
 
 
 @pytest.mark.parametrize("flags", ["", "--match-case --missing none"])

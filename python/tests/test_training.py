@@ -89,17 +89,17 @@ def test_another_thread_runs_meanwhile_and_ctrl_c_stops_training(blobs, n_jobs):
     assert (model.predict_proba(blobs[0]) == before).all()
 
 
-def chances(X, y, n_jobs=None):
+def probabilities(X, y, n_jobs=None):
     return MLPClassifier(64, max_iter=20, members=4, n_jobs=n_jobs).fit(X, y).predict_proba(np.tile(X, (100, 1)))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_threads_and_forks_change_no_result(blobs):
-    want = chances(*blobs)
-    assert (chances(*blobs, 3) == want).all()
+    want = probabilities(*blobs)
+    assert (probabilities(*blobs, 3) == want).all()
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        for got in pool.starmap_async(chances, [blobs, (*blobs, 3)]).get(timeout=120):
+        for got in pool.starmap_async(probabilities, [blobs, (*blobs, 3)]).get(timeout=120):
             assert (got == want).all()
 
 

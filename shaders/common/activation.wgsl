@@ -1,7 +1,7 @@
-// Activations and dropout. Reference: `network::Activation` and `Control::mask`.
+// Activations and dropout. Reference: `network::Activation` and `StepParameters::mask`.
 #include "common/noise.wgsl"
 
-struct Unit { value: vec4f, slope: vec4f }
+struct Unit { value: vec4f, derivative: vec4f }
 
 const ONE = vec4f(1);
 
@@ -15,8 +15,8 @@ fn relu_unit(z: vec4f) -> Unit {
 }
 
 fn leaky_relu_unit(z: vec4f) -> Unit {
-    let slope = select(ONE, vec4f({{ leak }}), z <= vec4f());
-    return Unit(z * slope, slope);
+    let derivative = select(ONE, vec4f({{ leak }}), z <= vec4f());
+    return Unit(z * derivative, derivative);
 }
 
 // Some drivers' tanh gives NaN for large arguments.
@@ -34,24 +34,24 @@ fn gelu_unit(z: vec4f) -> Unit {
     let cubic = {{ gelu_cubic }} * near * near;
     let inner = tanh_unit({{ gelu_scale }} * near * (1 + cubic));
     let gate = 0.5 * (1 + inner.value);
-    return Unit(z * gate, gate + 0.5 * near * inner.slope * {{ gelu_scale }} * (1 + 3 * cubic));
+    return Unit(z * gate, gate + 0.5 * near * inner.derivative * {{ gelu_scale }} * (1 + 3 * cubic));
 }
 
 fn identity_unit(z: vec4f) -> Unit {
     return Unit(z, ONE);
 }
 
-// What a quad's values and slopes are multiplied by: zero for padding, and for the units that are dropped.
-fn unit_mask(layer: Layer, control: Control, row: u32, quad: u32) -> vec4f {
+// What a quad's values and derivatives are multiplied by: zero for padding, and for the units that are dropped.
+fn unit_mask(layer: Layer, step_parameters: StepParameters, row: u32, quad: u32) -> vec4f {
     var mask = vec4f(lanes(quad) < vec4u(layer.outputs));
-    if layer.hidden && control.dropout > 0 {
-        let first_draw = (control.first_row + row) * {{ hidden_units }}u + layer.first_unit;
-        let dropped = draw(control.noise, first_draw + lanes(quad)) < vec4f(control.dropout);
-        mask *= select(vec4f(1 / (1 - control.dropout)), vec4f(), dropped);
+    if layer.hidden && step_parameters.dropout > 0 {
+        let first_draw = (step_parameters.first_row + row) * {{ hidden_units }}u + layer.first_unit;
+        let dropped = draw(step_parameters.noise, first_draw + lanes(quad)) < vec4f(step_parameters.dropout);
+        mask *= select(vec4f(1 / (1 - step_parameters.dropout)), vec4f(), dropped);
     }
     return mask;
 }
 
 fn masked(unit: Unit, mask: vec4f) -> Unit {
-    return Unit(unit.value * mask, unit.slope * mask);
+    return Unit(unit.value * mask, unit.derivative * mask);
 }

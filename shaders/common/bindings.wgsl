@@ -17,7 +17,7 @@ enable wgpu_cooperative_matrix;
 alias StoredQuad = {{ "vec4f" if byte_scale is none else "u32" }};
 @group(0) @binding(5) var<storage, read> inputs: array<StoredQuad>;
 @group(0) @binding(6) var<storage, read> targets: array<u32>;
-// For each pass and member, a Control and then a Pick for each row.
+// For each pass and member, a StepParameters and then a WeightedSample for each row.
 @group(0) @binding(7) var<storage, read> script: array<vec2u>;
 #if mixed
 @group(0) @binding(8) var<storage, read_write> halves: array<vec4<f16>>;
@@ -32,23 +32,23 @@ const MEMBERS = {{ members }}u;
 const ROWS = {{ rows }}u;
 const HEADER = {{ header }}u;
 
-// `network::Control`, how many rows of the batch earlier passes took, and the scale of deltas in mixed precision.
-struct Control { rate: f32, decay: f32, corrections: vec2f, noise: u32, dropout: f32, first_row: u32, loss_scale: f32 }
-struct Pick { row: u32, weight: f32 }
+// `network::StepParameters`, how many rows of the batch earlier passes took, and the scale of deltas in mixed precision.
+struct StepParameters { rate: f32, decay: f32, corrections: vec2f, noise: u32, dropout: f32, first_row: u32, loss_scale: f32 }
+struct WeightedSample { row: u32, weight: f32 }
 
 fn script_index(entry: u32, member: u32) -> u32 {
     return (entry * MEMBERS + member) * (HEADER + ROWS);
 }
 
-fn load_control(entry: u32, member: u32) -> Control {
+fn load_step_parameters(entry: u32, member: u32) -> StepParameters {
     let at = script_index(entry, member);
     let step = bitcast<vec2f>(script[at]);
     let noise = script[at + 2];
     let rest = script[at + 3];
-    return Control(step.x, step.y, bitcast<vec2f>(script[at + 1]), noise.x, bitcast<f32>(noise.y), rest.x, bitcast<f32>(rest.y));
+    return StepParameters(step.x, step.y, bitcast<vec2f>(script[at + 1]), noise.x, bitcast<f32>(noise.y), rest.x, bitcast<f32>(rest.y));
 }
 
-fn load_pick(entry: u32, member: u32, row: u32) -> Pick {
+fn load_sample(entry: u32, member: u32, row: u32) -> WeightedSample {
     let words = script[script_index(entry, member) + HEADER + row];
-    return Pick(words.x, bitcast<f32>(words.y));
+    return WeightedSample(words.x, bitcast<f32>(words.y));
 }

@@ -14,13 +14,13 @@ const GROUP_ROWS = {{ group_rows }}u;
 const LAYER_{{ loop.index0 }} = {{ describe(layer) }};
 #endfor
 
-// The rows' values on the way forward, and their deltas on the way back, as [row][quad] at each grid's own places.
+// The rows' values in the forward pass, and their deltas in the backward pass, as [row][quad] at each grid's own places.
 var<workgroup> signal: array<vec4f, {{ signal_quads }}>;
-var<workgroup> scores: array<vec4f, GROUP_ROWS * OUTPUT_QUADS>;
+var<workgroup> logits: array<vec4f, GROUP_ROWS * OUTPUT_QUADS>;
 var<workgroup> scratch: array<vec4f, {{ scratch_quads }}>;
 
-fn score(row: u32, quad: u32) -> vec4f {
-    return scores[row * OUTPUT_QUADS + quad];
+fn logit(row: u32, quad: u32) -> vec4f {
+    return logits[row * OUTPUT_QUADS + quad];
 }
 
 fn bias_index(layer: Layer, member: u32, t: u32) -> u32 {
@@ -127,17 +127,17 @@ fn backward_{{ n }}(t: u32) -> vec4f {
 #endfor
 
 // What thread t needs from the script. The loss is shared out as a layer is, a quad to a thread.
-struct Task { control: Control, weight: f32, targets: vec4u }
+struct Task { step_parameters: StepParameters, weight: f32, targets: vec4u }
 
 fn load_task(entry: u32, member: u32, first_row: u32, t: u32) -> Task {
     let quad = min(t, GROUP_ROWS * OUTPUT_QUADS - 1);
-    let pick = load_pick(entry, member, first_row + quad / OUTPUT_QUADS);
-    return Task(load_control(entry, member), pick.weight, load_targets(pick.row, quad % OUTPUT_QUADS));
+    let sample = load_sample(entry, member, first_row + quad / OUTPUT_QUADS);
+    return Task(load_step_parameters(entry, member), sample.weight, load_targets(sample.row, quad % OUTPUT_QUADS));
 }
 
-// Goes from quad t of the first layer's sums to the loss and back, and returns the loss of quad t of the scores.
-// In each layer, thread t finishes quad t of the rows, and keeps its slope for the way back.
-fn there_and_back(task: Task, member: u32, first_row: u32, t: u32, first_sum: vec4f) -> f32 {
+// Goes from quad t of the first layer's sums to the loss and back, and returns the loss of quad t of the logits.
+// In each layer, thread t finishes quad t of the rows, and keeps its derivative for the backward pass.
+fn forward_backward(task: Task, member: u32, first_row: u32, t: u32, first_sum: vec4f) -> f32 {
     #set skipped = (layers | length) - (chain | length)
     var sum = first_sum;
     #for layer in layers
@@ -145,26 +145,26 @@ fn there_and_back(task: Task, member: u32, first_row: u32, t: u32, first_sum: ve
     #if n > 0
     sum = forward_{{ n }}(t);
     #endif
-    var slope_{{ n }} = vec4f();
+    var derivative_{{ n }} = vec4f();
     if t < GROUP_ROWS * LAYER_{{ n }}.out_quads {
         const LAYER = LAYER_{{ n }};
-        let mask = unit_mask(LAYER, task.control, first_row + t / LAYER.out_quads, t % LAYER.out_quads);
+        let mask = unit_mask(LAYER, task.step_parameters, first_row + t / LAYER.out_quads, t % LAYER.out_quads);
         let unit = masked({{ activation(layer) }}(sum), mask);
-        slope_{{ n }} = unit.slope;
+        derivative_{{ n }} = unit.derivative;
         #if layer.hidden
         signal[{{ chain[n + 1 - skipped].sources }} + t] = unit.value;
         keep(LAYER.values, member, first_row, t, LAYER.out_quads, unit.value);
         #else
-        scores[t] = unit.value;
+        logits[t] = unit.value;
         #endif
     }
     #endfor
 
     workgroupBarrier();
     let log_mass = row_log_mass(t / OUTPUT_QUADS, t % OUTPUT_QUADS);
-    var result = Miss();
+    var result = LossGradient();
     if t < GROUP_ROWS * OUTPUT_QUADS {
-        result = miss(t / OUTPUT_QUADS, t % OUTPUT_QUADS, task.targets, log_mass, task.weight);
+        result = loss_gradient(t / OUTPUT_QUADS, t % OUTPUT_QUADS, task.targets, log_mass, task.weight);
     }
 
     var gradient = result.gradient;
@@ -174,7 +174,7 @@ fn there_and_back(task: Task, member: u32, first_row: u32, t: u32, first_sum: ve
     gradient = backward_{{ n + 1 }}(t);
     #endif
     if t < GROUP_ROWS * LAYER_{{ n }}.out_quads {
-        let delta = gradient * slope_{{ n }};
+        let delta = gradient * derivative_{{ n }};
         keep(LAYER_{{ n }}.deltas, member, first_row, t, LAYER_{{ n }}.out_quads, delta);
         #if n >= skipped
         signal[{{ chain[n - skipped].deltas }} + t] = delta;

@@ -1,4 +1,4 @@
-// The picked rows of the window of examples, as floats.
+// The sampled rows of the window of examples, as floats.
 
 const INPUT_QUADS = {{ layers[0].in_quads }}u;
 
@@ -15,17 +15,17 @@ fn decode_inputs(stored: StoredQuad) -> vec4f {
 #endif
 }
 
-#if distortion is defined
-#include "common/distortion.wgsl"
+#if augmentation is defined
+#include "common/augmentation.wgsl"
 #endif
 
-// Quad number `index` of the rows that a script entry picks.
-fn picked_inputs(entry: u32, member: u32, index: u32) -> vec4f {
+// Quad number `index` of the rows that a script entry names.
+fn sampled_inputs(entry: u32, member: u32, index: u32) -> vec4f {
     let row = index / INPUT_QUADS;
-    let example = load_pick(entry, member, row).row;
-#if distortion is defined
-    let control = load_control(entry, member);
-    return warped_inputs(control.noise, control.first_row + row, example, index % INPUT_QUADS);
+    let example = load_sample(entry, member, row).row;
+#if augmentation is defined
+    let step_parameters = load_step_parameters(entry, member);
+    return warped_inputs(step_parameters.noise, step_parameters.first_row + row, example, index % INPUT_QUADS);
 #else
     return decode_inputs(load_inputs(example, index % INPUT_QUADS));
 #endif

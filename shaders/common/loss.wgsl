@@ -1,5 +1,5 @@
-// The loss of a quad of scores, and its gradient. Reference: `network::Loss`.
-// The kernel defines GROUP_ROWS, the rows of a workgroup, and for them `fn score(row: u32, quad: u32) -> vec4f`.
+// The loss of a quad of logits, and its gradient. Reference: `network::Loss`.
+// The kernel defines GROUP_ROWS, the rows of a workgroup, and for them `fn logit(row: u32, quad: u32) -> vec4f`.
 #from "common/macros.wgsl" import repeat
 #set output = layers[-1]
 
@@ -33,19 +33,19 @@ fn decode_targets(words: vec4u, quad: u32) -> vec4f {
 }
 #endif
 
-// The largest of one sharer's scores, and the sum of exp(score - largest) over them.
+// The largest of one sharer's logits, and the sum of exp(logit - largest) over them.
 fn shared_mass(row: u32, sharer: u32) -> vec2f {
     #set turns = (output.out_quads + sharers - 1) // sharers
-    var peaks = vec4f(score(row, sharer).x);
+    var peaks = vec4f(logit(row, sharer).x);
     #call repeat("turn", turns)
     let quad = turn * SHARERS + sharer;
-    peaks = select(peaks, max(peaks, score(row, min(quad, OUTPUT_QUADS - 1))), is_output(quad));
+    peaks = select(peaks, max(peaks, logit(row, min(quad, OUTPUT_QUADS - 1))), is_output(quad));
     #endcall
     let peak = max(max(peaks.x, peaks.y), max(peaks.z, peaks.w));
     var mass = vec4f();
     #call repeat("turn", turns)
     let quad = turn * SHARERS + sharer;
-    mass += select(vec4f(), exp(score(row, min(quad, OUTPUT_QUADS - 1)) - peak), is_output(quad));
+    mass += select(vec4f(), exp(logit(row, min(quad, OUTPUT_QUADS - 1)) - peak), is_output(quad));
     #endcall
     return vec2f(peak, dot(mass, ONE));
 }
@@ -54,7 +54,7 @@ fn shared_mass(row: u32, sharer: u32) -> vec2f {
 var<workgroup> masses: array<vec2f, GROUP_ROWS * SHARERS>;
 #endif
 
-// The logarithm of the sum of exp(score) over a row, which only cross-entropy needs. Every thread must call it, and
+// The logarithm of the sum of exp(logit) over a row, which only cross-entropy needs. Every thread must call it, and
 // among them must be each row's sharers. A thread that names a row past the last gets nothing of use.
 fn row_log_mass(row: u32, sharer: u32) -> f32 {
 #if loss != "cross-entropy"
@@ -83,13 +83,13 @@ fn row_log_mass(row: u32, sharer: u32) -> f32 {
 #endif
 }
 
-struct Miss { loss: f32, gradient: vec4f }
+struct LossGradient { loss: f32, gradient: vec4f }
 
 // Both are weighted, and leave out padding.
-fn miss(row: u32, quad: u32, loaded_targets: vec4u, log_mass: f32, weight: f32) -> Miss {
-    let y = score(row, quad);
+fn loss_gradient(row: u32, quad: u32, loaded_targets: vec4u, log_mass: f32, weight: f32) -> LossGradient {
+    let y = logit(row, quad);
     let goal = decode_targets(loaded_targets, quad);
-#include "common/miss.wgsl"
+#include "common/loss_gradient.wgsl"
     let counts = is_output(quad) & vec4(weight != 0);
-    return Miss(weight * dot(select(vec4f(), loss, counts), ONE), weight * select(vec4f(), gradient, counts));
+    return LossGradient(weight * dot(select(vec4f(), loss, counts), ONE), weight * select(vec4f(), gradient, counts));
 }

@@ -31,14 +31,14 @@ fn store_parameter(at: u32, parameter: Parameter) {
 #endif
 }
 
-fn stepped(old: Parameter, gradient: vec4f, control: Control) -> Parameter {
+fn stepped(old: Parameter, gradient: vec4f, step_parameters: StepParameters) -> Parameter {
     var moments = Moments();
 #if optimizer.method == "sgd"
     let direction = gradient;
 #elif optimizer.method == "adam"
     moments.first = MOMENTUM * old.moments.first + (1 - MOMENTUM) * gradient;
     moments.second = BETA2 * old.moments.second + (1 - BETA2) * gradient * gradient;
-    let direction = moments.first * control.corrections.x / (sqrt(moments.second * control.corrections.y) + {{ adam_epsilon }});
+    let direction = moments.first * step_parameters.corrections.x / (sqrt(moments.second * step_parameters.corrections.y) + {{ adam_epsilon }});
 #else
     moments.first = MOMENTUM * old.moments.first + gradient;
     #if optimizer.method == "nesterov"
@@ -47,15 +47,15 @@ fn stepped(old: Parameter, gradient: vec4f, control: Control) -> Parameter {
     let direction = moments.first;
     #endif
 #endif
-    return Parameter(old.weight - control.rate * (direction + control.decay * old.weight), moments);
+    return Parameter(old.weight - step_parameters.rate * (direction + step_parameters.decay * old.weight), moments);
 }
 
-// Stores the new weights and moments, unless the member is parked, and returns the weights.
-fn update(at: u32, old: Parameter, gradient: vec4f, control: Control) -> vec4f {
-    if control.rate == 0 {
+// Stores the new weights and moments, unless the member is stopped, and returns the weights.
+fn update(at: u32, old: Parameter, gradient: vec4f, step_parameters: StepParameters) -> vec4f {
+    if step_parameters.rate == 0 {
         return old.weight;
     }
-    let parameter = stepped(old, gradient, control);
+    let parameter = stepped(old, gradient, step_parameters);
     store_parameter(at, parameter);
     return parameter.weight;
 }

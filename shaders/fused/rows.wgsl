@@ -27,7 +27,7 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
     if group.x >= OWNERS {
         let other_copy = (cursor.now + 1) % 2 * STAGED;
         for (var index = (group.x - OWNERS) * THREADS + t; index < ROWS * INPUT_QUADS; index += STAGERS * THREADS) {
-            work[other_copy + cell(member, 0, index, INPUT_QUADS)] = picked_inputs(cursor.next, member, index);
+            work[other_copy + cell(member, 0, index, INPUT_QUADS)] = sampled_inputs(cursor.next, member, index);
         }
         return;
     }
@@ -63,7 +63,7 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
     }
     let sum = forward_0(t);
     #endif
-    let loss = there_and_back(task, member, first_row, t, sum);
+    let loss = forward_backward(task, member, first_row, t, sum);
     if t < GROUP_ROWS * OUTPUT_QUADS {
         tally[tally_index] = loss_so_far + loss;
     }

@@ -108,7 +108,7 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
     if owned {
         parameter = load_parameter(at);
     }
-    let control = load_control(cursor.now, member);
+    let step_parameters = load_step_parameters(cursor.now, member);
 
     let place = grid_place(t, TILE.y);
     let part = place.y / TILE.x;
@@ -142,7 +142,7 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
         #for part in range(1, parts)
         gradient += cache[t + {{ part }} * TILE_QUADS];
         #endfor
-        weight = update(at, parameter, gradient, control);
+        weight = update(at, parameter, gradient, step_parameters);
     }
     if !starts_next {
         return;

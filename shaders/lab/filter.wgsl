@@ -52,7 +52,7 @@ fn take_step(turn: Turn) -> f32 {
     #endcall
     let y = vec4f(error);
     let goal = vec4f();
-#include "common/miss.wgsl"
+#include "common/loss_gradient.wgsl"
     let pull = gradient.x * {{ "min(turn.rate, 0.5 / max(size, 1e-30))" if capped else "turn.rate" }};
     // The inputs are made again, since a long sample would not fit the registers.
     #call each_coordinate()

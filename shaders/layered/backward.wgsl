@@ -1,4 +1,4 @@
-// One layer back: the slopes of the layer below, times deltas W', become its deltas.
+// One layer back: the derivatives of the layer below, times deltas W', become its deltas.
 // Reference: `reference::Trace::backward`. i is the row, j the input and s the output.
 #set turned = [true, true]
 #include "layered/factors.wgsl"
@@ -11,7 +11,7 @@ fn right(member: u32, out_quad: u32, in_quad: u32) -> Block {
     return load_weights(member, in_quad, out_quad);
 }
 
-fn finish(member: u32, control: Control, row: u32, quad: u32, sum: vec4f) {
+fn finish(member: u32, step_parameters: StepParameters, row: u32, quad: u32, sum: vec4f) {
     let at = {{ layers[index - 1].deltas }} + cell(member, row, quad, LAYER.in_quads);
     keep_delta(at, work[at] * sum);
 }

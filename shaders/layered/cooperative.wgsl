@@ -91,7 +91,7 @@ fn main(@builtin(local_invocation_id) id: vec3u, @builtin(workgroup_id) group: v
         workgroupBarrier();
     }
 
-    let control = load_control(cursor.now, group.z / SLICES);
+    let step_parameters = load_step_parameters(cursor.now, group.z / SLICES);
     #for i in range(matrices[0])
     #for first in range(0, matrices[1], strip)
     #for j in range(strip)
@@ -100,7 +100,7 @@ fn main(@builtin(local_invocation_id) id: vec3u, @builtin(workgroup_id) group: v
     workgroupBarrier();
     for (var at = 4 * id.x; at < 4 * SIDE * STRIP; at += 4 * THREADS) {
         let place = corner_of(at / (SIDE * STRIP)) + SIDE * vec2u({{ i }}, {{ first }}) + vec2u(at / STRIP % SIDE, at % STRIP);
-        deliver(group, control, place.x, place.y / 4, vec4f(strips[at], strips[at + 1], strips[at + 2], strips[at + 3]));
+        deliver(group, step_parameters, place.x, place.y / 4, vec4f(strips[at], strips[at + 1], strips[at + 2], strips[at + 3]));
     }
     workgroupBarrier();
     #endfor

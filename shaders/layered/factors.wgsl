@@ -1,7 +1,7 @@
 // What the layered plan's products share. Each is C[i][j] = sum over s of L[s][i] R[s][j], in 4 x 4 blocks.
 // The kernel defines its factors, with zeros outside them, and what becomes of C:
 //   fn left(member, s_quad, i_quad) -> Block      fn right(member, s_quad, j_quad) -> Block
-//   fn finish(member, control, i, j_quad, sum)
+//   fn finish(member, step_parameters, i, j_quad, sum)
 // A block has a column for each row in memory: for each s, or in a factor that is `turned`, for each i or j.
 // Template:  index, the layer; size, the quads along i, j and s; tile; method, the file with `main`
 // Grid:      tiles along j x tiles along i x MEMBERS * SLICES workgroups
@@ -88,14 +88,14 @@ fn partial_index(slice: u32, i: u32, j_quad: u32) -> u32 {
 }
 
 // Takes a quad of sums, placed within the tile.
-fn deliver(group: vec3u, control: Control, tile_i: u32, tile_j_quad: u32, sum: vec4f) {
+fn deliver(group: vec3u, step_parameters: StepParameters, tile_i: u32, tile_j_quad: u32, sum: vec4f) {
     let i = 4 * group.y * TILE.x + tile_i;
     let j_quad = group.x * TILE.y + tile_j_quad;
     if i < 4 * SIZE.x && j_quad < SIZE.y {
 #if tile.slices > 1
         work[partial_index(group.z, i, j_quad)] = sum;
 #else
-        finish(group.z, control, i, j_quad, sum);
+        finish(group.z, step_parameters, i, j_quad, sum);
 #endif
     }
 }

@@ -12,17 +12,17 @@ fn right(member: u32, row_quad: u32, out_quad: u32) -> Block {
     return load_deltas(member, row_quad, out_quad);
 }
 
-fn finish(member: u32, control: Control, input: u32, quad: u32, sum: vec4f) {
+fn finish(member: u32, step_parameters: StepParameters, input: u32, quad: u32, sum: vec4f) {
     let at = weight_index(LAYER, member, input, quad);
-    var gradient = sum{{ " / control.loss_scale" if mixed }};
+    var gradient = sum{{ " / step_parameters.loss_scale" if mixed }};
 #if passes > 1
     // The batch takes several passes, and only the last has a rate.
-    if control.first_row > 0 {
+    if step_parameters.first_row > 0 {
         gradient += work[KEPT + at];
     }
     work[KEPT + at] = gradient;
 #endif
-    let weight = update(at, load_parameter(at), gradient, control);
+    let weight = update(at, load_parameter(at), gradient, step_parameters);
 #if mixed
     keep_operand(HALF_WEIGHTS + at, weight);
 #endif

@@ -1,4 +1,4 @@
-// The loss of each row: the output layer's slopes, times the loss's gradient, become its deltas.
+// The loss of each row: the output layer's derivatives, times the loss's gradient, become its deltas.
 // Reference: `reference::Trace::loss`.
 // Grid:      ceil(ROWS / GROUP_ROWS) x MEMBERS workgroups
 // Workgroup: has SHARERS threads for each of its rows, which take its quads in turn
@@ -15,7 +15,7 @@ const GROUP_ROWS = {{ group_rows }}u;
 // The workgroup's first row, counted over all members.
 var<private> first_row: u32;
 
-fn score(row: u32, quad: u32) -> vec4f {
+fn logit(row: u32, quad: u32) -> vec4f {
     return work[LAYER.values + min(first_row + row, MEMBERS * ROWS - 1) * OUTPUT_QUADS + quad];
 }
 
@@ -28,13 +28,13 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
     if group.x * GROUP_ROWS + row >= ROWS {
         return;
     }
-    let pick = load_pick(cursor.now, member, group.x * GROUP_ROWS + row);
-    let scale = {{ "load_control(cursor.now, member).loss_scale" if mixed else "1.0" }};
+    let sample = load_sample(cursor.now, member, group.x * GROUP_ROWS + row);
+    let scale = {{ "load_step_parameters(cursor.now, member).loss_scale" if mixed else "1.0" }};
     var loss = 0.0;
     #call repeat("turn", (layers[-1].out_quads + sharers - 1) // sharers)
     let quad = turn * SHARERS + t % SHARERS;
     if quad < OUTPUT_QUADS {
-        let result = miss(row, quad, load_targets(pick.row, quad), log_mass, pick.weight);
+        let result = loss_gradient(row, quad, load_targets(sample.row, quad), log_mass, sample.weight);
         let at = LAYER.deltas + (first_row + row) * OUTPUT_QUADS + quad;
         keep_delta(at, work[at] * result.gradient * scale);
         loss += result.loss;

@@ -53,12 +53,12 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
         #endif
     }
 
-    let control = load_control(cursor.now, group.z / SLICES);
+    let step_parameters = load_step_parameters(cursor.now, group.z / SLICES);
     #for i in range(blocks[0])
     #for j in range(blocks[1])
     #if tile.parts == 1
     #for lane in range(4)
-    deliver(group, control, 4 * ({{ i }} * ALONG.x + place.x) + {{ lane }}, {{ j }} * ALONG.y + place.y, sums[{{ i }}][{{ j }}][{{ lane }}]);
+    deliver(group, step_parameters, 4 * ({{ i }} * ALONG.x + place.x) + {{ lane }}, {{ j }} * ALONG.y + place.y, sums[{{ i }}][{{ j }}][{{ lane }}]);
     #endfor
     #else
     workgroupBarrier();
@@ -71,7 +71,7 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
         #for part in range(1, tile.parts)
         sum += factors[quad + {{ part }} * 4 * GRID];
         #endfor
-        deliver(group, control, 4 * {{ i }} * ALONG.x + quad / ALONG.y, {{ j }} * ALONG.y + quad % ALONG.y, sum);
+        deliver(group, step_parameters, 4 * {{ i }} * ALONG.x + quad / ALONG.y, {{ j }} * ALONG.y + quad % ALONG.y, sum);
     }
     #endif
     #endfor

@@ -10,6 +10,6 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         #for slice in range(tile.slices)
         sum += work[partial_index(id.y * SLICES + {{ slice }}, i, j_quad)];
         #endfor
-        finish(id.y, load_control(cursor.now, id.y), i, j_quad, sum);
+        finish(id.y, load_step_parameters(cursor.now, id.y), i, j_quad, sum);
     }
 }

@@ -9,6 +9,6 @@
 @compute @workgroup_size(256)
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     for (var index = id.x; index < ROWS * INPUT_QUADS; index += 256 * groups.x) {
-        keep_operand(cell(id.y, 0, index, INPUT_QUADS), picked_inputs(cursor.now, id.y, index));
+        keep_operand(cell(id.y, 0, index, INPUT_QUADS), sampled_inputs(cursor.now, id.y, index));
     }
 }

@@ -57,13 +57,13 @@ fn load_moments_{{ n }}(member: u32, t: u32) {
     bias_moments_{{ n }} = load_moments(bias_index(LAYER, member, t));
 }
 
-fn update_{{ n }}(t: u32, control: Control) {
+fn update_{{ n }}(t: u32, step_parameters: StepParameters) {
     const LAYER = LAYER_{{ n }};
     #call(block) each_block(grid)
     let gradient = block_gradient({{ grid.sources }} + quads.x, LAYER.in_quads, {{ grid.deltas }} + quads.y, LAYER.out_quads);
     #for lane in range(4)
     {
-        let new_one = stepped(Parameter(blocks_{{ n }}{{ block }}[{{ lane }}], moments_{{ n }}{{ block }}[{{ lane }}]), gradient[{{ lane }}], control);
+        let new_one = stepped(Parameter(blocks_{{ n }}{{ block }}[{{ lane }}], moments_{{ n }}{{ block }}[{{ lane }}]), gradient[{{ lane }}], step_parameters);
         blocks_{{ n }}{{ block }}[{{ lane }}] = new_one.weight;
         moments_{{ n }}{{ block }}[{{ lane }}] = new_one.moments;
     }
@@ -72,7 +72,7 @@ fn update_{{ n }}(t: u32, control: Control) {
     // Each row's threads keep a copy of the bias.
     if t < GROUP_ROWS * LAYER.out_quads {
         let gradient = LAYER.bias * bias_gradient({{ grid.deltas }} + t % LAYER.out_quads, LAYER.out_quads);
-        let new_one = stepped(Parameter(bias_{{ n }}, bias_moments_{{ n }}), gradient, control);
+        let new_one = stepped(Parameter(bias_{{ n }}, bias_moments_{{ n }}), gradient, step_parameters);
         bias_{{ n }} = new_one.weight;
         bias_moments_{{ n }} = new_one.moments;
     }
@@ -94,7 +94,7 @@ fn store_{{ n }}(member: u32, t: u32) {
 }
 #endfor
 
-var<private> picked: array<u32, {{ sweeps }}>;
+var<private> sampled: array<u32, {{ sweeps }}>;
 var<private> fetched: array<StoredQuad, {{ sweeps }}>;
 
 // The quad of the batch's inputs that thread t moves in one sweep. In a short last sweep, several move the last.
@@ -102,15 +102,15 @@ fn swept(t: u32, sweep: u32) -> u32 {
     return min(sweep * THREADS + t, GROUP_ROWS * INPUT_QUADS - 1);
 }
 
-fn pick_rows(entry: u32, member: u32, t: u32) {
+fn sample_rows(entry: u32, member: u32, t: u32) {
     #for sweep in range(sweeps)
-    picked[{{ sweep }}] = load_pick(min(entry, cursor.next - 1), member, swept(t, {{ sweep }}) / INPUT_QUADS).row;
+    sampled[{{ sweep }}] = load_sample(min(entry, cursor.next - 1), member, swept(t, {{ sweep }}) / INPUT_QUADS).row;
     #endfor
 }
 
 fn fetch_rows(t: u32) {
     #for sweep in range(sweeps)
-    fetched[{{ sweep }}] = load_inputs(picked[{{ sweep }}], swept(t, {{ sweep }}) % INPUT_QUADS);
+    fetched[{{ sweep }}] = load_inputs(sampled[{{ sweep }}], swept(t, {{ sweep }}) % INPUT_QUADS);
     #endfor
 }
 
@@ -120,13 +120,13 @@ fn keep(place: u32, member: u32, first_row: u32, t: u32, quads: u32, value: vec4
 @compute @workgroup_size(THREADS)
 fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: vec3u) {
     let member = group.x;
-    pick_rows(cursor.now, member, t);
+    sample_rows(cursor.now, member, t);
     #for grid in chain
     load_{{ grid.layer }}(member, t);
     load_moments_{{ grid.layer }}(member, t);
     #endfor
     fetch_rows(t);
-    pick_rows(cursor.now + 1, member, t);
+    sample_rows(cursor.now + 1, member, t);
 
     // The sum goes on from the last dispatch's, so that it is the same wherever the steps are cut.
     let tally_index = cell(member, 0, min(t, GROUP_ROWS * OUTPUT_QUADS - 1), OUTPUT_QUADS);
@@ -136,13 +136,13 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
         signal[{{ chain[0].sources }} + swept(t, {{ sweep }})] = decode_inputs(fetched[{{ sweep }}]);
         #endfor
         fetch_rows(t);
-        pick_rows(entry + 2, member, t);
+        sample_rows(entry + 2, member, t);
         let task = load_task(entry, member, 0, t);
-        loss += there_and_back(task, member, 0, t, forward_0(t));
+        loss += forward_backward(task, member, 0, t, forward_0(t));
         workgroupBarrier();
-        if task.control.rate != 0 {
+        if task.step_parameters.rate != 0 {
             #for grid in chain
-            update_{{ grid.layer }}(t, task.control);
+            update_{{ grid.layer }}(t, task.step_parameters);
             #endfor
         }
         workgroupBarrier();

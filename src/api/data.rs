@@ -43,7 +43,7 @@ impl<'a> Data<'a> {
 
     /// Rows of `width` numbers, one after another. NaN is missing, and every other value means just itself.
     ///
-    /// They are pictures if the width is a square from 64 on, and all are bytes, or all are bytes over 255.
+    /// They are images if the width is a square from 64 on, and all are bytes, or all are bytes over 255.
     pub fn rows<T: Number>(values: &'a [T], width: usize) -> Result<Self> {
         Ok(Self::of(Inputs::Matrix(matrix(values, width, false)?)))
     }
@@ -53,10 +53,10 @@ impl<'a> Data<'a> {
         Ok(Self::of(Inputs::Matrix(matrix(values, width, true)?)))
     }
 
-    /// Pictures of one shape, such as `[28, 28]` or `[32, 32, 3]`, one after another.
+    /// Images of one shape, such as `[28, 28]` or `[32, 32, 3]`, one after another.
     pub fn pictures<T: Number>(values: &'a [T], shape: &[usize]) -> Result<Self> {
         let width = shape.iter().fold(1, |width: usize, &size| width.saturating_mul(size));
-        Ok(Self::of(Inputs::Pictures(matrix(values, width, false)?, shape.into())))
+        Ok(Self::of(Inputs::Images(matrix(values, width, false)?, shape.into())))
     }
 
     /// A table, whose columns are understood as a file's are.
@@ -157,8 +157,8 @@ impl<'a> Data<'a> {
         self.source().into_iter().flat_map(Source::files)
     }
 
-    pub(crate) fn is_album(&self) -> bool {
-        self.source().is_some_and(Source::is_album)
+    pub(crate) fn is_image_folder(&self) -> bool {
+        self.source().is_some_and(Source::is_image_folder)
     }
 
     fn source(&self) -> Option<&Source> {

@@ -19,14 +19,14 @@ use crate::network::{self, Layer, Loss};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Network {
-    shape: network::Network,
+    shape: network::Architecture,
     weights: Vec<f64>,
 }
 
 impl Network {
     /// Joins `layers` in order. `weights` has a matrix for each: a row for each unit, with its bias last if it has one.
     pub fn new(inputs: usize, layers: &[Layer], weights: &[Vec<Vec<f64>>]) -> Result<Self> {
-        let shape = network::Network::new(inputs, layers)?;
+        let shape = network::Architecture::new(inputs, layers)?;
         Ok(Self { weights: shape.flatten(weights)?, shape })
     }
 
@@ -40,7 +40,7 @@ impl Network {
 
 /// One input's way through a [`Network`].
 pub struct Trace<'a> {
-    shape: &'a network::Network,
+    shape: &'a network::Architecture,
     inner: network::Trace<'a>,
 }
 
@@ -71,7 +71,7 @@ impl Trace<'_> {
 
     /// The loss against a target for each output, and its gradients.
     pub fn loss(&self, loss: Loss, targets: &[f64]) -> Result<(f64, Gradients)> {
-        self.check(targets).and(loss.scorer(self.shape))?;
+        self.check(targets).and(loss.logit_network(self.shape))?;
         let (value, gradients) = self.inner.loss(loss, targets);
         Ok((value, self.as_matrices(gradients)))
     }

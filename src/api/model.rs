@@ -8,17 +8,17 @@ use crate::{Predictor, Result, model};
 
 /// Networks whose answers are averaged, with the encoding of their inputs and outputs. A clone shares them.
 #[derive(Clone, PartialEq)]
-pub struct Model(pub(crate) Arc<model::Model>);
+pub struct Model(pub(crate) Arc<model::Ensemble>);
 
 impl Model {
     /// Opens a model's file, or the best model so far of a checkpoint.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        model::Model::load(path.as_ref()).map(|model| Self(model.into()))
+        model::Ensemble::load(path.as_ref()).map(|model| Self(model.into()))
     }
 
     /// The same from a file's contents, such as `include_bytes!` gives.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        model::Model::from_bytes(bytes).map(|model| Self(model.into()))
+        model::Ensemble::from_bytes(bytes).map(|model| Self(model.into()))
     }
 
     /// The contents of its file.
@@ -55,12 +55,12 @@ impl Model {
         (encoder.header.named && !columns.is_empty()).then(|| columns.iter().map(|&column| &*names[column]).collect())
     }
 
-    /// The height, the width and any channels of a picture, if it takes pictures.
+    /// The height, the width and any channels of an image, if it takes images.
     pub fn picture(&self) -> Option<&[usize]> {
         self.0.encoder.pixels().map(|pixels| &pixels.shape[..])
     }
 
-    /// Its classes, in the order of their chances, if it predicts classes.
+    /// Its classes, in the order of their probabilities, if it predicts classes.
     pub fn classes(&self) -> Option<&[String]> {
         self.0.encoder.outputs.classes()
     }

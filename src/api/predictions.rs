@@ -2,9 +2,9 @@
 
 use super::data::Rows;
 use crate::data::slices::{self, Inputs, Slices, Targets};
-use crate::encode::{DataSet, Direct, Intake, Table};
+use crate::encode::{DataSet, Direct, Table, Transform};
 use crate::engine::Devices;
-use crate::model::{self, Exam, Metrics, Threshold};
+use crate::model::{self, Evaluation, Metrics, Threshold};
 use crate::{Data, Error, Model, Observer, Options, Prediction, Result};
 
 /// An answer for each row, in order.
@@ -21,7 +21,7 @@ impl Predictions {
         self.values.chunks(outputs.width()).map(|values| Prediction::new(outputs, values))
     }
 
-    /// Each class's chance, or each target's value, row after row.
+    /// Each class's probability, or each target's value, row after row.
     pub fn into_values(self) -> Vec<f64> {
         self.values
     }
@@ -81,7 +81,7 @@ impl Model {
         options: &Options,
         devices: &Devices,
         observer: &mut dyn Observer,
-        mut take: impl FnMut(&Table, usize, model::Predictions) -> std::result::Result<(), E>,
+        mut take: impl FnMut(&Table, usize, model::Estimates) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let mut hints = self.0.encoder.hints();
         hints.verbatim.extend(verbatim.iter().cloned());
@@ -91,17 +91,17 @@ impl Model {
                 Slices { targets: Targets::Unknown, weights: &[], ..slices.clone() }.training(&hints),
             )),
         };
-        let mut intake = Intake::new(&self.0.encoder, &options.data);
+        let mut transform = Transform::new(&self.0.encoder, &options.data);
         for batch in batches {
             let mut batch = batch?;
-            let inputs = intake.inputs(&mut batch, observer)?;
+            let inputs = transform.inputs(&mut batch, observer)?;
             for rows in self.0.in_steps(&inputs.every_row()) {
                 observer.proceed()?;
                 take(&batch.table, rows[0] as usize, self.0.predict(batch.source(), &inputs, rows, devices)?)?;
             }
         }
         devices.tell_fault(observer);
-        Ok(intake.finish(observer)?)
+        Ok(transform.finish(observer)?)
     }
 
     fn predict_directly(
@@ -110,23 +110,23 @@ impl Model {
         options: &Options,
         devices: &Devices,
         observer: &mut dyn Observer,
-    ) -> Result<Option<model::Predictions>> {
+    ) -> Result<Option<model::Estimates>> {
         let matrix = match &slices.inputs {
             _ if options.data.transpose == Some(true) || !options.data.units.is_empty() => return Ok(None),
             Inputs::Matrix(matrix) => *matrix,
-            Inputs::Pictures(matrix, shape) if self.picture() == Some(shape) => *matrix,
-            Inputs::Pictures(..) | Inputs::Columns(_) => return Ok(None),
+            Inputs::Images(matrix, shape) if self.picture() == Some(shape) => *matrix,
+            Inputs::Images(..) | Inputs::Columns(_) => return Ok(None),
         };
         let encoder = &self.0.encoder;
         let header = (!slices.names.is_empty()).then(|| slices.header());
         let Some(direct) = Direct::new(encoder, matrix, header.as_ref()) else { return Ok(None) };
-        let intake = Intake::new(encoder, &options.data).of(slices::NAME.as_ref());
-        self.0.predict_directly(&direct, intake, devices, observer)
+        let transform = Transform::new(encoder, &options.data).of(slices::NAME.as_ref());
+        self.0.predict_directly(&direct, transform, devices, observer)
     }
 
     /// Scores it on rows that have their targets: those of the test part, where there is one.
     pub fn evaluate(&self, data: &Data<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Score> {
-        self.evaluate_fully(data, options, None, observer).map(|exam| Score::new(&exam.metrics))
+        self.evaluate_fully(data, options, None, observer).map(|evaluation| Score::new(&evaluation.metrics))
     }
 
     /// The same with each row's answer.
@@ -136,7 +136,7 @@ impl Model {
         options: &Options,
         threshold: Option<Threshold>,
         observer: &mut dyn Observer,
-    ) -> Result<Exam> {
+    ) -> Result<Evaluation> {
         let hints = self.0.encoder.hints();
         let rows = match &data.0 {
             Rows::Files(source) => source.part_to_score(&hints)?,

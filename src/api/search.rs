@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::train::{self, Checkpoints, Limit, Outcome, SearchResult, Standing, Tuner};
+use crate::train::{self, Checkpoints, LeaderboardEntry, Limit, Outcome, SearchResult, Tuner};
 use crate::{Data, Observer, Options, Result, Trained, report};
 
 /// Does what `perc tune` does, and writes no file.
@@ -55,13 +55,13 @@ impl Tuned {
     }
 
     fn finish(tuner: Tuner<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Self> {
-        let trial = |Standing { trial, round, outcome, settings }: &Standing| {
+        let trial = |LeaderboardEntry { trial, round, outcome, settings }: &LeaderboardEntry| {
             let (loss, score) =
                 if let Outcome::Scored { loss, score, .. } = *outcome { (Some(loss), score) } else { (None, None) };
             Trial { trial: *trial, round: *round, loss, score, settings: serde_json::json!(settings) }
         };
         let (search, winner) = tuner.finish(observer)?;
-        let best_trials = report::leaderboard(&search, &winner.own.exam.metrics);
+        let best_trials = report::leaderboard(&search, &winner.own.evaluation.metrics);
         let mut trained = Trained::new(winner, options);
         trained.summary.insert_str(0, &format!("{best_trials}\n"));
         let leaderboard = search.leaderboard.iter().map(trial).collect();

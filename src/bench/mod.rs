@@ -18,9 +18,9 @@ use crate::{Observer, Result};
 const PASSES: usize = 5;
 /// A pass lasts at least this long, unless one step takes longer.
 const PASS_SECONDS: f64 = 0.1;
-/// The rows of a timed prediction, unless they would have more scores than this.
+/// The rows of a timed prediction, unless they would have more logits than this.
 const PREDICTED_ROWS: usize = 10_000;
-const MOST_SCORES: usize = 1 << 26;
+const MOST_LOGITS: usize = 1 << 26;
 
 /// How to take the steps, and what to time besides them.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,7 +47,7 @@ pub struct Timing {
     pub us_per_step: f64,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kernels: Vec<KernelTiming>,
-    /// From weights and rows on the host to every member's scores there.
+    /// From weights and rows on the host to every member's logits there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub us_per_predicted_row: Option<f64>,
 }
@@ -78,13 +78,13 @@ pub fn time(
 
     let mut us_per_predicted_row = None;
     if request.prediction {
-        let count = (MOST_SCORES / settings.setup.members / settings.setup.network.outputs()).clamp(1, PREDICTED_ROWS);
+        let count = (MOST_LOGITS / settings.setup.members / settings.setup.network.outputs()).clamp(1, PREDICTED_ROWS);
         let state = run.engine.state()?;
         let rows = &rows[..rows.len().min(count)];
         let members: Vec<&[f32]> = state.members.iter().map(|member| &member.weights[..]).collect();
         let predict =
             |_| observer.proceed().and(device.predict(&settings.setup.network, &members, &examples.inputs, rows));
-        let (us, _) = median_time(|calls| (0..calls).map(predict).try_for_each(|scores| scores.map(drop)))?;
+        let (us, _) = median_time(|calls| (0..calls).map(predict).try_for_each(|logits| logits.map(drop)))?;
         us_per_predicted_row = Some(us / rows.len() as f64);
     }
     let mut kernels = Vec::new();

@@ -8,12 +8,12 @@ use rand::RngExt;
 use crate::Result;
 use crate::engine::gpu::PlanChoice::{self, Fused, Layered, Resident};
 use crate::engine::gpu::Storage;
-use crate::engine::{Job, Member, Pick, Precision, Setup, State, Steps, synthetic};
+use crate::engine::{Job, Member, Precision, Setup, State, Steps, WeightedSample, synthetic};
 use crate::network::Activation::{self, Gelu, Identity, LeakyRelu, Relu, Sigmoid, Tanh};
 use crate::network::Loss::{self, Absolute, CrossEntropy, HalfSquare, Logistic, Square};
 use crate::network::Method::{self, Adam, Momentum, Nesterov, Sgd};
 use crate::network::noise::{self, Purpose};
-use crate::network::{Control, Distortion, Layer, Network, Optimizer};
+use crate::network::{Architecture, Augmentation, Layer, Optimizer, StepParameters};
 use crate::rows::Values;
 
 const ROWS: usize = 61;
@@ -73,14 +73,14 @@ pub fn cases() -> Result<Vec<Case>> {
         case(17, &[(21, Tanh), (3, Identity)], HalfSquare, Momentum, 513)?.numbers().members(2),
         // The CPU skips the zeros, in each slice of the first layer.
         case(701, &[(21, Tanh), (3, Identity)], CrossEntropy, Momentum, 101)?.sparse().layered(),
-        // Pictures whose values end within a quad, in grey and in colour, and in a batch of several passes.
+        // Images whose values end within a quad, in grey and in colour, and in a batch of several passes.
         case(35, &[(9, Tanh), (3, Identity)], CrossEntropy, Momentum, 11)?
             .bytes()
-            .distorted(7, 1)
+            .augmented(7, 1)
             .regularized()
             .members(2),
-        case(495, &[(13, Gelu), (2, Identity)], Square, Sgd, 1)?.numbers().distorted(11, 3),
-        case(6, &[(3, Identity)], CrossEntropy, Momentum, 8201)?.distorted(2, 1).layered(),
+        case(495, &[(13, Gelu), (2, Identity)], Square, Sgd, 1)?.numbers().augmented(11, 3),
+        case(6, &[(3, Identity)], CrossEntropy, Momentum, 8201)?.augmented(2, 1).layered(),
         // Too wide for one workgroup.
         case(2, &[(1031, Sigmoid), (70, Gelu), (3, Identity)], CrossEntropy, Sgd, 6)?.layered(),
         // A batch of several passes.
@@ -96,7 +96,7 @@ fn case(inputs: usize, layers: &[(usize, Activation)], loss: Loss, method: Metho
     let layers: Vec<_> =
         layers.iter().map(|&(outputs, activation)| Layer { outputs, activation, bias: true }).collect();
     let optimizer = Optimizer { method, momentum: 0.8 };
-    let network = Network::new(inputs, &layers)?;
+    let network = Architecture::new(inputs, &layers)?;
     Ok(Case::new(Setup {
         network,
         loss,
@@ -105,7 +105,7 @@ fn case(inputs: usize, layers: &[(usize, Activation)], loss: Loss, method: Metho
         batch,
         members: 1,
         precision: Precision::F32,
-        distortion: None,
+        augmentation: None,
     }))
 }
 
@@ -133,7 +133,7 @@ impl Case {
 
     /// Whether the CPU's narrow engine takes it too. That is far more cases than it suits.
     pub fn is_small(&self) -> bool {
-        self.setup.network.parameters() < 3000 && self.setup.distortion.is_none()
+        self.setup.network.parameters() < 3000 && self.setup.augmentation.is_none()
     }
 
     fn bytes(self) -> Self {
@@ -168,10 +168,10 @@ impl Case {
         Self { setup: Setup { members, ..self.setup }, ..self }
     }
 
-    fn distorted(self, width: usize, channels: usize) -> Self {
+    fn augmented(self, width: usize, channels: usize) -> Self {
         let height = self.setup.network.inputs() / width / channels;
-        let distortion = Distortion { width, height, channels, shift: 1.5, turn: 20.0, stretch: 0.2, elastic: 0.7 };
-        Self { setup: Setup { distortion: Some(distortion), ..self.setup }, ..self }
+        let augmentation = Augmentation { width, height, channels, shift: 1.5, turn: 20.0, stretch: 0.2, elastic: 0.7 };
+        Self { setup: Setup { augmentation: Some(augmentation), ..self.setup }, ..self }
     }
 
     fn smoothed(self) -> Self {
@@ -181,7 +181,7 @@ impl Case {
     fn without_bias(mut self, index: usize) -> Result<Self> {
         let mut layers: Vec<Layer> = self.setup.network.layers().iter().map(Layer::from).collect();
         layers[index].bias = false;
-        self.setup.network = Network::new(self.setup.network.inputs(), &layers)?;
+        self.setup.network = Architecture::new(self.setup.network.inputs(), &layers)?;
         Ok(self)
     }
 
@@ -200,25 +200,33 @@ impl Case {
         Job { setup: self.setup.clone(), examples: Arc::new(examples), state: State { step: 0, members } }
     }
 
-    /// Some of its steps, by number. Every third batch is short, and member 1 is parked in step 1.
+    /// Some of its steps, by number. Every third batch is short, and member 1 is stopped in step 1.
     pub fn steps(&self, numbers: std::ops::Range<u64>) -> Steps {
         let Setup { optimizer, batch, members, .. } = self.setup;
-        Steps::new(&self.setup, (numbers.end - numbers.start) as usize, |offset, member, picks| {
+        Steps::new(&self.setup, (numbers.end - numbers.start) as usize, |offset, member, samples| {
             let step = numbers.start + offset as u64;
             let mut random = noise::stream(member as u64, Purpose::Order, step);
             let rows = if step % 3 == 2 { batch.div_ceil(3) } else { batch };
-            let mut pick = || Pick {
+            let mut sample = || WeightedSample {
                 row: random.random_range(0..ROWS as u32),
                 weight: random.random_range(0.5..1.5) / rows as f32,
             };
-            picks[..rows].fill_with(&mut pick);
+            samples[..rows].fill_with(&mut sample);
 
-            // Members and steps differ in all that a control holds.
+            // Members and steps differ in all that the step parameters hold.
             let variety = 1.0 + (member as f32 / members as f32 + (step % 4) as f32) / 4.0;
             let rate = if optimizer.method == Adam { 0.003 } else { 0.05 } * variety / self.loudness.powi(2);
-            let control =
-                Control::new(optimizer, member as u64, step, if (member, step) == (1, 1) { 0.0 } else { rate.into() });
-            if self.regularized { Control { decay: 0.3 * variety, dropout: 0.2 * variety, ..control } } else { control }
+            let step_parameters = StepParameters::new(
+                optimizer,
+                member as u64,
+                step,
+                if (member, step) == (1, 1) { 0.0 } else { rate.into() },
+            );
+            if self.regularized {
+                StepParameters { decay: 0.3 * variety, dropout: 0.2 * variety, ..step_parameters }
+            } else {
+                step_parameters
+            }
         })
     }
 }

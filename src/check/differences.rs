@@ -13,15 +13,15 @@ pub fn check(case: &Case) -> [Outcome; 2] {
     let job = case.job();
     let steps = case.steps(0..1);
     let network = &job.setup.network;
-    let (control, picks) = steps.get(0, 0);
+    let (step_parameters, samples) = steps.get(0, 0);
     let weights: Vec<f64> = job.state.members[0].weights.iter().map(|&weight| weight.into()).collect();
-    let mut input = job.examples.inputs.exact_row(picks[0].row);
+    let mut input = job.examples.inputs.exact_row(samples[0].row);
     let mut targets = vec![0.0; network.outputs()];
-    job.examples.targets.read(picks[0].row, job.setup.smoothing, &mut targets);
+    job.examples.targets.read(samples[0].row, job.setup.smoothing, &mut targets);
     // Saturated units have gradients too small for differences to resolve.
     input.iter_mut().for_each(|value| *value /= f64::from(case.loudness));
     let evaluate = |weights: &[f64], input: &[f64]| {
-        Trace::masked(network, weights, input, |unit| control.mask(unit).into()).loss(job.setup.loss, &targets)
+        Trace::masked(network, weights, input, |unit| step_parameters.mask(unit).into()).loss(job.setup.loss, &targets)
     };
     let (_, gradients) = evaluate(&weights, &input);
 

@@ -18,7 +18,7 @@ const MIXED_TOLERANCES: [f64; 2] = [1e-2, 1e-1];
 /// What an engine made of a case.
 pub struct Record {
     start: State,
-    scores: Vec<Vec<f32>>,
+    logits: Vec<Vec<f32>>,
     after_one_step: State,
     losses: Vec<f64>,
     end: State,
@@ -33,11 +33,11 @@ impl Record {
         let inputs = &case.job().examples.inputs;
         let backwards: Vec<u32> = inputs.every_row().into_iter().rev().collect();
         let start = engine.state()?;
-        let scores = engine.predict_folds(inputs, &[&backwards, &backwards[9..30]])?;
+        let logits = engine.predict_folds(inputs, &[&backwards, &backwards[9..30]])?;
         let mut losses = engine.train(&case.steps(0..1))?.wait()?;
         let after_one_step = engine.state()?;
         losses.extend(engine.train(&case.steps(1..STEPS))?.wait()?);
-        Ok(Self { start, scores, after_one_step, losses, end: engine.state()? })
+        Ok(Self { start, logits, after_one_step, losses, end: engine.state()? })
     }
 
     pub fn compare(&self, want: &Self, subject: &str, case: &Case) -> [Outcome; 4] {
@@ -69,7 +69,7 @@ impl Record {
         };
         let steps_tolerance = if case.setup.optimizer.method == Method::Adam { adam_tolerance } else { tolerance };
         let errors = [
-            ("predictions", relative_error(&self.scores.concat(), &want.scores.concat()), TOLERANCE),
+            ("predictions", relative_error(&self.logits.concat(), &want.logits.concat()), TOLERANCE),
             ("losses", relative_error(&self.losses, &want.losses), tolerance),
             ("gradients", gradient, tolerance),
             ("weights after four steps", change_error(&self.end, &want.end), steps_tolerance),

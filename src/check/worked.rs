@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::{Outcome, relative_error, worst};
 use crate::Result;
 use crate::engine::reference::ReferenceEngine;
-use crate::engine::{Engine, Job, Member, Pick, Precision, Setup, State, Steps};
-use crate::network::{Activation, Control, Layer, Loss, Method, Network, Optimizer};
+use crate::engine::{Engine, Job, Member, Precision, Setup, State, Steps, WeightedSample};
+use crate::network::{Activation, Architecture, Layer, Loss, Method, Optimizer, StepParameters};
 use crate::network::{Gradients, Trace};
 use crate::rows::{Examples, Inputs, Targets, Values};
 
@@ -25,8 +25,10 @@ const NODES: [&str; 4] = ["x", "y", "z", "f"];
 pub fn check() -> Result<Vec<Outcome>> {
     let file: Value =
         serde_json::from_str(include_str!("../../data/backprop.json")).expect("the embedded file is JSON");
-    let network =
-        Network::new(4, &[3, 2, 1].map(|outputs| Layer { outputs, activation: Activation::Sigmoid, bias: false }))?;
+    let network = Architecture::new(
+        4,
+        &[3, 2, 1].map(|outputs| Layer { outputs, activation: Activation::Sigmoid, bias: false }),
+    )?;
     let edges = |entry: &Value| network.flatten(&EDGES.map(|name| parse(&entry[name])));
     let node_error = |got: &[Vec<f64>], entry: &Value| {
         worst(got.iter().zip(NODES).map(|(got, name)| relative_error(got, &parse::<Vec<f64>>(&entry[name]))))
@@ -71,14 +73,14 @@ pub fn check() -> Result<Vec<Outcome>> {
             batch: 1,
             members: 1,
             precision: Precision::F32,
-            distortion: None,
+            augmentation: None,
         };
         let state = State { step: 0, members: vec![Member::new(narrow(&weights))] };
         let mut engine = ReferenceEngine::new(Job { setup: setup.clone(), examples: examples.clone(), state })?;
         for (step, after) in (0..).zip(parse::<Vec<Value>>(&file[name]["weights_after"])) {
-            engine.train(&Steps::new(&setup, 1, |_, _, picks| {
-                picks[0] = Pick { row: 0, weight: 1.0 };
-                Control::new(optimizer, 0, step, parse(&file[name]["step"]))
+            engine.train(&Steps::new(&setup, 1, |_, _, samples| {
+                samples[0] = WeightedSample { row: 0, weight: 1.0 };
+                StepParameters::new(optimizer, 0, step, parse(&file[name]["step"]))
             }))?;
             let error = relative_error(&engine.state()?.members[0].weights, &narrow(&edges(&after)?));
             outcomes.push(Outcome::new(SUBJECT, name, "weights", error, STATE_TOLERANCE));

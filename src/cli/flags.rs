@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use strum::VariantNames;
 
 use crate::data::ReadOptions;
-use crate::encode::{DateOrder, Form, Task};
+use crate::encode::{DateOrder, Task};
 use crate::engine::Precision;
 use crate::engine::gpu::PlanChoice;
 use crate::network::{Activation, Loss, Method, StepRule};
@@ -34,14 +34,14 @@ pub struct ForDevice;
 
 impl FlagSet for ForTraining {
     fn flags() -> Vec<Arg> {
-        [columns(), validation(), network(), training(), pictures(), distortion(), files(), new_rows(), device()]
+        [columns(), validation(), network(), training(), images(), augmentation(), files(), new_rows(), device()]
             .concat()
     }
 }
 
 impl FlagSet for ForInspection {
     fn flags() -> Vec<Arg> {
-        [columns(), pictures(), files(), new_rows()].concat()
+        [columns(), images(), files(), new_rows()].concat()
     }
 }
 
@@ -54,7 +54,7 @@ impl FlagSet for ForNewRows {
 
 impl FlagSet for ForLab {
     fn flags() -> Vec<Arg> {
-        [columns(), pictures(), files()].concat().into_iter().map(|flag| flag.requires("problem")).collect()
+        [columns(), images(), files()].concat().into_iter().map(|flag| flag.requires("problem")).collect()
     }
 }
 
@@ -113,7 +113,7 @@ fn training() -> Vec<Arg> {
     under("Training", [
         switch("plain", "The textbook's defaults: one network, and SGD at a constant rate on all rows, with nothing added"),
         choice::<Loss>("loss", "NAME", "[default: cross-entropy for classes, square for numbers]"),
-        value("smoothing", "SHARE", "The share of each label that is spread over all classes [default: 0.1 for pictures]").visible_alias("label-smoothing"),
+        value("smoothing", "SHARE", "The share of each label that is spread over all classes [default: 0.1 for images]").visible_alias("label-smoothing"),
         choice::<Method>("optimizer", "NAME", "[default: adam]"),
         value("momentum", "X", "The momentum, or Adam's beta 1 [default: 0.9]"),
         value("rate", "X", "The learning rate: the schedule's a [default: suited to the optimizer, loss and batch]").visible_alias("lr"),
@@ -128,24 +128,24 @@ fn training() -> Vec<Arg> {
         value("steps", "N", "The length of the run in steps, in place of --epochs"),
         value("early-stopping", "yes|no", "Keep the weights of least validation loss, and stop once it only rises [default: yes]"),
         value("class-weights", "WEIGHTS", "How much each class's rows count: balanced, or weights such as yes=5,no=1 [default: all the same]").allow_hyphen_values(true),
-        value("seed", "N", "Decides the split, the first weights, the batches, the dropout and the distortion").default_value("0"),
+        value("seed", "N", "Decides the split, the first weights, the batches, the dropout and the augmentation").default_value("0"),
     ])
 }
 
 #[rustfmt::skip]
-fn pictures() -> Vec<Arg> {
-    under("Pictures", [
-        choice::<Form>("form", "FORM", "Whether a row is a picture [default: if it is a square of 64 or more bytes whose neighbours agree]"),
-        value("size", "WxH", "The size that pictures are brought to [default: their own, and for files at most 4,096 pixels]"),
-        value("colour", "NAME", "grey or rgb [default: grey if all pictures are]").alias("color"),
+fn images() -> Vec<Arg> {
+    under("Images", [
+        value("form", "table|images", "Whether a row is an image [default: if it is a square of 64 or more bytes whose neighbours agree]"),
+        value("size", "WxH", "The size that images are brought to [default: their own, and for files at most 4,096 pixels]"),
+        value("colour", "NAME", "grey or rgb [default: grey if all images are]").alias("color"),
     ])
 }
 
 #[rustfmt::skip]
-fn distortion() -> Vec<Arg> {
-    under("Distortion of pictures (off unless asked for)", [
-        alone_means("1", value("distort", "STRENGTH", "Shift, turn, stretch and bend each picture afresh for every batch. 1 suits handwriting")).visible_alias("augment"),
-        value("shift", "PIXELS", "The most that a picture moves along each axis [--distort: 3.6% of its side]"),
+fn augmentation() -> Vec<Arg> {
+    under("Augmentation of images (off unless asked for)", [
+        alone_means("1", value("distort", "STRENGTH", "Shift, turn, stretch and bend each image afresh for every batch. 1 suits handwriting")).visible_alias("augment"),
+        value("shift", "PIXELS", "The most that an image moves along each axis [--distort: 3.6% of its side]"),
         value("turn", "DEGREES", "The most that it turns either way [--distort: 12]"),
         value("stretch", "SHARE", "The most that each axis grows or shrinks [--distort: 0.15]"),
         value("elastic", "PIXELS", "How far a smooth random field typically moves a pixel [--distort: 4.2% of the side]"),
@@ -162,7 +162,7 @@ fn files() -> Vec<Arg> {
         value("skip", "N", "How many lines stand above the table"),
         value("encoding", "NAME", "The text's encoding, such as windows-1252"),
         value("sheet", "NAME", "A workbook's sheet, by name or position"),
-        alone_means("yes", value("transpose", "yes|no", "Swap each picture's rows and columns, as EMNIST needs. The model remembers it")),
+        alone_means("yes", value("transpose", "yes|no", "Swap each image's rows and columns, as EMNIST needs. The model remembers it")),
         switch("allow-large", "Read a file even if it unpacks to far more than its size"),
     ])
 }
@@ -173,7 +173,7 @@ fn new_rows() -> Vec<Arg> {
         switch("allow-drift", "Go on even if a column is far more often missing, unreadable or unseen than in training, or pixels are on another scale"),
         value("unit", "COLUMN=UNIT", "The unit of a column's bare numbers, here or in training, such as wait=min, rate=% or, for fractions, rate=1").action(ArgAction::Append),
         value("time-zone", "ZONE", "The zone of the times that have no offset, here or in training, such as Asia/Tokyo or +09:00").allow_hyphen_values(true),
-        switch("no-matching", "Only resize pictures: leave their polarity, background and centring"),
+        switch("no-matching", "Only resize images: leave their polarity, background and centring"),
     ])
 }
 
@@ -249,5 +249,21 @@ impl<T: FlagSet> clap::FromArgMatches for OptionFlags<T> {
             parsed.map_err(|expected| clap::Error::raw(clap::error::ErrorKind::InvalidValue, expected))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_flag_has_the_name_of_an_option() {
+        for flag in ForTraining::flags() {
+            let name = flag.get_id().as_str();
+            assert!(
+                parse_option(&mut Options::default(), &mut ReadOptions::default(), name, &["1"]).is_some(),
+                "{name}"
+            );
+        }
     }
 }

@@ -28,7 +28,7 @@ const EXAMPLES: &str = "\
 Examples:
   perc train digits                       a small built-in set, which needs no download
   perc train houses.csv --target price    any table; writes houses.safetensors
-  perc train photos/                      a folder of pictures for each class
+  perc train photos/                      a folder of images for each class
   perc tune houses.csv --target price     search for better settings
   perc inspect houses.csv                 how each column is read
   perc eval houses.safetensors sold.csv

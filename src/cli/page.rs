@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::engine::{DeviceChoice, Devices, Precision};
 use crate::files::Destination;
-use crate::model::{Exam, Importance, Model};
+use crate::model::{Ensemble, Evaluation, Importance};
 use crate::option::OptionName;
 
 use super::console::Console;
@@ -32,13 +32,13 @@ impl Page {
 
     pub fn write(
         &self,
-        model: &Model,
-        exam: &Exam,
+        model: &Ensemble,
+        evaluation: &Evaluation,
         console: &mut Console,
         html: impl FnOnce(&[Importance]) -> String,
     ) -> crate::Result<()> {
         // Its many small predictions would gain nothing from a GPU.
-        let importance = model.importance(exam, &Devices::new(DeviceChoice::Cpu, Precision::F32), console)?;
+        let importance = model.importance(evaluation, &Devices::new(DeviceChoice::Cpu, Precision::F32), console)?;
         self.destination.replace(html(&importance).as_bytes())?;
         console.tell(&format!("wrote {}", self.path.display()));
         Ok(())

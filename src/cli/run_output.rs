@@ -18,7 +18,7 @@ use crate::{Checkpoints, Data, Options, Trained, report};
 /// The flags that `train` and `tune` share.
 #[derive(clap::Args)]
 pub struct RunFlags {
-    /// A table, a folder of pictures, arrays, - for standard input, or one of digits, mnist and fashion-mnist
+    /// A table, a folder of images, arrays, - for standard input, or one of digits, mnist and fashion-mnist
     data: PathBuf,
     #[command(flatten)]
     given: OptionFlags<ForTraining>,
@@ -111,8 +111,8 @@ impl RunOutput {
         }
         let result = trained.details();
         if let Some(page) = &self.page {
-            let (model, exam) = result.best_exam();
-            page.write(model, exam, console, |importance| report::training_page(result, search, importance))
+            let (model, evaluation) = result.best_evaluation();
+            page.write(model, evaluation, console, |importance| report::training_page(result, search, importance))
                 .inspect_err(|_| console.tell(&format!("note: the model is saved in {}", self.path.display())))?;
         }
         let seconds = self.start.elapsed().as_secs_f64();

@@ -6,12 +6,12 @@ use std::path::Path;
 use flate2::read::GzDecoder;
 
 use crate::Result;
-use crate::encode::{Array, Cell, Cells, Data, Pictures, Table};
+use crate::encode::{Array, Cell, Cells, Data, Images, Table};
 
 pub const NAME: &str = "digits";
 const SIDE: usize = 8;
 
-/// Each line of the file is a picture's pixels and then its label.
+/// Each line of the file is an image's pixels and then its label.
 pub fn read() -> Result<Data> {
     let mut text = String::new();
     let packed = include_bytes!("../../data/digits.csv.gz");
@@ -24,5 +24,5 @@ pub fn read() -> Result<Data> {
     }
     let mut table = Table::without_columns(Path::new(NAME), "built in", labels.len());
     table.add_target("label", |row| Cell::Number(labels[row].into()));
-    Ok(Data::new(table, Some(Pictures::Array(Array::new(NAME.into(), vec![SIDE, SIDE], Cells::Bytes(pixels))?))))
+    Ok(Data::new(table, Some(Images::Array(Array::new(NAME.into(), vec![SIDE, SIDE], Cells::Bytes(pixels))?))))
 }

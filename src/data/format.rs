@@ -14,7 +14,7 @@ pub enum Format {
     /// A workbook or a NumPy archive.
     Zip,
     Parquet,
-    Picture,
+    Image,
     Text,
     /// Text that can be read only with `--encoding`.
     UnmarkedUtf16,
@@ -37,7 +37,7 @@ impl Format {
             // A header may start with BM too, but has no zeros.
             [0x89, b'P', b'N', b'G', ..]
             | [0xff, 0xd8, 0xff, ..]
-            | [b'B', b'M', _, _, _, _, _, _, _, _, _, _, _, 0, ..] => Self::Picture,
+            | [b'B', b'M', _, _, _, _, _, _, _, _, _, _, _, 0, ..] => Self::Image,
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Self::Text,
             [] => Self::Foreign("empty", FETCH_AGAIN),
             [0] | [0, 0] | [0, 0, _] => Self::Foreign("a few bytes", FETCH_AGAIN),
@@ -64,7 +64,7 @@ impl Format {
                 || start.get(8..12) == Some(b"WEBP")
                 || start.get(4..8) == Some(b"ftyp") =>
             {
-                Self::Foreign("a picture in another format", "Convert it to PNG, JPEG or BMP.")
+                Self::Foreign("an image in another format", "Convert it to PNG, JPEG or BMP.")
             }
             _ if starts(&[
                 "<!", "<?xml", "<html", "<head>", "<body", "<error", "<title", "<script", "<h1", "<meta",
@@ -103,7 +103,7 @@ impl Format {
             Self::Npy => ("a NumPy file", remedy),
             Self::Zip => ("a zip archive", "Unpack it, and give the folder."),
             Self::Parquet => ("a Parquet file", remedy),
-            Self::Picture => ("a picture", remedy),
+            Self::Image => ("an image", remedy),
             Self::Text => ("text", remedy),
             Self::UnmarkedUtf16 => {
                 return (

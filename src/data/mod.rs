@@ -1,17 +1,17 @@
-//! Finds what the user calls DATA, and reads it into tables and pictures.
+//! Finds what the user calls DATA, and reads it into tables and images.
 
-mod album;
 mod arrays;
 mod digits;
 mod download;
 mod format;
 mod grid;
+mod image_folder;
+mod images;
 mod input;
 mod limits;
 mod options;
 mod pairs;
 mod parquet;
-mod pictures;
 mod place;
 pub mod slices;
 mod text;
@@ -20,8 +20,8 @@ mod xlsx;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use self::album::Album;
 pub use self::download::Store;
+use self::image_folder::ImageFolder;
 pub use self::input::Batches;
 use self::input::guarded;
 use self::options::Request;
@@ -53,15 +53,15 @@ impl Source {
             return Self::new(data, name, vec![(Part::Training, Place::Digits)], options);
         }
         let Some(remote) = download::REMOTES.iter().find(|remote| remote.name == name) else {
-            let remedy = "Give a table, a folder of pictures, or one of digits, mnist and fashion-mnist.";
+            let remedy = "Give a table, a folder of images, or one of digits, mnist and fashion-mnist.";
             return Err(Error::file(data, "no such file, folder or built-in data set", remedy));
         };
         Self::new(data, name, place::find(&store.fetch(remote, observer)?, options)?, options)
     }
 
-    /// One for each path, except that a run of picture files is one together. Each is opened in its turn.
+    /// One for each path, except that a run of image files is one together. Each is opened in its turn.
     pub fn groups(paths: &[PathBuf]) -> impl Iterator<Item = &[PathBuf]> {
-        paths.chunk_by(|one, next| [one, next].iter().all(|path| pictures::is_named_so(path) && path.is_file()))
+        paths.chunk_by(|one, next| [one, next].iter().all(|path| images::is_named_so(path) && path.is_file()))
     }
 
     /// As [`Self::locate`], for one of [`Self::groups`].
@@ -76,7 +76,7 @@ impl Source {
             _ => Self::new(
                 &group[0],
                 name_of(&group[0]),
-                vec![(Part::Training, Place::Pictures(Album::of_files(group.into())))],
+                vec![(Part::Training, Place::Images(ImageFolder::of_files(group.into())))],
                 options,
             ),
         }
@@ -115,9 +115,9 @@ impl Source {
         self.parts.values().flat_map(Place::files)
     }
 
-    /// Whether its rows are the pictures in a folder, whose order the user cannot see.
-    pub fn is_album(&self) -> bool {
-        matches!(self.to_score(), Place::Pictures(_))
+    /// Whether its rows are the images in a folder, whose order the user cannot see.
+    pub fn is_image_folder(&self) -> bool {
+        matches!(self.to_score(), Place::Images(_))
     }
 
     /// What a model is scored on: the test part, or else the validation part, or else the only one.
@@ -139,7 +139,7 @@ impl Source {
         let mut data = batches.next().expect("a reader gives rows or an error")?;
         for next in batches {
             let next = next?;
-            if !next.table.names().eq(data.table.names()) || next.pictures.is_some() != data.pictures.is_some() {
+            if !next.table.names().eq(data.table.names()) || next.images.is_some() != data.images.is_some() {
                 let problem =
                     format!("has other columns than {}, or has them in another order", data.table.source.display());
                 return Err(Error::file(

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::pictures;
+use super::images;
 use crate::encode::Part;
 use crate::encode::spelling::words::of_name;
 use crate::option::TEST;
@@ -122,7 +122,7 @@ impl Name {
             (true, None) => {
                 let remedy =
                     "Put the two in one folder, with names that differ only in the words \"images\" and \"labels\".";
-                Err(Error::file(&self.path, "no file of pictures goes with it", remedy))
+                Err(Error::file(&self.path, "no file of images goes with it", remedy))
             }
         }
     }
@@ -160,23 +160,22 @@ pub fn in_archive(archive: &Path, entries: &[PathBuf]) -> Result<Vec<(Part, Pair
 }
 
 fn parts(folder: &Path, names: &[Name]) -> Result<Vec<(Part, Pair)>> {
-    let pictures = || names.iter().filter(|name| !name.is_labels());
-    let Some(first) = pictures().next() else { return Ok(Vec::new()) };
-    let other_set = pictures().find(|name| name.meaning.set != first.meaning.set).map(|other| (first, other));
-    if let Some((one, other)) = other_set.or_else(|| pictures().find_map(|name| Some((name, name.rival(names)?)))) {
+    let images = || names.iter().filter(|name| !name.is_labels());
+    let Some(first) = images().next() else { return Ok(Vec::new()) };
+    let other_set = images().find(|name| name.meaning.set != first.meaning.set).map(|other| (first, other));
+    if let Some((one, other)) = other_set.or_else(|| images().find_map(|name| Some((name, name.rival(names)?)))) {
         let problem = format!("holds several data sets, such as {} and {}", one.path.display(), other.path.display());
         return Err(Error::file(
             folder,
             problem,
-            format!("Give one set's file of pictures, and its test pictures with {TEST}."),
+            format!("Give one set's file of images, and its test images with {TEST}."),
         ));
     }
-    // Labels whose pictures are missing would otherwise make a test part pass for training data.
+    // Labels whose images are missing would otherwise make a test part pass for training data.
     for labels in names.iter().filter(|name| name.is_labels() && name.meaning.set == first.meaning.set) {
         labels.pair(names)?;
     }
-    let of_part =
-        |part| pictures().find(|name| name.meaning.role().1 == part).map(|name| Ok((part, name.pair(names)?)));
+    let of_part = |part| images().find(|name| name.meaning.role().1 == part).map(|name| Ok((part, name.pair(names)?)));
     [Part::Training, Part::Validation, Part::Test].into_iter().filter_map(of_part).collect()
 }
 
@@ -194,7 +193,7 @@ fn nearest(folder: &Path) -> Result<Vec<Name>> {
     while let Some((folder, meaning, depth)) = level.pop_front() {
         // A folder below that cannot be read may have nothing to do with the data.
         for path in if depth == 0 { entries(&folder)? } else { entries(&folder).unwrap_or_default() } {
-            if pictures::is_named_so(&path) {
+            if images::is_named_so(&path) {
                 continue;
             }
             if !path.is_dir() {

@@ -4,12 +4,12 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::album::Album;
 use super::format::Format;
+use super::image_folder::ImageFolder;
 use super::input::{Input, STDIN, SharedFile, damaged};
 use super::options::Request;
 use super::pairs::{self, Pair};
-use super::{Batches, ReadOptions, arrays, digits, guarded, limits, parquet, pictures, text, xlsx};
+use super::{Batches, ReadOptions, arrays, digits, guarded, images, limits, parquet, text, xlsx};
 use crate::encode::{Data, Part};
 use crate::locks::locked;
 use crate::wording::{listed, quoted};
@@ -23,7 +23,7 @@ pub enum Place {
     Arrays(Pair),
     Archive(SharedFile, Pair),
     Workbook(SharedFile),
-    Pictures(Album),
+    Images(ImageFolder),
     /// A file or a stream. What was opened to learn its format is kept, since a pipe can be opened only once.
     File(PathBuf, Mutex<Option<Box<Input>>>),
     /// Parquet files whose rows follow each other.
@@ -39,7 +39,7 @@ pub fn find(path: &Path, options: &ReadOptions) -> Result<Vec<(Part, Place)>> {
     let place = match input.format {
         Format::Zip => return in_archive(input.into_file()?, options),
         Format::Idx | Format::Npy if path.is_file() => Place::Arrays(pairs::around(path)?),
-        Format::Picture if input.is_plain_file() => Place::Pictures(Album::of_files(vec![path.into()])),
+        Format::Image if input.is_plain_file() => Place::Images(ImageFolder::of_files(vec![path.into()])),
         _ => Place::File(path.into(), Mutex::new(Some(input.into()))),
     };
     Ok(vec![(Part::Training, place)])
@@ -50,17 +50,20 @@ fn in_folder(folder: &Path, options: &ReadOptions) -> Result<Vec<(Part, Place)>>
     if !pairs.is_empty() {
         return Ok(pairs.into_iter().map(|(part, pair)| (part, Place::Arrays(pair))).collect());
     }
-    let albums = Album::in_folder(folder)?;
-    // A stray picture beside a table is no data set.
-    let tables =
-        if albums.iter().any(|(_, album)| album.has_classes()) { Vec::new() } else { tables_in(folder, options)? };
+    let albums = ImageFolder::in_folder(folder)?;
+    // A stray image beside a table is no data set.
+    let tables = if albums.iter().any(|(_, image_folder)| image_folder.has_classes()) {
+        Vec::new()
+    } else {
+        tables_in(folder, options)?
+    };
     if albums.is_empty() && tables.is_empty() {
-        let remedy = "It should hold PNG, JPEG or BMP pictures in a folder for each class, tables named like \
+        let remedy = "It should hold PNG, JPEG or BMP images in a folder for each class, tables named like \
                       train.csv, or arrays named like train-images-idx3-ubyte and train-labels-idx1-ubyte.";
-        return Err(Error::file(folder, "holds no pictures, tables or arrays", remedy));
+        return Err(Error::file(folder, "holds no images, tables or arrays", remedy));
     }
     Ok(if tables.is_empty() {
-        albums.into_iter().map(|(part, album)| (part, Place::Pictures(album))).collect()
+        albums.into_iter().map(|(part, image_folder)| (part, Place::Images(image_folder))).collect()
     } else {
         tables
     })
@@ -139,7 +142,9 @@ impl Place {
             Self::Digits => Vec::new(),
             Self::Arrays(Pair { inputs, labels }) => [inputs].into_iter().chain(labels).map(PathBuf::as_path).collect(),
             Self::Archive(file, _) | Self::Workbook(file) => vec![&file.path],
-            Self::Pictures(Album { files, .. }) | Self::Shards(files) => files.iter().map(PathBuf::as_path).collect(),
+            Self::Images(ImageFolder { files, .. }) | Self::Shards(files) => {
+                files.iter().map(PathBuf::as_path).collect()
+            }
             Self::File(path, _) => vec![path],
         }
     }
@@ -151,7 +156,7 @@ impl Place {
             Self::Arrays(pair) => arrays::read_files(pair, request.options),
             Self::Archive(file, pair) => arrays::read_entries(file, pair),
             Self::Workbook(file) => guarded(&file.path, || xlsx::read(file, request)),
-            Self::Pictures(album) => Ok(album.read()),
+            Self::Images(image_folder) => Ok(image_folder.read()),
             Self::File(path, opened) => {
                 let opened = locked(opened).take();
                 return read(opened.map_or_else(|| open(path), |input| Ok(*input))?, request);
@@ -180,7 +185,7 @@ fn read<'a>(mut input: Input, request: Request) -> Result<Batches<'a>> {
         _ if is_text => text::read(input, request),
         Format::Parquet => parquet::read(input.into_file()?, request),
         Format::Idx | Format::Npy => Ok(once(arrays::read_lone(input))),
-        Format::Picture => Ok(once(pictures::read_one(input))),
+        Format::Image => Ok(once(images::read_one(input))),
         _ => Err(input.unexpected()),
     }
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::limits;
 use crate::encode::spelling::{date, words};
 use crate::encode::table::{CHUNK_ROWS, Chunk, ChunkBuilder, Given};
-use crate::encode::{Cell, Cells, Data, DataSet, Form, Hints, Mark, Matrix, Part, Pictures, Table};
+use crate::encode::{Cell, Cells, Data, DataSet, Form, Hints, Images, Mark, Matrix, Part, Table};
 use crate::{Result, memory};
 
 /// What messages call them.
@@ -75,7 +75,7 @@ impl Column<'_> {
 pub enum Inputs<'a> {
     Matrix(Matrix<'a>),
     /// With the shape of one.
-    Pictures(Matrix<'a>, Vec<usize>),
+    Images(Matrix<'a>, Vec<usize>),
     Columns(Vec<Column<'a>>),
 }
 
@@ -115,14 +115,14 @@ impl<'a> Slices<'a> {
 
     pub fn rows(&self) -> usize {
         match &self.inputs {
-            Inputs::Matrix(matrix) | Inputs::Pictures(matrix, _) => matrix.rows,
+            Inputs::Matrix(matrix) | Inputs::Images(matrix, _) => matrix.rows,
             Inputs::Columns(columns) => columns[0].rows(),
         }
     }
 
     pub fn width(&self) -> usize {
         match &self.inputs {
-            Inputs::Matrix(matrix) | Inputs::Pictures(matrix, _) => matrix.width,
+            Inputs::Matrix(matrix) | Inputs::Images(matrix, _) => matrix.width,
             Inputs::Columns(columns) => columns.len(),
         }
     }
@@ -137,23 +137,23 @@ impl<'a> Slices<'a> {
         table
     }
 
-    /// The inputs as pictures, where they can skip the table.
-    fn pictures(&self, hints: &Hints) -> Result<Option<Pictures>> {
+    /// The inputs as images, where they can skip the table.
+    fn images(&self, hints: &Hints) -> Result<Option<Images>> {
         let source = Path::new(NAME);
         let may_train = !hints.trained && hints.form != Some(Form::Table);
         let array = match &self.inputs {
-            Inputs::Pictures(matrix, shape) => Some(matrix.as_pictures(source, shape.clone(), may_train)?),
+            Inputs::Images(matrix, shape) => Some(matrix.as_images(source, shape.clone(), may_train)?),
             Inputs::Columns(_) => None,
             Inputs::Matrix(_) if !self.names.is_empty() => None,
             Inputs::Matrix(matrix) if hints.trained && hints.form == Some(Form::Pictures) => {
-                Some(matrix.as_pictures(source, vec![matrix.width], false)?)
+                Some(matrix.as_images(source, vec![matrix.width], false)?)
             }
             Inputs::Matrix(matrix) if may_train && hints.names.is_empty() && !hints.has_size => {
                 matrix.as_squares(source)?
             }
             Inputs::Matrix(_) => None,
         };
-        Ok(array.map(Pictures::Array))
+        Ok(array.map(Images::Array))
     }
 
     fn table(&self, hints: &Hints) -> Result<Table> {
@@ -161,7 +161,7 @@ impl<'a> Slices<'a> {
         memory::check_table(NAME.as_ref(), self.rows(), self.width(), CELL_BYTES)?;
         let mut table = self.header();
         match &self.inputs {
-            Inputs::Matrix(matrix) | Inputs::Pictures(matrix, _) => matrix.fill(&mut table),
+            Inputs::Matrix(matrix) | Inputs::Images(matrix, _) => matrix.fill(&mut table),
             Inputs::Columns(columns) => table.fill(self.rows(), |rows| {
                 let columns = columns.par_iter().with_min_len(CHUNK_ROWS / rows.len());
                 columns.map(|column| column.chunk(rows.clone(), hints)).collect()
@@ -176,8 +176,8 @@ impl DataSet for Slices<'_> {
         if !self.has(part) {
             return Ok(None);
         }
-        let pictures = self.pictures(hints)?;
-        let mut table = if pictures.is_some() {
+        let images = self.images(hints)?;
+        let mut table = if images.is_some() {
             Table::without_columns(NAME.as_ref(), FORMAT, self.rows())
         } else {
             self.table(hints)?
@@ -197,7 +197,7 @@ impl DataSet for Slices<'_> {
                 table.given.amounts = true;
             }
         }
-        let mut data = Data::new(table, pictures);
+        let mut data = Data::new(table, images);
         // A row that counts for nothing must not shape the scales either.
         if self.weights.contains(&0.0) {
             data.retain(&Vec::from_iter(self.weights.iter().map(|&weight| weight > 0.0)));

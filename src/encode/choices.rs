@@ -8,7 +8,7 @@ use super::DateOrder;
 use crate::option::fields::options;
 
 options! {
-    /// The data flags, which `docs/tables.md` and `docs/pictures.md` explain.
+    /// The data flags, which `docs/tables.md` and `docs/images.md` explain.
     ///
     /// A column is given by its name, or else as `first`, `last` or a position from 1.
     #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -43,13 +43,13 @@ options! {
         pub min_frequency: Option<usize>,
         /// Whether spellings that differ in letter case are different categories.
         pub match_case: bool,
-        /// Whether a row is a picture.
+        /// Whether a row is an image.
         pub form: Option<Form>,
-        /// The size that pictures are brought to.
+        /// The size that images are brought to.
         pub size: Option<Size>,
         /// The channels that they are brought to.
         pub colour: Option<Colour>,
-        /// Whether pictures are stored with rows and columns swapped.
+        /// Whether images are stored with rows and columns swapped.
         pub transpose: Option<bool>,
         /// Accept new rows whose columns are unlike those of training.
         #[serde(skip)]
@@ -59,7 +59,7 @@ options! {
         pub units: Vec<(String, String)>,
         /// The zone of the times that have no offset, where either training or the new rows have offsets.
         pub time_zone: Option<String>,
-        /// Only resize new pictures.
+        /// Only resize new images.
         pub no_matching: bool,
     }
 }
@@ -75,7 +75,7 @@ pub enum Task {
     Regression,
 }
 
-/// Whether a row's values each have their own meaning and scale, or are the pixels of a picture.
+/// Whether a row's values each have their own meaning and scale, or are the pixels of an image.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::EnumString, strum::VariantNames)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
@@ -83,10 +83,11 @@ pub enum Form {
     /// Each column has its own scale.
     Table,
     /// All pixels share one.
+    #[strum(to_string = "pictures", serialize = "images")]
     Pictures,
 }
 
-/// Whether pictures have one channel or three.
+/// Whether images have one channel or three.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::EnumString, strum::VariantNames)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
@@ -98,7 +99,7 @@ pub enum Colour {
     Rgb,
 }
 
-/// A picture's size, written as `32` or as `WIDTHxHEIGHT`.
+/// An image's size, written as `32` or as `WIDTHxHEIGHT`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Size {
     /// In pixels.

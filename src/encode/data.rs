@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::{Choices, Encoder, Form, Geometry, Pictures, Table};
+use super::{Choices, Encoder, Form, Geometry, Images, Table};
 use crate::Result;
 
-/// Some rows as they were read: their columns, and a picture each if the format holds pictures.
+/// Some rows as they were read: their columns, and an image each if the format holds images.
 pub struct Data {
     pub table: Table,
-    pub pictures: Option<Pictures>,
+    pub images: Option<Images>,
     /// What the reader has to tell.
     pub(crate) notes: Vec<String>,
 }
@@ -16,8 +16,8 @@ pub struct Data {
 impl Data {
     /// Makes a column of each pixel, followed by the targets.
     pub(super) fn spread_into_columns(&mut self, choices: &Choices) -> Result<()> {
-        let Some(pictures) = self.pictures.take() else { return Ok(()) };
-        let array = pictures.gather(&self.table.source, choices)?;
+        let Some(images) = self.images.take() else { return Ok(()) };
+        let array = images.gather(&self.table.source, choices)?;
         let labels = &self.table;
         let mut table = Table::of_matrix(&array.source, &labels.format, array.width(), &array.pixels);
         for target in labels.defined.columns() {
@@ -28,14 +28,14 @@ impl Data {
         Ok(())
     }
 
-    pub(crate) fn new(table: Table, pictures: Option<Pictures>) -> Self {
-        Self { table, pictures, notes: Vec::new() }
+    pub(crate) fn new(table: Table, images: Option<Images>) -> Self {
+        Self { table, images, notes: Vec::new() }
     }
 
     /// The file or folder that holds the inputs.
     pub fn source(&self) -> &Path {
-        match &self.pictures {
-            Some(Pictures::Array(array)) => &array.source,
+        match &self.images {
+            Some(Images::Array(array)) => &array.source,
             _ => &self.table.source,
         }
     }
@@ -44,14 +44,14 @@ impl Data {
     pub(crate) fn append(&mut self, next: Self) {
         self.table.append(next.table);
         self.notes.extend(next.notes);
-        if let (Some(Pictures::Files(files)), Some(Pictures::Files(more))) = (&mut self.pictures, next.pictures) {
+        if let (Some(Images::Files(files)), Some(Images::Files(more))) = (&mut self.images, next.images) {
             files.extend(more);
         }
     }
 
     pub(crate) fn retain(&mut self, keep: &[bool]) {
         self.table.retain(keep);
-        self.pictures.iter_mut().for_each(|pictures| pictures.retain(keep));
+        self.images.iter_mut().for_each(|images| images.retain(keep));
     }
 }
 
@@ -97,7 +97,7 @@ pub struct Hints {
     pub verbatim: Vec<String>,
     /// What its rows must be taken as, if that is settled.
     pub form: Option<Form>,
-    /// Whether the user gives the size or the colour of its pictures.
+    /// Whether the user gives the size or the colour of its images.
     pub has_size: bool,
     /// The categories that a model knows.
     pub categories: Vec<String>,
@@ -105,7 +105,7 @@ pub struct Hints {
     pub legacy: bool,
 }
 
-/// The size of a set of labelled pictures, before they are read. Nothing has checked it.
+/// The size of a set of labelled images, before they are read. Nothing has checked it.
 pub struct Preview {
     pub(crate) rows: usize,
     pub(crate) width: usize,

@@ -1,4 +1,4 @@
-//! A block of numbers that someone else owns, in either order, and its ways into a table or into pictures.
+//! A block of numbers that someone else owns, in either order, and its ways into a table or into images.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::cells::nearest_byte;
-use super::pictures::neighbours_agree;
+use super::images::neighbours_agree;
 use super::table::Chunk;
 use super::{Array, Cells, Table};
 use crate::{Result, memory};
@@ -124,7 +124,7 @@ impl<'a> Matrix<'a> {
         (0..columns.len()).map(column).collect()
     }
 
-    /// Its rows as square pictures, if they look like that.
+    /// Its rows as square images, if they look like that.
     pub fn as_squares(&self, source: &Path) -> Result<Option<Array>> {
         if !neighbours_agree(self.rows, self.width, |row, place| self.get(row, place)) {
             return Ok(None);
@@ -132,8 +132,8 @@ impl<'a> Matrix<'a> {
         self.as_bytes(source, vec![self.width.isqrt(); 2], &[1.0, 255.0])
     }
 
-    /// Its rows as pictures of this shape. Those that are to `train` may be held in other units.
-    pub fn as_pictures(&self, source: &Path, shape: Vec<usize>, train: bool) -> Result<Array> {
+    /// Its rows as images of this shape. Those that are to `train` may be held in other units.
+    pub fn as_images(&self, source: &Path, shape: Vec<usize>, train: bool) -> Result<Array> {
         if let Some(array) = self.as_bytes(source, shape.clone(), if train { &[1.0, 255.0] } else { &[1.0] })? {
             return Ok(array);
         }

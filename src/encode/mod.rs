@@ -1,7 +1,7 @@
 //! Data as a reader gives it, and the fitted [`Encoder`] that turns it into a network's inputs.
 //!
-//! Readers decide nothing about a cell's meaning. A `Study` of the training part decides each column's type and use,
-//! the [`Encoder`] is fitted to that, and an `Intake` applies it to new rows. A build that only predicts has just
+//! Readers decide nothing about a cell's meaning. A `SchemaInference` of the training part decides each column's type and use,
+//! the [`Encoder`] is fitted to that, and a `Transform` applies it to new rows. A build that only predicts has just
 //! the encoder, which takes one value at a time.
 
 #[cfg(feature = "train")]
@@ -13,16 +13,16 @@ pub(crate) mod encoder;
 #[cfg(feature = "train")]
 mod fitting;
 #[cfg(feature = "train")]
-mod intake;
+mod images;
 #[cfg(feature = "train")]
 mod matrix;
-#[cfg(feature = "train")]
-mod pictures;
 #[cfg(feature = "train")]
 mod schema;
 pub(crate) mod spelling;
 #[cfg(feature = "train")]
 pub(crate) mod table;
+#[cfg(feature = "train")]
+mod transform;
 
 pub use self::choices::{Choices, Colour, Form, MissingValues, Size, Task};
 pub(crate) use self::encoder::levels_of;
@@ -32,9 +32,9 @@ pub use self::spelling::{DateOrder, Mark};
 pub use self::{
     cells::Cells,
     data::{Data, DataSet, Hints, Part, Preview},
-    intake::{Answers, Direct, Intake},
+    images::{Array, Decoded, FILE_COLUMN, Image, ImageFile, Images},
     matrix::{Matrix, Number},
-    pictures::{Array, Decoded, FILE_COLUMN, Picture, PictureFile, Pictures},
-    schema::{Profile, Reason, Role, Schema, Study, numbers},
+    schema::{Profile, Reason, Role, Schema, SchemaInference, numbers},
     table::{Cell, Column, Table},
+    transform::{Answers, Direct, Transform},
 };

@@ -10,11 +10,11 @@ use rayon::prelude::*;
 
 use super::cpu::{self, CpuEngine};
 use super::gpu::{self, GpuEngine, PlanChoice, Storage};
-use super::{Engine, Job, Losses, Member, Pick, Precision, Setup, State, Steps, synthetic};
+use super::{Engine, Job, Losses, Member, Precision, Setup, State, Steps, WeightedSample, synthetic};
 use crate::Result;
 use crate::gpu::{Gpu, Origin};
 use crate::locks::locked;
-use crate::network::{Control, Network, noise};
+use crate::network::{Architecture, StepParameters, noise};
 use crate::rows::Inputs;
 
 const EXAMPLES: usize = 13;
@@ -51,7 +51,7 @@ pub fn pass(gpu: &Arc<Gpu>, setup: &Setup, storage: Storage, choice: PlanChoice,
 /// Compares the first few of a member's `outputs` on some rows with the CPU's.
 pub fn prediction(
     gpu: &Gpu,
-    network: &Network,
+    network: &Architecture,
     weights: &[f32],
     inputs: &Inputs,
     rows: &[u32],
@@ -88,7 +88,7 @@ impl Draw<'_> {
         let mut cpu = CpuEngine::new(job.clone())?;
 
         let predicted: Vec<u32> = (0..EXAMPLES as u32).cycle().take(predicted_rows.clamp(1, gpu::PASS_ROWS)).collect();
-        let scores = [engine.predict(inputs, &predicted)?, cpu.predict(inputs, &inputs.every_row())?];
+        let logits = [engine.predict(inputs, &predicted)?, cpu.predict(inputs, &inputs.every_row())?];
         let losses =
             [engine.train(&self.step(self.setup, &all, rows))?, cpu.train(&self.step(&job.setup, &few, rows))?];
         let [losses, wanted_losses] = losses.map(Losses::wait);
@@ -99,9 +99,9 @@ impl Draw<'_> {
 
         let mut errors = Vec::new();
         for (own, &member) in few.iter().enumerate() {
-            let wanted_scores: Vec<f32> =
-                scores[1][own].iter().copied().cycle().take(scores[0][member].len()).collect();
-            errors.push(output_error(&scores[0][member], &wanted_scores));
+            let wanted_logits: Vec<f32> =
+                logits[1][own].iter().copied().cycle().take(logits[0][member].len()).collect();
+            errors.push(output_error(&logits[0][member], &wanted_logits));
             errors.push((losses[member] - wanted_losses[own]).abs() / wanted_losses[own].max(0.1));
             for part in 0..=optimizer.moments() {
                 let [start, got, want] =
@@ -130,15 +130,18 @@ impl Draw<'_> {
         }
     }
 
-    /// A step of the members with these numbers, in which the first `rows` picks count.
+    /// A step of the members with these numbers, in which the first `rows` samples count.
     fn step(&self, setup: &Setup, numbers: &[usize], rows: usize) -> Steps {
-        Steps::new(setup, 1, |_, member, picks| {
-            let control = Control::new(setup.optimizer, numbers[member] as u64, 1000 + u64::from(self.key), 0.5);
-            for (place, pick) in (0..).zip(&mut picks[..rows]) {
-                *pick =
-                    Pick { row: noise::bits(control.noise, place) % EXAMPLES as u32, weight: (rows as f32).recip() };
+        Steps::new(setup, 1, |_, member, samples| {
+            let step_parameters =
+                StepParameters::new(setup.optimizer, numbers[member] as u64, 1000 + u64::from(self.key), 0.5);
+            for (place, sample) in (0..).zip(&mut samples[..rows]) {
+                *sample = WeightedSample {
+                    row: noise::bits(step_parameters.noise, place) % EXAMPLES as u32,
+                    weight: (rows as f32).recip(),
+                };
             }
-            Control { decay: 1e-3, dropout: 0.1, ..control }
+            StepParameters { decay: 1e-3, dropout: 0.1, ..step_parameters }
         })
     }
 }
@@ -151,8 +154,8 @@ fn distance(from: &[f32], to: &[f32]) -> f64 {
 pub(crate) fn change_error(start: &[f32], got: &[f32], want: &[f32], least: f64) -> f64 {
     // Storing a weight as f32 rounds it, however small its step.
     let rounding = f64::from(f32::EPSILON) * want.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
-    let miss = distance(got, want);
-    if miss <= rounding { 0.0 } else { (miss - rounding) / distance(start, want).max(least) }
+    let residual = distance(got, want);
+    if residual <= rounding { 0.0 } else { (residual - rounding) / distance(start, want).max(least) }
 }
 
 /// The largest error. `f64::max` would pass over a NaN.

@@ -9,7 +9,7 @@ use super::work::{CPU, GPU, SMALL_GPU, SOFTWARE_ADAPTER, Work};
 use super::{Engine, Job, Precision, Setup, audit};
 use crate::error::require;
 use crate::gpu::{Adapter, AdapterKind, Gpu, Limits};
-use crate::network::Network;
+use crate::network::Architecture;
 use crate::rows::Inputs;
 use crate::{Event, Observer, Result};
 
@@ -72,7 +72,7 @@ impl Device {
     /// The outputs of some networks of one shape on some rows, as `[member][row * outputs + output]`.
     pub fn predict(
         &self,
-        network: &Network,
+        network: &Architecture,
         members: &[&[f32]],
         inputs: &Inputs,
         rows: &[u32],

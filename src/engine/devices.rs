@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use super::gpu::PlanChoice;
 use super::{Device, Precision, Work};
 use crate::error::require;
-use crate::gpu::{Adapter, DRILL};
+use crate::gpu::{Adapter, FAULTS};
 use crate::locks::locked;
 use crate::option::{DEVICE, PLAN};
 use crate::{Error, Event, Observer, Result};
@@ -98,7 +98,7 @@ impl Devices {
             DeviceChoice::Cpu => return Ok(Device::Cpu),
             DeviceChoice::Gpu | DeviceChoice::Numbered(_) | DeviceChoice::Named(_) => return self.gpu(),
             DeviceChoice::Auto if locked(&self.fault).is_some() => return Ok(Device::Cpu),
-            DeviceChoice::Auto if !work.gains_from_a_gpu() && !DRILL.is_eager() => {
+            DeviceChoice::Auto if !work.gains_from_a_gpu() && !FAULTS.is_eager() => {
                 "the job would end no sooner on a GPU".into()
             }
             DeviceChoice::Auto => match self.gpu() {
@@ -145,7 +145,7 @@ impl Devices {
     fn gpu(&self) -> Result<Device> {
         let open = || {
             let adapter = self.choice.adapter()?;
-            if self.is_auto() && adapter.info().is_software() && !DRILL.is_eager() {
+            if self.is_auto() && adapter.info().is_software() && !FAULTS.is_eager() {
                 return Err(Error::gpu(NO_GPU, format!("Pass {}.", DEVICE.with("cpu"))));
             }
             Device::open(&adapter, self.precision)

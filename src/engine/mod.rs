@@ -23,15 +23,17 @@ pub use work::Work;
 
 use crate::Result;
 use crate::error::require;
-use crate::network::{Activation, Control, Distortion, Layer, Loss, MAX_LAYERS, MAX_PARAMETERS, Network, Optimizer};
+use crate::network::{
+    Activation, Architecture, Augmentation, Layer, Loss, MAX_LAYERS, MAX_PARAMETERS, Optimizer, StepParameters,
+};
 use crate::rows::{Examples, Inputs};
 
 /// The most members of a population.
 pub const MAX_MEMBERS: usize = 4096;
 /// The most rows of one step, counted over all members.
-pub const MAX_PICKS: usize = 1 << 28;
-/// The fewest picks that are worth another thread.
-const THREAD_PICKS: usize = 1 << 16;
+pub const MAX_SAMPLES: usize = 1 << 28;
+/// The fewest samples that are worth another thread.
+const THREAD_SAMPLES: usize = 1 << 16;
 
 /// The numbers that a step's products are taken in.
 #[derive(
@@ -60,17 +62,18 @@ pub enum Precision {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Setup {
-    pub network: Network,
+    pub network: Architecture,
     pub loss: Loss,
     /// The share of a class target that is spread over all classes.
     pub smoothing: f64,
     pub optimizer: Optimizer,
-    /// The rows of a step. A shorter batch is padded with picks of weight zero.
+    /// The rows of a step. A shorter batch is padded with samples of weight zero.
     pub batch: usize,
     pub members: usize,
     pub precision: Precision,
-    /// What training does to each picked row. Prediction takes rows as they are.
-    pub distortion: Option<Distortion>,
+    /// What training does to each sampled row. Prediction takes rows as they are.
+    #[serde(rename = "distortion")]
+    pub augmentation: Option<Augmentation>,
 }
 
 /// The textbook's: one weight that SGD fits to one row.
@@ -78,14 +81,14 @@ impl Default for Setup {
     fn default() -> Self {
         let layer = Layer { outputs: 1, activation: Activation::Identity, bias: false };
         Self {
-            network: Network::new(1, &[layer]).expect("one weight is within the limits"),
+            network: Architecture::new(1, &[layer]).expect("one weight is within the limits"),
             loss: Loss::Square,
             smoothing: 0.0,
             optimizer: Optimizer::default(),
             batch: 1,
             members: 1,
             precision: Precision::F32,
-            distortion: None,
+            augmentation: None,
         }
     }
 }
@@ -96,9 +99,9 @@ impl Setup {
         let Self { members, batch, .. } = *self;
         require!((1..=MAX_MEMBERS).contains(&members), "a population has 1 to {MAX_MEMBERS} members, not {members}");
         require!(
-            (1..=MAX_PICKS / members).contains(&batch),
+            (1..=MAX_SAMPLES / members).contains(&batch),
             "a batch has 1 to {} rows, not {batch}",
-            MAX_PICKS / members
+            MAX_SAMPLES / members
         );
         let parameters = members.saturating_mul(self.network.parameters());
         require!(
@@ -107,12 +110,12 @@ impl Setup {
         );
         let layers = members * self.network.layers().len();
         require!(layers <= MAX_LAYERS, "{members} members hold {layers} layers, and the limit is {MAX_LAYERS}");
-        if let Some(Distortion { width, height, channels, .. }) = self.distortion {
+        if let Some(Augmentation { width, height, channels, .. }) = self.augmentation {
             let fits = width.min(height) >= 2
                 && width.saturating_mul(height).saturating_mul(channels) == self.network.inputs();
-            require!(fits, "pictures of {height} x {width} x {channels} cannot be distorted for {}", self.network);
+            require!(fits, "images of {height} x {width} x {channels} cannot be augmented for {}", self.network);
         }
-        self.loss.scorer(&self.network).map(drop)
+        self.loss.logit_network(&self.network).map(drop)
     }
 }
 
@@ -173,7 +176,7 @@ pub struct State {
 /// One row of a batch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Pick {
+pub struct WeightedSample {
     pub row: u32,
     /// The row's share in the step's loss and gradient: one over the batch size, or zero for padding.
     pub weight: f32,
@@ -185,16 +188,20 @@ pub struct Steps {
     members: usize,
     batch: usize,
     /// `[member][step]`
-    controls: Vec<Control>,
+    step_parameters: Vec<StepParameters>,
     /// `[member][step][batch]`
-    picks: Vec<Pick>,
+    samples: Vec<WeightedSample>,
 }
 
 impl Steps {
-    /// Asks `instruct(step, member, picks)` for each member and step. Picks that it leaves alone are padding.
-    pub fn new(setup: &Setup, count: usize, instruct: impl Fn(usize, usize, &mut [Pick]) -> Control + Sync) -> Self {
-        Self::with_samplers(setup, count, &mut vec![(); setup.members], |step, member, (), picks| {
-            instruct(step, member, picks)
+    /// Asks `instruct(step, member, picks)` for each member and step. Samples that it leaves alone are padding.
+    pub fn new(
+        setup: &Setup,
+        count: usize,
+        instruct: impl Fn(usize, usize, &mut [WeightedSample]) -> StepParameters + Sync,
+    ) -> Self {
+        Self::with_samplers(setup, count, &mut vec![(); setup.members], |step, member, (), samples| {
+            instruct(step, member, samples)
         })
     }
 
@@ -203,40 +210,46 @@ impl Steps {
         setup: &Setup,
         count: usize,
         samplers: &mut [T],
-        instruct: impl Fn(usize, usize, &mut T, &mut [Pick]) -> Control + Sync,
+        instruct: impl Fn(usize, usize, &mut T, &mut [WeightedSample]) -> StepParameters + Sync,
     ) -> Self {
         let Setup { members, batch, .. } = *setup;
-        let mut controls = vec![Control::default(); members * count];
-        let mut picks = bytemuck::zeroed_vec(members * count * batch);
-        let lists = controls.par_chunks_mut(count.max(1)).zip(picks.par_chunks_mut(count.max(1) * batch));
-        lists.zip(samplers).enumerate().for_each(|(member, ((controls, picks), sampler))| {
-            for (step, (control, picks)) in controls.iter_mut().zip(picks.chunks_mut(batch)).enumerate() {
-                *control = instruct(step, member, sampler, picks);
+        let mut step_parameters = vec![StepParameters::default(); members * count];
+        let mut samples = bytemuck::zeroed_vec(members * count * batch);
+        let lists = step_parameters.par_chunks_mut(count.max(1)).zip(samples.par_chunks_mut(count.max(1) * batch));
+        lists.zip(samplers).enumerate().for_each(|(member, ((step_parameters, samples), sampler))| {
+            for (step, (step_parameters, samples)) in
+                step_parameters.iter_mut().zip(samples.chunks_mut(batch)).enumerate()
+            {
+                *step_parameters = instruct(step, member, sampler, samples);
             }
         });
-        Self { members, batch, controls, picks }
+        Self { members, batch, step_parameters, samples }
     }
 
     pub fn count(&self) -> usize {
-        self.controls.len() / self.members
+        self.step_parameters.len() / self.members
     }
 
     /// What `member` does in the step at position `step` of this list.
-    pub fn get(&self, step: usize, member: usize) -> (&Control, &[Pick]) {
+    pub fn get(&self, step: usize, member: usize) -> (&StepParameters, &[WeightedSample]) {
         let index = member * self.count() + step;
-        (&self.controls[index], &self.picks[index * self.batch..][..self.batch])
+        (&self.step_parameters[index], &self.samples[index * self.batch..][..self.batch])
     }
 
     /// Whether a member neither moves nor has a loss in any of them.
     fn is_idle(&self, member: usize) -> bool {
         let mut own = (0..self.count()).map(|step| self.get(step, member));
-        own.all(|(control, picks)| control.rate == 0.0 && picks.iter().all(|pick| pick.weight == 0.0))
+        own.all(|(step_parameters, samples)| {
+            step_parameters.rate == 0.0 && samples.iter().all(|sample| sample.weight == 0.0)
+        })
     }
 
     fn validate(&self, setup: &Setup, examples: &Examples) -> Result<()> {
         require!((self.members, self.batch) == (setup.members, setup.batch), "the steps are for another setup");
-        let rows = |picks: &[Pick]| examples.inputs.validate(&setup.network, picks.iter().map(|pick| pick.row));
-        self.picks.par_chunks(THREAD_PICKS).try_for_each(rows)
+        let rows = |samples: &[WeightedSample]| {
+            examples.inputs.validate(&setup.network, samples.iter().map(|sample| sample.row))
+        };
+        self.samples.par_chunks(THREAD_SAMPLES).try_for_each(rows)
     }
 }
 
@@ -276,7 +289,7 @@ pub trait Engine {
     /// Starts these steps.
     fn train(&mut self, steps: &Steps) -> Result<Losses>;
 
-    /// Each member's scores on some rows, without dropout, as `[member][row * outputs + output]`.
+    /// Each member's logits on some rows, without dropout, as `[member][row * outputs + output]`.
     fn predict(&mut self, inputs: &Inputs, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
         self.predict_folds(inputs, &[rows])
     }

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::network::{Trace, Warper};
 use crate::rows::Inputs;
 
-/// The slope of `function` at `point` along one axis, by a central difference.
+/// The derivative of `function` at `point` along one axis, by a central difference.
 pub fn difference(point: &[f64], axis: usize, nudge: f64, function: impl Fn(&[f64]) -> f64) -> f64 {
     let nudged = |by: f64| {
         let mut point = point.to_vec();
@@ -41,25 +41,25 @@ impl Engine for ReferenceEngine {
         let network = &setup.network;
         let mut targets = vec![0.0; network.outputs()];
         let mut losses = vec![0.0; setup.members];
-        let mut warper = setup.distortion.map(Warper::new);
+        let mut warper = setup.augmentation.map(Warper::new);
         for step in 0..steps.count() {
             for (member, parts) in self.members.iter_mut().enumerate() {
-                let (control, picks) = steps.get(step, member);
+                let (step_parameters, samples) = steps.get(step, member);
                 let mut gradient = vec![0.0; network.parameters()];
-                for (position, pick) in picks.iter().enumerate().filter(|(_, pick)| pick.weight != 0.0) {
-                    let mut input = examples.inputs.row(pick.row);
+                for (position, sample) in samples.iter().enumerate().filter(|(_, sample)| sample.weight != 0.0) {
+                    let mut input = examples.inputs.row(sample.row);
                     if let Some(warper) = &mut warper {
-                        warper.apply(control.noise, position, &input.clone(), &mut input);
+                        warper.apply(step_parameters.noise, position, &input.clone(), &mut input);
                     }
                     let input = widen(&input);
-                    examples.targets.read(pick.row, setup.smoothing, &mut targets);
-                    let mask = |unit| control.mask(position * network.hidden_units() + unit).into();
+                    examples.targets.read(sample.row, setup.smoothing, &mut targets);
+                    let mask = |unit| step_parameters.mask(position * network.hidden_units() + unit).into();
                     let (loss, gradients) = Trace::masked(network, &parts[0], &input, mask).loss(setup.loss, &targets);
-                    let weight = f64::from(pick.weight);
+                    let weight = f64::from(sample.weight);
                     losses[member] += weight * loss;
                     gradient.iter_mut().zip(gradients.edges).for_each(|(sum, edge)| *sum += weight * edge);
                 }
-                setup.optimizer.update(control, parts.each_mut().map(Vec::as_mut_slice), &gradient);
+                setup.optimizer.update(step_parameters, parts.each_mut().map(Vec::as_mut_slice), &gradient);
             }
             state.step += 1;
         }
@@ -69,11 +69,11 @@ impl Engine for ReferenceEngine {
     fn predict_folds(&mut self, inputs: &Inputs, folds: &[&[u32]]) -> Result<Vec<Vec<f32>>> {
         let setup = &self.job.setup;
         inputs.validate(&setup.network, folds.concat().into_iter())?;
-        let score = |weights: &[f64], row: u32| {
-            narrow(Trace::new(&setup.network, weights, &inputs.exact_row(row)).scores(setup.loss))
+        let logit = |weights: &[f64], row: u32| {
+            narrow(Trace::new(&setup.network, weights, &inputs.exact_row(row)).logits(setup.loss))
         };
         let members = self.members.iter().zip(folds.iter().cycle());
-        Ok(members.map(|([weights, ..], rows)| rows.iter().flat_map(|&row| score(weights, row)).collect()).collect())
+        Ok(members.map(|([weights, ..], rows)| rows.iter().flat_map(|&row| logit(weights, row)).collect()).collect())
     }
 
     fn state(&mut self) -> Result<State> {

@@ -1,11 +1,11 @@
 //! Made-up rows and weights, for the audit and the gradient check. Each is a pure function of a key.
 
 use super::gpu::Storage;
-use crate::network::{Network, noise};
+use crate::network::{Architecture, noise};
 use crate::rows::{Examples, Inputs, Targets, Values};
 
 /// Floats are uniform in -1..1, and bytes stand for 0..1.
-pub fn examples(network: &Network, storage: Storage, rows: usize, key: u32) -> Examples {
+pub fn examples(network: &Architecture, storage: Storage, rows: usize, key: u32) -> Examples {
     let width = network.inputs();
     let outputs = network.outputs();
     let inputs = draws(key, 0, rows * width);
@@ -24,7 +24,7 @@ pub fn examples(network: &Network, storage: Storage, rows: usize, key: u32) -> E
 }
 
 /// They keep a signal's size. No bias is zero, where a kernel that ignored it would pass.
-pub fn weights(network: &Network, member: usize, key: u32) -> Vec<f32> {
+pub fn weights(network: &Architecture, member: usize, key: u32) -> Vec<f32> {
     let mut weights: Vec<f32> = draws(key, 2 + member as u32, network.parameters()).collect();
     for layer in network.layers() {
         let reach = (3.0 / layer.rows() as f32).sqrt();

@@ -4,7 +4,7 @@
 //! `perc bench` on two cores with AVX-512 and on an H100.
 
 use super::Setup;
-use crate::network::Network;
+use crate::network::Architecture;
 
 /// The size of a job.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,7 +58,7 @@ impl Work {
         Self { steps, member_steps, products: step * member_steps, ..Self::default() }
     }
 
-    pub fn predicting(network: &Network, members: usize, rows: usize) -> Self {
+    pub fn predicting(network: &Architecture, members: usize, rows: usize) -> Self {
         let [products, values] = [members * network.parameters(), network.inputs() + members * network.outputs()];
         let [products, values] = [products, values].map(|each| each as f64 * rows as f64);
         Self { steps: 1.0, products, values, ..Self::default() }

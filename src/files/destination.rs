@@ -19,7 +19,7 @@ impl Destination {
     /// `option` is the one that names it.
     pub fn new<'a>(path: &Path, option: OptionName<'_>, inputs: impl Iterator<Item = &'a Path>) -> Result<Self> {
         let inputs: Vec<&Path> = inputs.collect();
-        // There may be a million pictures. Comparing sizes spares nearly all of them the search for their real path.
+        // There may be a million images. Comparing sizes spares nearly all of them the search for their real path.
         let size = |path: &Path| path.metadata().map(|metadata| metadata.len()).ok();
         let is_input = |path: PathBuf| {
             let own = size(&path);

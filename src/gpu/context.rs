@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
-use super::drill::DRILL;
+use super::fault_injection::FAULTS;
 use super::health::Health;
 use super::limits::{BUFFERS, IMMEDIATE_BYTES};
 use super::queue::{self, Queue, SUM_BYTES, Submit};
@@ -37,7 +37,7 @@ impl Drop for Buffer {
 /// The buffers of a plan, in binding order.
 pub(crate) struct Bindings {
     kernels: wgpu::BindGroup,
-    signing: wgpu::BindGroup,
+    counter_bindings: wgpu::BindGroup,
 }
 
 /// A compiled kernel with its grid.
@@ -131,7 +131,7 @@ impl Gpu {
     pub(crate) fn buffer(&self, bytes: usize) -> Result<Buffer> {
         // A binding must hold one element, even if no kernel reads it.
         let bytes = bytes.max(16);
-        if self.taken.load(Ordering::Relaxed) + bytes > DRILL.bytes("memory") {
+        if self.taken.load(Ordering::Relaxed) + bytes > FAULTS.bytes("memory") {
             return Err(self.no_room(bytes as u64));
         }
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
@@ -191,7 +191,7 @@ impl Gpu {
         let bound = buffers.into_iter().take(self.info.limits.buffers() as usize);
         Bindings {
             kernels: queue::bind(&self.device, &self.bindings_layout, bound),
-            signing: self.queue.signing_after([buffers[0], buffers[3]]),
+            counter_bindings: self.queue.counter_bindings_after([buffers[0], buffers[3]]),
         }
     }
 
@@ -210,7 +210,7 @@ impl Gpu {
 
     fn compile_one(&self, kernel: &Kernel, origin: Origin) -> Result<wgpu::ComputePipeline> {
         let label = Some(kernel.name);
-        let source = wgpu::ShaderSource::Wgsl(DRILL.source(kernel));
+        let source = wgpu::ShaderSource::Wgsl(FAULTS.source(kernel));
         let scopes = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::Internal];
         let [outer, inner] = scopes.map(|filter| self.device.push_error_scope(filter));
         let checks = wgpu::ShaderRuntimeChecks::all(origin == Origin::Unknown);
@@ -242,7 +242,7 @@ impl Gpu {
 
     /// One submit that runs all the pipelines in order, once for each pair of immediates.
     pub(crate) fn run(&self, bindings: &Bindings, pipelines: &[Pipeline], rounds: &[[u32; 2]]) -> Result<Submit> {
-        self.queue.run(&bindings.signing, |pass| {
+        self.queue.run(&bindings.counter_bindings, |pass| {
             pass.set_bind_group(0, &bindings.kernels, &[]);
             for immediates in rounds {
                 for Pipeline { compiled, grid: [x, y, z] } in pipelines {

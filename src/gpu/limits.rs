@@ -1,6 +1,6 @@
 //! What a GPU is, and what it allows.
 
-use super::drill::DRILL;
+use super::fault_injection::FAULTS;
 use super::queue::SUM_BYTES;
 use serde::Serialize;
 
@@ -76,7 +76,7 @@ impl Limits {
             workgroup_threads: limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x)
                 as usize,
             workgroup_bytes: limits.max_compute_workgroup_storage_size as usize,
-            binding_bytes: DRILL.bytes("buffer").min(binding_bytes as usize),
+            binding_bytes: FAULTS.bytes("buffer").min(binding_bytes as usize),
             dispatch_products: Self::DEFAULT.dispatch_products / if is_discrete { 1 } else { 8 },
             matrices: Matrices::of(adapter),
         }

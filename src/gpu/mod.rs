@@ -2,7 +2,7 @@
 
 mod adapter;
 mod context;
-mod drill;
+mod fault_injection;
 mod health;
 mod limits;
 mod queue;
@@ -11,7 +11,7 @@ mod shaders;
 pub use adapter::Adapter;
 pub use context::Gpu;
 pub(crate) use context::{Bindings, Buffer, Origin, Pipeline};
-pub(crate) use drill::DRILL;
+pub(crate) use fault_injection::FAULTS;
 pub use limits::{AdapterInfo, AdapterKind, Limits, Matrices};
 pub(crate) use queue::Submit;
 pub use shaders::{Kernel, MOST_GROUPS};

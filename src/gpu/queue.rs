@@ -1,13 +1,13 @@
 //! A device's queue, which takes nothing on trust.
 //!
 //! A system may drop work that runs long, or that was queued behind another program's fault, and still report it done.
-//! So every submit ends by adding a ticket to a sum on the device, and every batch of writes brings a new ticket. Each
+//! So every submit ends by adding an increment to a sum on the device, and every batch of writes brings a new increment. Each
 //! read fetches that sum too, and it must equal the host's.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 
-use super::drill::{DRILL, Mishap};
+use super::fault_injection::{FAULTS, Fault};
 use super::health::Health;
 use crate::Result;
 use crate::locks::locked;
@@ -24,18 +24,18 @@ pub struct Queue {
     device: wgpu::Device,
     queue: wgpu::Queue,
     health: Arc<Health>,
-    receipt: wgpu::Buffer,
-    signer: wgpu::ComputePipeline,
-    /// The signer's bindings in a submit without other kernels.
+    counter: wgpu::Buffer,
+    counter_kernel: wgpu::ComputePipeline,
+    /// The counting kernel's bindings in a submit without other kernels.
     alone: wgpu::BindGroup,
-    ledger: Mutex<Ledger>,
+    host_counter: Mutex<HostCounter>,
 }
 
-/// The host's copy of the receipt.
+/// The host's copy of the counter.
 #[derive(Default)]
-struct Ledger {
+struct HostCounter {
     sum: u32,
-    ticket: u32,
+    increment: u32,
     /// The bytes written since the last submit.
     staged: usize,
 }
@@ -44,46 +44,50 @@ impl Queue {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue, health: Arc<Health>) -> Self {
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
         let descriptor = wgpu::BufferDescriptor { label: None, size: 16, usage, mapped_at_creation: false };
-        let [receipt, unused] = [(); 2].map(|()| device.create_buffer(&descriptor));
-        let signer = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some("receipt"),
+        let [counter, unused] = [(); 2].map(|()| device.create_buffer(&descriptor));
+        let counter_kernel = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some("counter"),
             layout: None,
-            module: &device.create_shader_module(wgpu::include_wgsl!("../../shaders/receipt.wgsl")),
+            module: &device.create_shader_module(wgpu::include_wgsl!("../../shaders/submit_counter.wgsl")),
             entry_point: None,
             compilation_options: Default::default(),
             cache: None,
         });
-        let alone = bind(&device, &signer.get_bind_group_layout(0), [&receipt, &unused, &unused]);
-        Self { device, queue, health, receipt, signer, alone, ledger: Mutex::default() }
+        let alone = bind(&device, &counter_kernel.get_bind_group_layout(0), [&counter, &unused, &unused]);
+        Self { device, queue, health, counter, counter_kernel, alone, host_counter: Mutex::default() }
     }
 
-    /// The signer's bindings after kernels that write either of these buffers.
-    pub fn signing_after(&self, [first, second]: [&wgpu::Buffer; 2]) -> wgpu::BindGroup {
-        bind(&self.device, &self.signer.get_bind_group_layout(0), [&self.receipt, first, second])
+    /// The counting kernel's bindings after kernels that write either of these buffers.
+    pub fn counter_bindings_after(&self, [first, second]: [&wgpu::Buffer; 2]) -> wgpu::BindGroup {
+        bind(&self.device, &self.counter_kernel.get_bind_group_layout(0), [&self.counter, first, second])
     }
 
     pub fn write(&self, buffer: &wgpu::Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
         for (offset, piece) in (offset..).step_by(STAGED_BYTES).zip(bytes.chunks(STAGED_BYTES)) {
-            if self.ledger().staged + piece.len() > STAGED_BYTES {
+            if self.host_counter().staged + piece.len() > STAGED_BYTES {
                 self.flush()?;
             }
-            let mut ledger = self.ledger();
-            ledger.staged += piece.len();
+            let mut host_counter = self.host_counter();
+            host_counter.staged += piece.len();
             self.health.guard(|| self.queue.write_buffer(buffer, offset as u64, piece))?;
         }
         Ok(())
     }
 
     /// Submits the kernels that `record` dispatches.
-    pub fn run(&self, signing: &wgpu::BindGroup, record: impl FnOnce(&mut wgpu::ComputePass<'_>)) -> Result<Submit> {
-        let mishap = DRILL.mishap();
-        if mishap == Some(Mishap::Lose) {
+    pub fn run(
+        &self,
+        counter_bindings: &wgpu::BindGroup,
+        record: impl FnOnce(&mut wgpu::ComputePass<'_>),
+    ) -> Result<Submit> {
+        let fault = FAULTS.fault();
+        if fault == Some(Fault::Lose) {
             self.device.destroy();
         }
         let encode = |encoder: &mut wgpu::CommandEncoder| {
-            assert!(mishap != Some(Mishap::Panic), "a panic was drilled");
-            if mishap != Some(Mishap::Drop) {
-                self.sign(encoder, signing, record);
+            assert!(fault != Some(Fault::Panic), "a panic was injected");
+            if fault != Some(Fault::Drop) {
+                self.count(encoder, counter_bindings, record);
             }
         };
         self.submit(encode).map(|(submit, _)| submit)
@@ -91,7 +95,7 @@ impl Queue {
 
     /// Sends what was written, and waits for all work.
     pub fn flush(&self) -> Result<()> {
-        self.wait(self.submit(|encoder| self.sign(encoder, &self.alone, |_| ()))?.0)
+        self.wait(self.submit(|encoder| self.count(encoder, &self.alone, |_| ()))?.0)
     }
 
     /// Starts to read some bytes through `copy`, which has room for the sum too. Calling the result waits for them.
@@ -104,9 +108,9 @@ impl Queue {
         let length = bytes.end - bytes.start;
         let (sender, mapped) = mpsc::channel();
         let (submit, sum) = self.submit(|encoder| {
-            self.sign(encoder, &self.alone, |_| ());
+            self.count(encoder, &self.alone, |_| ());
             encoder.copy_buffer_to_buffer(buffer, bytes.start, &copy, 0, length);
-            encoder.copy_buffer_to_buffer(&self.receipt, 0, &copy, length, SUM_BYTES);
+            encoder.copy_buffer_to_buffer(&self.counter, 0, &copy, length, SUM_BYTES);
             encoder.map_buffer_on_submit(&copy, wgpu::MapMode::Read, .., move |result| drop(sender.send(result)));
         })?;
         let queue = self.clone();
@@ -116,8 +120,8 @@ impl Queue {
             let view =
                 mapped.recv().ok().and_then(|outcome| outcome.ok()).and_then(|()| copy.get_mapped_range(..).ok());
             let view = view.ok_or_else(|| queue.health.lose(""))?;
-            let (values, receipt) = view.split_at(length as usize);
-            if receipt != sum.to_ne_bytes() {
+            let (values, counter) = view.split_at(length as usize);
+            if counter != sum.to_ne_bytes() {
                 return Err(queue.health.fail("the system dropped some of its work"));
             }
             Ok(bytemuck::pod_collect_to_vec(values))
@@ -129,39 +133,39 @@ impl Queue {
         self.health.guard(poll)?.map(drop).map_err(|cause| self.health.fail(cause))
     }
 
-    /// One pass of some kernels, and then the signer.
-    fn sign(
+    /// One pass of some kernels, and then the counting kernel.
+    fn count(
         &self,
         encoder: &mut wgpu::CommandEncoder,
-        signing: &wgpu::BindGroup,
+        counter_bindings: &wgpu::BindGroup,
         record: impl FnOnce(&mut wgpu::ComputePass<'_>),
     ) {
         let mut pass = encoder.begin_compute_pass(&Default::default());
         record(&mut pass);
-        pass.set_pipeline(&self.signer);
-        pass.set_bind_group(0, signing, &[]);
+        pass.set_pipeline(&self.counter_kernel);
+        pass.set_bind_group(0, counter_bindings, &[]);
         pass.dispatch_workgroups(1, 1, 1);
     }
 
-    /// `encode` must sign once. Returns the sum that the receipt should then hold.
+    /// `encode` must count once. Returns the sum that the counter should then hold.
     fn submit(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<(Submit, u32)> {
         let submitted = self.health.guard(|| {
             let mut encoder = self.device.create_command_encoder(&Default::default());
             encode(&mut encoder);
             let commands = encoder.finish();
-            let mut ledger = self.ledger();
-            if std::mem::take(&mut ledger.staged) > 0 || ledger.ticket == 0 {
-                ledger.ticket = ledger.ticket % u32::MAX + 1;
-                self.queue.write_buffer(&self.receipt, SUM_BYTES, &ledger.ticket.to_ne_bytes());
+            let mut host_counter = self.host_counter();
+            if std::mem::take(&mut host_counter.staged) > 0 || host_counter.increment == 0 {
+                host_counter.increment = host_counter.increment % u32::MAX + 1;
+                self.queue.write_buffer(&self.counter, SUM_BYTES, &host_counter.increment.to_ne_bytes());
             }
-            ledger.sum = ledger.sum.wrapping_add(ledger.ticket);
-            Some((Submit(self.queue.submit([commands])?), ledger.sum))
+            host_counter.sum = host_counter.sum.wrapping_add(host_counter.increment);
+            Some((Submit(self.queue.submit([commands])?), host_counter.sum))
         })?;
         submitted.ok_or_else(|| self.health.lose(""))
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        locked(&self.ledger)
+    fn host_counter(&self) -> MutexGuard<'_, HostCounter> {
+        locked(&self.host_counter)
     }
 }
 

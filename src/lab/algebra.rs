@@ -68,7 +68,7 @@ pub fn normal_density(x: f64, variance: f64) -> f64 {
     (-x * x / (2.0 * variance)).exp() / (TAU * variance).sqrt()
 }
 
-/// The chance that N(0, variance) is further than `reach` from zero.
+/// The probability that N(0, variance) is further than `reach` from zero.
 pub fn normal_beyond(reach: f64, variance: f64) -> f64 {
     libm::erfc(reach / (2.0 * variance).sqrt())
 }
@@ -78,7 +78,7 @@ pub fn normal_mean_size(variance: f64) -> f64 {
     (4.0 * variance / TAU).sqrt()
 }
 
-/// The number that N(0, 1) stays below with the chance `share`. From zero, Newton's method never overshoots it.
+/// The number that N(0, 1) stays below with the probability `share`. From zero, Newton's method never overshoots it.
 pub fn normal_quantile(share: f64) -> f64 {
     (0..40).fold(0.0, |x, _| x - (libm::erfc(-x / SQRT_2) / 2.0 - share) / normal_density(x, 1.0))
 }

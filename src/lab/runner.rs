@@ -10,7 +10,7 @@ use super::descent::{Descent, Ending, Oracle, Record, Wave};
 use super::tally::{Curve, Tally};
 use crate::engine::gpu::{PlanChoice, Storage};
 use crate::engine::{Device, Setup, Work};
-use crate::network::{Loss, Method, Network, Optimizer, Schedule};
+use crate::network::{Architecture, Loss, Method, Optimizer, Schedule};
 use crate::plot::Path;
 use crate::rows::{Examples, Inputs};
 use crate::train::{Pools, Run, Settings};
@@ -129,7 +129,7 @@ impl<'a> Runner<'a> {
     }
 
     /// The outputs of some networks of one shape on every row.
-    pub fn predict(&mut self, network: &Network, members: &[Vec<f32>], inputs: &Inputs) -> Result<Vec<Vec<f32>>> {
+    pub fn predict(&mut self, network: &Architecture, members: &[Vec<f32>], inputs: &Inputs) -> Result<Vec<Vec<f32>>> {
         let start = Instant::now();
         let members = members.iter().map(Vec::as_slice).collect::<Vec<_>>();
         let outputs = self.device.predict(network, &members, inputs, &inputs.every_row())?;
@@ -147,7 +147,7 @@ impl<'a> Runner<'a> {
 
 /// The textbook's training of one network: every step takes all `rows`, with no dropout and no decay.
 pub fn full_batch(
-    network: Network,
+    network: Architecture,
     loss: Loss,
     schedule: Schedule,
     momentum: f64,

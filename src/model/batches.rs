@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::blocks::Blocks;
-use super::{Exam, Labelled, Model, Predictions, Threshold};
-use crate::encode::{Choices, Data, Direct, Intake};
+use super::{Ensemble, Estimates, Evaluation, Labelled, Threshold};
+use crate::encode::{Choices, Data, Direct, Transform};
 use crate::engine::{Device, Devices, Work};
 use crate::rows::Inputs;
 use crate::{Error, Observer, Result};
@@ -15,14 +15,14 @@ const BINNED_VALUES: usize = 1 << 24;
 /// About how many outputs are worked out at a time.
 const OUTPUTS_AT_ONCE: usize = 1 << 19;
 
-impl Model {
+impl Ensemble {
     /// Some rows, in runs whose estimates take little memory.
     pub fn in_steps<'a>(&self, rows: &'a [u32]) -> impl Iterator<Item = &'a [u32]> + use<'a> {
         rows.chunks((OUTPUTS_AT_ONCE / self.network.outputs()).max(256))
     }
 
-    /// Answers for some `rows` of inputs, which an [`Intake`] made from `source`.
-    pub fn predict(&self, source: &Path, inputs: &Inputs, rows: &[u32], devices: &Devices) -> Result<Predictions> {
+    /// Answers for some `rows` of inputs, which a [`Transform`] made from `source`.
+    pub fn predict(&self, source: &Path, inputs: &Inputs, rows: &[u32], devices: &Devices) -> Result<Estimates> {
         self.predict_with(0..self.members.len(), source, inputs, rows, devices)
     }
 
@@ -33,12 +33,12 @@ impl Model {
         inputs: &Inputs,
         rows: &[u32],
         devices: &Devices,
-    ) -> Result<Predictions> {
-        let scorer = self.loss.scorer(&self.network)?;
+    ) -> Result<Estimates> {
+        let logit_network = self.loss.logit_network(&self.network)?;
         let bins = &self.encoder.bins;
         let width = self.network.inputs();
         inputs.validate_rows(width - bins.width(), rows.iter().copied())?;
-        let work = Work::predicting(&scorer, members.len(), rows.len());
+        let work = Work::predicting(&logit_network, members.len(), rows.len());
         if let Device::Cpu = devices.choose(work, &mut ())? {
             let fill = |block: Range<usize>, into: &mut [f32], (): &mut ()| inputs.gather(&rows[block], into);
             let is_run = rows.windows(2).all(|pair| pair[0] + 1 == pair[1]);
@@ -48,14 +48,14 @@ impl Model {
             return finite(self.predict_blocks(blocks, &())?.0, source, rows);
         }
         let members: Vec<&[f32]> = self.members[members].iter().map(Vec::as_slice).collect();
-        let predict = |inputs: &Inputs, rows: &[u32]| -> Result<Predictions> {
-            let scores = devices.run(work, |device| device.predict(&scorer, &members, inputs, rows))?;
-            Ok(Predictions::new(self.loss, scorer.outputs(), &scores).floored(&self.encoder.outputs))
+        let predict = |inputs: &Inputs, rows: &[u32]| -> Result<Estimates> {
+            let logits = devices.run(work, |device| device.predict(&logit_network, &members, inputs, rows))?;
+            Ok(Estimates::new(self.loss, logit_network.outputs(), &logits).floored(&self.encoder.outputs))
         };
         if bins.width() == 0 {
             return finite(predict(inputs, rows)?, source, rows);
         }
-        let mut all = Predictions::new(self.loss, scorer.outputs(), &[]);
+        let mut all = Estimates::new(self.loss, logit_network.outputs(), &[]);
         for rows in rows.chunks(BINNED_VALUES.div_ceil(width)) {
             let binned = bins.append(source, inputs, rows)?;
             all.append(predict(&binned, &binned.every_row())?);
@@ -71,27 +71,32 @@ impl Model {
         threshold: Option<Threshold>,
         devices: &Devices,
         observer: &mut dyn Observer,
-    ) -> Result<Exam> {
+    ) -> Result<Evaluation> {
         let source = data.source().to_path_buf();
-        let (inputs, answers) = Intake::new(&self.encoder, choices).examples(&mut data, observer)?;
+        let (inputs, answers) = Transform::new(&self.encoder, choices).examples(&mut data, observer)?;
         let data = Labelled { source, table: data.table, inputs, answers, units: Vec::new() };
-        self.examine(data, threshold, devices).inspect(|_| devices.tell_fault(observer))
+        self.evaluate_encoded(data, threshold, devices).inspect(|_| devices.tell_fault(observer))
     }
 
-    pub(crate) fn examine(&self, data: Labelled, threshold: Option<Threshold>, devices: &Devices) -> Result<Exam> {
+    pub(crate) fn evaluate_encoded(
+        &self,
+        data: Labelled,
+        threshold: Option<Threshold>,
+        devices: &Devices,
+    ) -> Result<Evaluation> {
         let rows = data.inputs.every_row();
         let predictions = self.predict(&data.source, &data.inputs, &rows, devices)?.with_threshold(threshold);
-        Ok(Exam::new(data, vec![rows], predictions, &self.encoder.outputs))
+        Ok(Evaluation::new(data, vec![rows], predictions, &self.encoder.outputs))
     }
 
-    /// Answers for the rows of a matrix, unless they need a GPU or the long way through `intake` after all.
+    /// Answers for the rows of a matrix, unless they need a GPU or the long way through `transform` after all.
     pub fn predict_directly(
         &self,
         direct: &Direct<'_>,
-        mut intake: Intake<'_>,
+        mut transform: Transform<'_>,
         devices: &Devices,
         observer: &mut dyn Observer,
-    ) -> Result<Option<Predictions>> {
+    ) -> Result<Option<Estimates>> {
         let members = 0..self.members.len();
         let rows = direct.matrix.rows;
         let memory = direct.matrix.memory_by_rows();
@@ -100,15 +105,15 @@ impl Model {
         };
         let fill = |rows, into: &mut [f32], seen: &mut _| direct.encode(rows, into, seen);
         let (predictions, seen) = self.predict_blocks(Blocks { members, rows, memory, fill }, observer)?;
-        if !direct.hand_over(seen, &mut intake) || predictions.overflow().is_some() {
+        if !direct.hand_over(seen, &mut transform) || predictions.overflow().is_some() {
             return Ok(None);
         }
-        intake.finish(observer).map(|()| Some(predictions))
+        transform.finish(observer).map(|()| Some(predictions))
     }
 }
 
 /// Fails if one of these `rows` of `source` made the network overflow.
-pub fn finite(predictions: Predictions, source: &Path, rows: &[u32]) -> Result<Predictions> {
+pub fn finite(predictions: Estimates, source: &Path, rows: &[u32]) -> Result<Estimates> {
     let Some(row) = predictions.overflow() else { return Ok(predictions) };
     let problem = format!("row {} makes the network overflow", rows[row] + 1);
     Err(Error::file(source, problem, "Scale its values as those of training are scaled."))

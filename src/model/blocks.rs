@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use super::{Model, OUTPUT_PRODUCTS, Predictions};
+use super::{Ensemble, Estimates, OUTPUT_PRODUCTS};
 use crate::engine::cpu::Forward;
 use crate::locks::locked;
 use crate::rows::{Inputs, Values};
@@ -30,18 +30,18 @@ pub struct Blocks<'a, Fill> {
     pub fill: Fill,
 }
 
-impl Model {
+impl Ensemble {
     /// It also returns each thread's notes.
     pub(super) fn predict_blocks<Notes: Default + Send>(
         &self,
         Blocks { members, rows, memory, fill }: Blocks<'_, impl Fn(Range<usize>, &mut [f32], &mut Notes) + Sync>,
         observer: &dyn Observer,
-    ) -> Result<(Predictions, Vec<Notes>)> {
-        let scorer = self.loss.scorer(&self.network)?;
-        let forward = self.packed.0.get_or_init(|| Forward::new(&scorer, &self.members).into());
-        let width = scorer.inputs();
+    ) -> Result<(Estimates, Vec<Notes>)> {
+        let logit_network = self.loss.logit_network(&self.network)?;
+        let forward = self.packed.0.get_or_init(|| Forward::new(&logit_network, &self.members).into());
+        let width = logit_network.inputs();
         let plain_width = self.encoder.plain_width();
-        let outputs = scorer.outputs();
+        let outputs = logit_network.outputs();
         let (threads, block_rows) = self.cut(rows, members.len());
         let mut estimates = vec![0.0; rows * outputs];
         let row_bytes = memory.len() / rows.max(1);
@@ -66,9 +66,9 @@ impl Model {
                 self.encoder.bins.fill_rows(&mut cells, plain_width);
                 let inputs = Inputs { width, values: Values::Floats(cells) };
                 let room = room.get_or_insert_with(|| forward.room(&inputs));
-                forward.run(members.clone(), &inputs, &memory[ahead], room, |scores| {
-                    for (scores, means) in scores.chunks(outputs).zip(estimates.chunks_mut(outputs)) {
-                        self.loss.add_estimates(scores, members.len(), &mut scratch, means);
+                forward.run(members.clone(), &inputs, &memory[ahead], room, |logits| {
+                    for (logits, means) in logits.chunks(outputs).zip(estimates.chunks_mut(outputs)) {
+                        self.loss.add_estimates(logits, members.len(), &mut scratch, means);
                     }
                 });
                 cells = if let Values::Floats(cells) = inputs.values { cells } else { Vec::new() };
@@ -82,7 +82,7 @@ impl Model {
             work(observer)
         })?;
         let notes = std::mem::take(&mut *locked(&all_notes));
-        Ok((Predictions::of_estimates(self.loss, outputs, estimates).floored(&self.encoder.outputs), notes))
+        Ok((Estimates::of_estimates(self.loss, outputs, estimates).floored(&self.encoder.outputs), notes))
     }
 
     /// The threads that so many rows repay, and the rows of a block.

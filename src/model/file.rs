@@ -8,9 +8,9 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use super::{History, Model, container, migrations};
+use super::{Ensemble, History, container, migrations};
 use crate::encode::Encoder;
-use crate::network::{Loss, Network, Placed};
+use crate::network::{Architecture, Loss, Placed};
 use crate::option::{IGNORE, MAX_CATEGORIES};
 use crate::{Error, Result};
 
@@ -24,7 +24,7 @@ pub const IN_MEMORY: &str = "model";
 
 #[derive(Serialize, Deserialize)]
 struct Metadata {
-    network: Network,
+    network: Architecture,
     loss: Loss,
     members: usize,
     encoder: Encoder,
@@ -43,7 +43,7 @@ struct Tensor {
 }
 
 impl Tensor {
-    fn of_member(network: &Network, member: usize) -> impl Iterator<Item = Self> {
+    fn of_member(network: &Architecture, member: usize) -> impl Iterator<Item = Self> {
         network.layers().iter().enumerate().flat_map(move |(index, &layer)| {
             let tensor = |kind, shape, inputs| Self {
                 name: format!("members.{member}.layers.{index}.{kind}"),
@@ -86,7 +86,7 @@ pub fn check_size(encoder: &Encoder, source: &Path) -> Result<()> {
     Err(Error::file(source, problem, format!("Lower {MAX_CATEGORIES}, or {IGNORE} the columns that hold long texts.")))
 }
 
-impl Model {
+impl Ensemble {
     /// The contents of its file. They hold no time, path or device, so equal models have equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         self.to_bytes_with(None)
@@ -154,7 +154,7 @@ impl Model {
         let consistent = (1..=bytes / 4 / network.parameters()).contains(&members)
             && (encoder.width(), encoder.outputs.width()) == (network.inputs(), network.outputs())
             && encoder.is_sound()
-            && loss.scorer(&network).is_ok();
+            && loss.logit_network(&network).is_ok();
         if !consistent {
             return Err("its metadata contradicts itself".into());
         }

@@ -1,9 +1,9 @@
-//! Which inputs matter: how much the loss rises when one column, or one patch of the picture, is shuffled among rows.
+//! Which inputs matter: how much the loss rises when one column, or one patch of the image, is shuffled among rows.
 
 use rand::seq::SliceRandom;
 
 use super::predictions::OUTPUT_PRODUCTS;
-use super::{Exam, Model, Predictions};
+use super::{Ensemble, Estimates, Evaluation};
 use crate::encode::Geometry;
 use crate::engine::Devices;
 use crate::network::noise::{self, Purpose};
@@ -15,12 +15,12 @@ const PRODUCTS: usize = 100_000_000_000;
 const ROWS: [usize; 2] = [64, 2000];
 /// Of a wider table, the columns with the largest first weights are tried.
 const MOST_COLUMNS: usize = 256;
-/// Along each side of a picture.
+/// Along each side of an image.
 const PATCHES: usize = 10;
 
 pub struct Importance {
     pub source: Source,
-    /// In the mean loss. Below zero, it is chance.
+    /// In the mean loss. Below zero, it is probability.
     pub rise: f64,
 }
 
@@ -33,23 +33,29 @@ pub enum Source {
     Patch([std::ops::Range<usize>; 2]),
 }
 
-impl Model {
+impl Ensemble {
     /// The most important first. Rows that are neither a table's nor of a known width and height give nothing.
-    pub fn importance(&self, exam: &Exam, devices: &Devices, observer: &mut dyn Observer) -> Result<Vec<Importance>> {
+    pub fn importance(
+        &self,
+        evaluation: &Evaluation,
+        devices: &Devices,
+        observer: &mut dyn Observer,
+    ) -> Result<Vec<Importance>> {
         let sources = self.sources();
-        let data = &exam.data;
-        let judges = self.members.len() / exam.folds.len();
+        let data = &evaluation.data;
+        let judges = self.members.len() / evaluation.folds.len();
         let products = judges * (self.network.parameters() + OUTPUT_PRODUCTS * self.network.outputs());
-        let every = exam.metrics.rows.div_ceil((PRODUCTS / products / sources.len().max(1)).clamp(ROWS[0], ROWS[1]));
+        let every =
+            evaluation.metrics.rows.div_ceil((PRODUCTS / products / sources.len().max(1)).clamp(ROWS[0], ROWS[1]));
         let folds: Vec<Vec<u32>> =
-            exam.folds.iter().map(|fold| fold.iter().copied().step_by(every).collect()).collect();
+            evaluation.folds.iter().map(|fold| fold.iter().copied().step_by(every).collect()).collect();
         let rows = folds.concat();
         let width = data.inputs.width;
         let (cells, answers): (Vec<f32>, _) =
             (rows.iter().flat_map(|&row| data.inputs.row(row)).collect(), data.answers.of_rows(&rows));
         let loss = |cells: Vec<f32>| -> Result<f64> {
             let inputs = Inputs { width, values: Values::Floats(cells) };
-            let mut all = Predictions::new(self.loss, self.network.outputs(), &[]);
+            let mut all = Estimates::new(self.loss, self.network.outputs(), &[]);
             for (first, fold) in (0..self.members.len()).step_by(judges).zip(&folds) {
                 let own: Vec<u32> = (all.rows() as u32..).take(fold.len()).collect();
                 all.append(self.predict_with(first..first + judges, &data.source, &inputs, &own, devices)?);

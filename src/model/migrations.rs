@@ -22,17 +22,17 @@ fn from_format_4(encoder: &mut Value) {
     }
 }
 
-/// Format 1 knew only pictures with one label each.
+/// Format 1 knew only images with one label each.
 fn from_format_1(metadata: &mut Value) {
-    let mut pictures = metadata["encoder"].take();
-    let range = serde_json::from_value(pictures["range"].clone()).unwrap_or_default();
-    pictures["levels"] = json!(levels_of(range));
-    pictures["transposed"] = json!(false);
-    pictures["columns"] = json!([]);
+    let mut images = metadata["encoder"].take();
+    let range = serde_json::from_value(images["range"].clone()).unwrap_or_default();
+    images["levels"] = json!(levels_of(range));
+    images["transposed"] = json!(false);
+    images["columns"] = json!([]);
     let missing = json!({ "codes": [], "words": [], "literal": true });
     metadata["encoder"] = json!({
         "header": { "names": ["label"], "named": true, "targets": [0] },
-        "inputs": { "pictures": pictures },
+        "inputs": { "pictures": images },
         "outputs": { "classes": { "names": metadata["classes"], "missing": missing } },
     });
 }

@@ -8,7 +8,7 @@ mod blocks;
 mod cache;
 mod container;
 #[cfg(feature = "train")]
-mod exam;
+mod evaluation;
 pub(crate) mod file;
 #[cfg(feature = "train")]
 mod importance;
@@ -27,19 +27,19 @@ pub use self::predictor::{Prediction, Predictor};
 #[cfg(feature = "train")]
 pub use self::{
     batches::finite,
-    exam::{Exam, Labelled},
+    evaluation::{Evaluation, Labelled},
     file::check_size,
     importance::{Importance, Source},
     metrics::{ClassScore, ClassScores, Fit, Metrics, Mistake, Score, headline, headline_of_guess},
-    predictions::{OUTPUT_PRODUCTS, Predictions, Threshold},
+    predictions::{Estimates, OUTPUT_PRODUCTS, Threshold},
 };
 use crate::encode::Encoder;
-use crate::network::{Loss, Network};
+use crate::network::{Architecture, Loss};
 
 /// Networks of one shape whose estimates are averaged, and the encoder of their inputs and outputs.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Model {
-    pub(crate) network: Network,
+pub struct Ensemble {
+    pub(crate) network: Architecture,
     pub(crate) loss: Loss,
     pub(crate) encoder: Encoder,
     /// The settings that shaped the weights, for the record.
@@ -64,12 +64,12 @@ pub struct History {
 pub struct Check {
     pub step: u64,
     pub epoch: f64,
-    /// The mean over the steps since the last check, with their dropout, smoothing and distortion.
+    /// The mean over the steps since the last check, with their dropout, smoothing and augmentation.
     pub training: Option<f64>,
     pub validation: Option<f64>,
 }
 
-impl Model {
+impl Ensemble {
     pub fn history(&self) -> &History {
         &self.history
     }
@@ -79,7 +79,7 @@ impl Model {
         self.settings["unfinished"] == true
     }
 
-    pub fn network(&self) -> &Network {
+    pub fn network(&self) -> &Architecture {
         &self.network
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use crate::encode::encoder::{chances, likeliest};
+use crate::encode::encoder::{likeliest, probabilities};
 use crate::encode::{Answers, Outputs};
 use crate::error::require;
 use crate::network::Loss;
@@ -16,41 +16,41 @@ const SHARE_ROWS: usize = 1024;
 
 /// For each row and output, the members' mean estimate of the target.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Predictions {
+pub struct Estimates {
     loss: Loss,
     outputs: usize,
     estimates: Vec<f64>,
     threshold: Option<Threshold>,
 }
 
-/// Of two classes, this one is answered wherever it has at least this chance.
+/// Of two classes, this one is answered wherever it has at least this probability.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Threshold {
     pub class: usize,
-    pub chance: f64,
+    pub probability: f64,
 }
 
 impl Threshold {
     /// One for the rarer class.
-    pub fn new(outputs: &Outputs, chance: f64) -> Result<Self> {
-        require!((0.0..=1.0).contains(&chance), "{THRESHOLD} must be from 0 to 1, not {chance}");
+    pub fn new(outputs: &Outputs, probability: f64) -> Result<Self> {
+        require!((0.0..=1.0).contains(&probability), "{THRESHOLD} must be from 0 to 1, not {probability}");
         let has = outputs.classes().map_or("predicts a number".into(), |names| format!("has {}", names.len()));
         let misuse = || Error::Settings(format!("{THRESHOLD} is for two classes, and the model {has}"));
-        outputs.rarer_class().map(|class| Self { class, chance }).ok_or_else(misuse)
+        outputs.rarer_class().map(|class| Self { class, probability }).ok_or_else(misuse)
     }
 }
 
-impl Predictions {
-    /// From each member's scores, as engines give them.
+impl Estimates {
+    /// From each member's logits, as engines give them.
     pub fn new(loss: Loss, outputs: usize, members: &[Vec<f32>]) -> Self {
         let mut estimates = vec![0.0; members.first().map_or(0, Vec::len)];
         estimates.par_chunks_mut(SHARE_ROWS * outputs).enumerate().for_each(|(share, estimates)| {
             let mut row = vec![0.0; outputs];
-            for scores in members {
-                for (means, scores) in
-                    estimates.chunks_mut(outputs).zip(scores[share * SHARE_ROWS * outputs..].chunks(outputs))
+            for logits in members {
+                for (means, logits) in
+                    estimates.chunks_mut(outputs).zip(logits[share * SHARE_ROWS * outputs..].chunks(outputs))
                 {
-                    loss.add_estimates(scores, members.len(), &mut row, means);
+                    loss.add_estimates(logits, members.len(), &mut row, means);
                 }
             }
         });
@@ -61,7 +61,7 @@ impl Predictions {
         Self { loss, outputs, estimates, threshold: None }
     }
 
-    /// For each row, each class's chance or each target's value.
+    /// For each row, each class's probability or each target's value.
     pub fn settled(mut self, outputs: &Outputs) -> Vec<f64> {
         self.estimates.chunks_mut(self.outputs).for_each(|row| outputs.settle(row));
         self.estimates
@@ -78,7 +78,7 @@ impl Predictions {
         self
     }
 
-    /// The rows of each member in turn, as that member alone scores them.
+    /// The rows of each member in turn, as that member alone logits them.
     pub(crate) fn in_turn(loss: Loss, outputs: usize, members: &[Vec<f32>]) -> Self {
         Self::new(loss, outputs, &[members.concat()])
     }
@@ -130,25 +130,25 @@ impl Predictions {
 
     /// A row's answer: the likeliest class (the first of equals), unless a threshold says otherwise.
     pub fn class(&self, row: usize) -> usize {
-        let Some(Threshold { class, chance }) = self.threshold else { return likeliest(self.row(row)) };
-        if self.chances(row).nth(class) >= Some(chance) { class } else { 1 - class }
+        let Some(Threshold { class, probability }) = self.threshold else { return likeliest(self.row(row)) };
+        if self.probabilities(row).nth(class) >= Some(probability) { class } else { 1 - class }
     }
 
-    /// The chance of every class.
-    pub fn chances(&self, row: usize) -> impl Iterator<Item = f64> {
-        let chance = chances(self.row(row));
-        self.row(row).iter().enumerate().map(move |(class, &estimate)| chance(class, estimate))
+    /// The probability of every class.
+    pub fn probabilities(&self, row: usize) -> impl Iterator<Item = f64> {
+        let probability = probabilities(self.row(row));
+        self.row(row).iter().enumerate().map(move |(class, &estimate)| probability(class, estimate))
     }
 
     /// Each row's loss, if it has an answer.
     pub(crate) fn losses(&self, answers: &Answers, smoothing: f64) -> Vec<Option<f64>> {
-        let loss = |[scores, targets, gradient]: &mut [Vec<f64>; 3], (row, estimates): (usize, &[f64])| {
+        let loss = |[logits, targets, gradient]: &mut [Vec<f64>; 3], (row, estimates): (usize, &[f64])| {
             // The usual case needs one logarithm, not three for each class.
             if let (Loss::CrossEntropy, 0.0, Answers::Classes(classes)) = (self.loss, smoothing, answers) {
-                return classes[row].map(|class| 0.0 - self.loss.score(estimates[class as usize]));
+                return classes[row].map(|class| 0.0 - self.loss.logit(estimates[class as usize]));
             }
-            scores.iter_mut().zip(estimates).for_each(|(score, &estimate)| *score = self.loss.score(estimate));
-            answers.read(row, smoothing, targets).then(|| self.loss.evaluate(scores, targets, gradient))
+            logits.iter_mut().zip(estimates).for_each(|(logit, &estimate)| *logit = self.loss.logit(estimate));
+            answers.read(row, smoothing, targets).then(|| self.loss.evaluate(logits, targets, gradient))
         };
         let rows = self.estimates.par_chunks(self.outputs).enumerate().with_min_len(SHARE_ROWS);
         rows.map_init(|| [(); 3].map(|()| vec![0.0; self.outputs]), loss).collect()
@@ -176,20 +176,20 @@ pub const OUTPUT_PRODUCTS: usize = 2000;
 mod tests {
     use super::*;
 
-    fn rows(predictions: &Predictions) -> Vec<(usize, Vec<f64>)> {
-        (0..predictions.rows()).map(|row| (predictions.class(row), predictions.chances(row).collect())).collect()
+    fn rows(predictions: &Estimates) -> Vec<(usize, Vec<f64>)> {
+        (0..predictions.rows()).map(|row| (predictions.class(row), predictions.probabilities(row).collect())).collect()
     }
 
     #[test]
-    fn members_average_their_chances_not_their_scores() {
-        let predictions = Predictions::new(Loss::CrossEntropy, 2, &[vec![100.0, 0.0], vec![0.0, 0.0]]);
+    fn members_average_their_probabilities_not_their_logits() {
+        let predictions = Estimates::new(Loss::CrossEntropy, 2, &[vec![100.0, 0.0], vec![0.0, 0.0]]);
         assert_eq!(rows(&predictions), [(0, vec![0.75, 0.25])]);
         assert!((predictions.mean_loss(&Answers::Classes(vec![Some(1)]), 0.0) - 4.0_f64.ln()).abs() < 1e-12);
     }
 
     #[test]
-    fn chances_add_up_to_one_under_any_loss() {
-        let predictions = Predictions::new(Loss::Square, 3, &[vec![-1.0, 1.5, 0.5, -3.0, -2.0, -1.0]]);
+    fn probabilities_add_up_to_one_under_any_loss() {
+        let predictions = Estimates::new(Loss::Square, 3, &[vec![-1.0, 1.5, 0.5, -3.0, -2.0, -1.0]]);
         assert_eq!(rows(&predictions), [(1, vec![0.0, 0.75, 0.25]), (2, vec![0.0, 0.0, 1.0])]);
     }
 }

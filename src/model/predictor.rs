@@ -1,11 +1,11 @@
 //! Answers for one row at a time, with no threads and no allocation.
 
-use super::Model;
+use super::Ensemble;
 use crate::Result;
 use crate::encode::encoder::{Lookup, Value, likeliest};
 use crate::encode::{Feature, Outputs};
 use crate::error::require;
-use crate::network::Network;
+use crate::network::Architecture;
 
 /// Room to respell a category, or to write out any number.
 const SCRATCH_BYTES: usize = 1024;
@@ -39,8 +39,8 @@ impl<'a> Prediction<'a> {
 /// Numbers, categories and dates allocate nothing. A text of over 1 KiB may, as may a number that is given as text
 /// with thousands, a decimal comma or a sign beyond ASCII. Make one for each thread.
 pub struct Predictor<'a> {
-    model: &'a Model,
-    scorer: Network,
+    model: &'a Ensemble,
+    logit_network: Architecture,
     row_width: usize,
     /// Each with the place of its cell in a row.
     features: Vec<(&'a Feature, usize, Option<Lookup<'a>>)>,
@@ -54,12 +54,12 @@ pub struct Predictor<'a> {
 }
 
 impl<'a> Predictor<'a> {
-    pub(crate) fn new(model: &'a Model) -> Self {
-        let Model { encoder, network, loss, .. } = model;
+    pub(crate) fn new(model: &'a Ensemble) -> Self {
+        let Ensemble { encoder, network, loss, .. } = model;
         let widths = [network.inputs()].into_iter().chain(network.layers().iter().map(|layer| layer.outputs));
         Self {
             model,
-            scorer: loss.scorer(network).expect("a model's loss suits its network"),
+            logit_network: loss.logit_network(network).expect("a model's loss suits its network"),
             row_width: encoder.row_width(),
             features: encoder.features().map(|(own, _)| (own, encoder.place_of(own.column), own.lookup())).collect(),
             pixels: encoder.pixels().map_or_default(|pixels| pixels.as_stored().1),
@@ -69,15 +69,15 @@ impl<'a> Predictor<'a> {
         }
     }
 
-    /// Takes a cell for each of the model's [columns](crate::Model::columns), or a picture with the size and the
-    /// scale of the training pictures.
+    /// Takes a cell for each of the model's [columns](crate::Model::columns), or an image with the size and the
+    /// scale of the training images.
     pub fn predict<'b, T: Copy + Into<Value<'b>>>(&mut self, row: &[T]) -> Result<Prediction<'_>> {
         require!(row.len() == self.row_width, "the model takes {} values, not {}", self.row_width, row.len());
         self.encode(|place| row[place].into())?;
-        let Self { model, scorer, nodes, estimates: [own, means], .. } = self;
+        let Self { model, logit_network, nodes, estimates: [own, means], .. } = self;
         means.fill(0.0);
         for weights in &model.members {
-            forward(scorer, weights, nodes);
+            forward(logit_network, weights, nodes);
             model.loss.add_estimates(&nodes[nodes.len() - 1], model.members.len(), own, means);
         }
         require!(means.iter().all(|mean| mean.is_finite()), "the row makes the network overflow");
@@ -113,7 +113,7 @@ impl<'a> Predictor<'a> {
 }
 
 /// Fills all `nodes` but the first.
-fn forward(network: &Network, weights: &[f32], nodes: &mut [Vec<f32>]) {
+fn forward(network: &Architecture, weights: &[f32], nodes: &mut [Vec<f32>]) {
     for (index, layer) in network.layers().iter().enumerate() {
         let (before, after) = nodes.split_at_mut(index + 1);
         let inputs = before[index].iter().chain([&1.0]);

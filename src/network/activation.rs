@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Real;
 
-/// The slope of the leaky ReLU below zero.
+/// The derivative of the leaky ReLU below zero.
 pub const LEAK: f64 = 0.01;
 /// The square root of 2 / pi.
 pub const GELU_SCALE: f64 = 0.797_884_560_802_865_4;
@@ -41,7 +41,7 @@ pub enum Activation {
 }
 
 impl Activation {
-    /// The value and the slope at `z`. At a kink the slope is the one on the left.
+    /// The value and the derivative at `z`. At a kink the derivative is the one on the left.
     #[inline(always)]
     pub(crate) fn apply<T: Real>(self, z: T) -> (T, T) {
         let zero = z.like(0.0);
@@ -53,8 +53,8 @@ impl Activation {
             }
             Self::Relu => (z.at_least(zero), z.if_at_most(zero, zero, one)),
             Self::LeakyRelu => {
-                let slope = z.if_at_most(zero, z.like(LEAK), one);
-                (z * slope, slope)
+                let derivative = z.if_at_most(zero, z.like(LEAK), one);
+                (z * derivative, derivative)
             }
             Self::Tanh => tanh(z),
             Self::Gelu => {
@@ -63,9 +63,9 @@ impl Activation {
                 let half = z.like(0.5);
                 let scale = z.like(GELU_SCALE);
                 let cubic = z.like(GELU_CUBIC) * near * near;
-                let (tanh, tanh_slope) = tanh(scale * near * (one + cubic));
+                let (tanh, tanh_derivative) = tanh(scale * near * (one + cubic));
                 let gate = half * (one + tanh);
-                (z * gate, gate + half * near * tanh_slope * scale * (one + z.like(3.0) * cubic))
+                (z * gate, gate + half * near * tanh_derivative * scale * (one + z.like(3.0) * cubic))
             }
             Self::Identity => (z, one),
         }

@@ -7,7 +7,7 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::noise::{self, Purpose};
-use super::{Activation, Network, Placed};
+use super::{Activation, Architecture, Placed};
 
 /// The spread of the first weights. They are uniform about zero, and biases are zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,7 +30,7 @@ pub enum Init {
 
 impl Init {
     /// The flat parameters of the member with this seed.
-    pub fn weights(self, network: &Network, seed: u64) -> Vec<f32> {
+    pub fn weights(self, network: &Architecture, seed: u64) -> Vec<f32> {
         let mut random = noise::stream(seed, Purpose::Weights, 0);
         let mut weights = vec![0.0; network.parameters()];
         for layer in network.layers() {
@@ -92,7 +92,7 @@ mod tests {
             (Init::Deviation(0.5), Activation::Relu, 0.25),
         ];
         for (init, activation, want) in cases {
-            let network = Network::new(400, &[Layer { outputs: 100, activation, bias: true }]).unwrap();
+            let network = Architecture::new(400, &[Layer { outputs: 100, activation, bias: true }]).unwrap();
             let parameters = init.weights(&network, 1);
             let (weights, biases) = parameters.split_at(40_000);
             let variance = weights.iter().map(|&weight| f64::from(weight).powi(2)).sum::<f64>() / 40_000.0;

@@ -1,11 +1,11 @@
 //! Losses of one example. Their twins are in `shaders/common/loss.wgsl`.
 //!
-//! A loss reads *scores*. They are the network's outputs, except that the logistic loss reads the sums under the
+//! A loss reads *logits*. They are the network's outputs, except that the logistic loss reads the sums under the
 //! final sigmoid, where it stays exact however sure the network is.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activation, Network, Real};
+use super::{Activation, Architecture, Real};
 use crate::Result;
 use crate::error::require;
 
@@ -38,8 +38,8 @@ pub enum Loss {
 }
 
 impl Loss {
-    /// The network whose outputs are this loss's scores.
-    pub(crate) fn scorer(self, network: &Network) -> Result<Network> {
+    /// The network whose outputs are this loss's logits.
+    pub(crate) fn logit_network(self, network: &Architecture) -> Result<Architecture> {
         if self != Self::Logistic {
             return Ok(network.clone());
         }
@@ -48,80 +48,82 @@ impl Loss {
         Ok(network.ending_in(Activation::Identity))
     }
 
-    /// Returns the loss, and writes its gradient with respect to the scores.
-    pub(crate) fn evaluate(self, scores: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64 {
-        let log_mass = self.log_mass(scores[0], scores.iter().copied());
+    /// Returns the loss, and writes its gradient with respect to the logits.
+    pub(crate) fn evaluate(self, logits: &[f64], targets: &[f64], gradient: &mut [f64]) -> f64 {
+        let log_mass = self.log_mass(logits[0], logits.iter().copied());
         let mut total = 0.0;
-        for ((&score, &target), slope) in scores.iter().zip(targets).zip(gradient) {
+        for ((&logit, &target), derivative) in logits.iter().zip(targets).zip(gradient) {
             let loss;
-            (loss, *slope) = self.miss(score, target, log_mass);
+            (loss, *derivative) = self.with_gradient(logit, target, log_mass);
             total += loss;
         }
         total
     }
 
-    /// The logarithm of the sum of `exp(score)`, which only cross-entropy needs. `first` is the first of the scores.
+    /// The logarithm of the sum of `exp(logit)`, which only cross-entropy needs. `first` is the first of the logits.
     #[inline(always)]
-    pub(crate) fn log_mass<T: Real>(self, first: T, scores: impl Iterator<Item = T> + Clone) -> T {
+    pub(crate) fn log_mass<T: Real>(self, first: T, logits: impl Iterator<Item = T> + Clone) -> T {
         let mut peak = first;
         let mut mass = first.like(0.0);
         if self != Self::CrossEntropy {
             return mass;
         }
-        for score in scores.clone() {
-            peak = peak.at_least(score);
+        for logit in logits.clone() {
+            peak = peak.at_least(logit);
         }
-        for score in scores {
-            mass = mass + (score - peak).exp();
+        for logit in logits {
+            mass = mass + (logit - peak).exp();
         }
         peak + mass.ln()
     }
 
-    /// One output's share of the loss, and the loss's derivative with respect to its score.
+    /// One output's share of the loss, and the loss's derivative with respect to its logit.
     #[inline(always)]
-    pub(crate) fn miss<T: Real>(self, score: T, target: T, log_mass: T) -> (T, T) {
-        let zero = score.like(0.0);
-        let one = score.like(1.0);
-        let miss = score - target;
+    pub(crate) fn with_gradient<T: Real>(self, logit: T, target: T, log_mass: T) -> (T, T) {
+        let zero = logit.like(0.0);
+        let one = logit.like(1.0);
+        let residual = logit - target;
         match self {
-            Self::CrossEntropy => (target * (log_mass - score), (score - log_mass).exp() - target),
+            Self::CrossEntropy => (target * (log_mass - logit), (logit - log_mass).exp() - target),
             Self::Logistic => {
-                let softplus = score.at_least(zero) + (-score.abs()).exp().ln_1p();
-                (softplus - target * score, Activation::Sigmoid.apply(score).0 - target)
+                let softplus = logit.at_least(zero) + (-logit.abs()).exp().ln_1p();
+                (softplus - target * logit, Activation::Sigmoid.apply(logit).0 - target)
             }
-            Self::Square => (miss * miss, miss + miss),
-            Self::HalfSquare => (miss * miss * miss.like(0.5), miss),
-            Self::Absolute => (miss.abs(), miss.abs().if_at_most(zero, zero, miss.if_at_most(zero, -one, one))),
+            Self::Square => (residual * residual, residual + residual),
+            Self::HalfSquare => (residual * residual * residual.like(0.5), residual),
+            Self::Absolute => {
+                (residual.abs(), residual.abs().if_at_most(zero, zero, residual.if_at_most(zero, -one, one)))
+            }
         }
     }
 
-    /// Turns scores into estimates of the targets, the form in which an ensemble averages them.
-    pub(crate) fn estimate(self, scores: &mut [f64]) {
+    /// Turns logits into estimates of the targets, the form in which an ensemble averages them.
+    pub(crate) fn estimate(self, logits: &mut [f64]) {
         match self {
             Self::CrossEntropy => {
-                let peak = scores.iter().fold(scores[0], |peak, &score| peak.at_least(score));
-                scores.iter_mut().for_each(|score| *score = (*score - peak).exp());
-                let share = scores.iter().sum::<f64>().recip();
-                scores.iter_mut().for_each(|score| *score *= share);
+                let peak = logits.iter().fold(logits[0], |peak, &logit| peak.at_least(logit));
+                logits.iter_mut().for_each(|logit| *logit = (*logit - peak).exp());
+                let share = logits.iter().sum::<f64>().recip();
+                logits.iter_mut().for_each(|logit| *logit *= share);
             }
-            Self::Logistic => scores.iter_mut().for_each(|score| *score = Activation::Sigmoid.apply(*score).0),
+            Self::Logistic => logits.iter_mut().for_each(|logit| *logit = Activation::Sigmoid.apply(*logit).0),
             Self::Square | Self::HalfSquare | Self::Absolute => {}
         }
     }
 
     /// Adds the share of one of so many `members` to the `means` of a row's estimates. `scratch` is as long as those.
-    pub(crate) fn add_estimates(self, scores: &[f32], members: usize, scratch: &mut [f64], means: &mut [f64]) {
-        scratch.iter_mut().zip(scores).for_each(|(to, &score)| *to = score.into());
+    pub(crate) fn add_estimates(self, logits: &[f32], members: usize, scratch: &mut [f64], means: &mut [f64]) {
+        scratch.iter_mut().zip(logits).for_each(|(to, &logit)| *to = logit.into());
         self.estimate(scratch);
         means.iter_mut().zip(scratch).for_each(|(mean, estimate)| *mean += *estimate / members as f64);
     }
 
     /// The inverse of [`Self::estimate`], kept finite where an estimate has rounded to 0 or 1.
-    pub(crate) fn score(self, estimate: f64) -> f64 {
-        let chance = estimate.clamp(f64::MIN_POSITIVE, 1.0 - f64::EPSILON);
+    pub(crate) fn logit(self, estimate: f64) -> f64 {
+        let probability = estimate.clamp(f64::MIN_POSITIVE, 1.0 - f64::EPSILON);
         match self {
-            Self::CrossEntropy => chance.ln(),
-            Self::Logistic => (chance / (1.0 - chance)).ln(),
+            Self::CrossEntropy => probability.ln(),
+            Self::Logistic => (probability / (1.0 - probability)).ln(),
             Self::Square | Self::HalfSquare | Self::Absolute => estimate,
         }
     }
@@ -167,12 +169,12 @@ mod tests {
     #[test]
     fn estimates_keep_the_loss() {
         for loss in Loss::VARIANTS {
-            let scores = [0.3, -1.2, 2.0];
+            let logits = [0.3, -1.2, 2.0];
             let targets = [0.0, 1.0, 0.0];
-            let mut estimates = scores;
+            let mut estimates = logits;
             loss.estimate(&mut estimates);
-            let again = estimates.map(|estimate| loss.score(estimate));
-            let [before, after] = [scores, again].map(|scores| loss.evaluate(&scores, &targets, &mut [0.0; 3]));
+            let again = estimates.map(|estimate| loss.logit(estimate));
+            let [before, after] = [logits, again].map(|logits| loss.evaluate(&logits, &targets, &mut [0.0; 3]));
             assert!((before - after).abs() < 1e-12, "{loss}: {before}, then {after}");
         }
     }

@@ -6,7 +6,7 @@
 
 mod activation;
 #[cfg(feature = "train")]
-mod distortion;
+mod augmentation;
 #[cfg(feature = "train")]
 mod init;
 mod loss;
@@ -30,9 +30,9 @@ pub use self::real::Real;
 pub use self::trace::{Gradients, Trace};
 #[cfg(feature = "train")]
 pub use self::{
-    distortion::{Distortion, KNOT_REACH, Warper},
+    augmentation::{Augmentation, KNOT_REACH, Warper},
     init::Init,
-    optimizer::{ADAM_BETA2, ADAM_EPSILON, Control, Method, Optimizer},
+    optimizer::{ADAM_BETA2, ADAM_EPSILON, Method, Optimizer, StepParameters},
     schedule::{Schedule, StepRule},
 };
 use crate::error::require;
@@ -99,11 +99,11 @@ impl From<&Placed> for Layer {
 /// A multilayer perceptron's shape. It has at least one layer, and is within the limits above.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Graph", into = "Graph")]
-pub struct Network {
+pub struct Architecture {
     layers: Vec<Placed>,
 }
 
-impl Network {
+impl Architecture {
     /// Joins `layers` in order, the output layer last.
     pub fn new(inputs: usize, layers: &[Layer]) -> Result<Self> {
         require!(!layers.is_empty(), "a network needs an output layer");
@@ -199,21 +199,21 @@ impl Network {
 }
 
 /// The widths, as in `784-30-10`.
-impl fmt::Display for Network {
+impl fmt::Display for Architecture {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}", self.inputs())?;
         self.layers.iter().try_for_each(|layer| write!(formatter, "-{}", layer.outputs))
     }
 }
 
-/// The stored form of a [`Network`], which is checked on the way in.
+/// The stored form of an [`Architecture`], which is checked on the way in.
 #[derive(Serialize, Deserialize)]
 struct Graph {
     inputs: usize,
     layers: Vec<Layer>,
 }
 
-impl TryFrom<Graph> for Network {
+impl TryFrom<Graph> for Architecture {
     type Error = Error;
 
     fn try_from(graph: Graph) -> Result<Self> {
@@ -221,8 +221,8 @@ impl TryFrom<Graph> for Network {
     }
 }
 
-impl From<Network> for Graph {
-    fn from(network: Network) -> Self {
+impl From<Architecture> for Graph {
+    fn from(network: Architecture) -> Self {
         Self { inputs: network.inputs(), layers: network.layers.iter().map(Layer::from).collect() }
     }
 }
@@ -237,7 +237,7 @@ mod tests {
 
     #[test]
     fn layers_lie_end_to_end() {
-        let network = Network::new(4, &[layer(3, true), layer(2, false)]).unwrap();
+        let network = Architecture::new(4, &[layer(3, true), layer(2, false)]).unwrap();
         let ranges: Vec<_> = network.layers().iter().map(Placed::range).collect();
         assert_eq!(ranges, [0..15, 15..21]);
         assert_eq!(network.layers()[0].index(4, 1), 13);
@@ -246,11 +246,11 @@ mod tests {
 
     #[test]
     fn impossible_shapes_are_refused() {
-        assert!(Network::new(4, &[]).is_err());
-        assert!(Network::new(0, &[layer(1, true)]).is_err());
-        assert!(Network::new(4, &[layer(0, true), layer(1, true)]).is_err());
-        assert!(Network::new(4, &[layer(usize::MAX, true), layer(1, true)]).is_err());
-        assert!(Network::new(MAX_WIDTH, &[layer(MAX_WIDTH, true), layer(1, true)]).is_err());
-        assert!(serde_json::from_str::<Network>(r#"{"inputs": 3, "layers": []}"#).is_err());
+        assert!(Architecture::new(4, &[]).is_err());
+        assert!(Architecture::new(0, &[layer(1, true)]).is_err());
+        assert!(Architecture::new(4, &[layer(0, true), layer(1, true)]).is_err());
+        assert!(Architecture::new(4, &[layer(usize::MAX, true), layer(1, true)]).is_err());
+        assert!(Architecture::new(MAX_WIDTH, &[layer(MAX_WIDTH, true), layer(1, true)]).is_err());
+        assert!(serde_json::from_str::<Architecture>(r#"{"inputs": 3, "layers": []}"#).is_err());
     }
 }

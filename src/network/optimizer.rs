@@ -45,19 +45,19 @@ pub struct Optimizer {
 /// All that may differ between two members, or two steps, besides their rows.
 #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Control {
-    /// Zero parks the member: its weights and moments stay as they are.
+pub struct StepParameters {
+    /// Zero stops the member: its weights and moments stay as they are.
     pub rate: f32,
     pub decay: f32,
     /// What Adam multiplies its two moments by, to undo their start from zero.
     pub corrections: [f32; 2],
-    /// The key of this step's draws, for dropout and distortion.
+    /// The key of this step's draws, for dropout and augmentation.
     pub noise: u32,
-    /// The chance that a hidden unit is dropped.
+    /// The probability that a hidden unit is dropped.
     pub dropout: f32,
 }
 
-impl Control {
+impl StepParameters {
     /// The control of step number `step`, counted from 0, with no decay and no dropout.
     pub fn new(optimizer: Optimizer, seed: u64, step: u64, rate: f64) -> Self {
         let correction = |beta: f64| (1.0 - beta.powf(step as f64 + 1.0)).recip() as f32;
@@ -98,7 +98,7 @@ impl Optimizer {
 
     /// Moves one weight's two moments on by its gradient `g`, and returns the direction of its step.
     #[inline(always)]
-    pub fn direction<T: Real>(self, control: &Control, [first, second]: [&mut T; 2], g: T) -> T {
+    pub fn direction<T: Real>(self, step_parameters: &StepParameters, [first, second]: [&mut T; 2], g: T) -> T {
         let momentum = g.like(self.momentum);
         match self.method {
             Method::Sgd => g,
@@ -109,19 +109,24 @@ impl Optimizer {
             Method::Adam => {
                 *first = flush(momentum.times_plus(*first, g.like(1.0 - self.momentum) * g));
                 *second = flush(g.like(ADAM_BETA2).times_plus(*second, g.like(1.0 - ADAM_BETA2) * g * g));
-                let size = (*second * g.like(control.corrections[1].into())).sqrt();
-                *first * g.like(control.corrections[0].into()) / (size + g.like(ADAM_EPSILON))
+                let size = (*second * g.like(step_parameters.corrections[1].into())).sqrt();
+                *first * g.like(step_parameters.corrections[0].into()) / (size + g.like(ADAM_EPSILON))
             }
         }
     }
 
     /// Takes one step. `state` is the weights, the first moments and the second moments.
-    pub fn update(self, control: &Control, [weights, firsts, seconds]: [&mut [f64]; 3], gradient: &[f64]) {
-        if control.rate == 0.0 {
+    pub fn update(
+        self,
+        step_parameters: &StepParameters,
+        [weights, firsts, seconds]: [&mut [f64]; 3],
+        gradient: &[f64],
+    ) {
+        if step_parameters.rate == 0.0 {
             return;
         }
         for (((weight, first), second), &g) in weights.iter_mut().zip(firsts).zip(seconds).zip(gradient) {
-            *weight = control.descend(*weight, self.direction(control, [first, second], g));
+            *weight = step_parameters.descend(*weight, self.direction(step_parameters, [first, second], g));
         }
     }
 }
@@ -141,8 +146,8 @@ mod tests {
         let optimizer = Optimizer { method, momentum: 0.9 };
         let mut state = [[1.0], [0.0], [0.0]];
         for (step, gradient) in [(0, 2.0), (1, -1.0)] {
-            let control = Control { decay, ..Control::new(optimizer, 0, step, rate) };
-            optimizer.update(&control, state.each_mut().map(|part| &mut part[..]), &[gradient]);
+            let step_parameters = StepParameters { decay, ..StepParameters::new(optimizer, 0, step, rate) };
+            optimizer.update(&step_parameters, state.each_mut().map(|part| &mut part[..]), &[gradient]);
         }
         state.map(|[value]| value)
     }
@@ -170,8 +175,8 @@ mod tests {
 
     #[test]
     fn dropout_drops_its_share_and_keeps_the_mean() {
-        let control = Control { noise: noise::key(3, 5), dropout: 0.25, ..Control::default() };
-        let masks: Vec<f64> = (0..100_000).map(|index| control.mask(index).into()).collect();
+        let step_parameters = StepParameters { noise: noise::key(3, 5), dropout: 0.25, ..StepParameters::default() };
+        let masks: Vec<f64> = (0..100_000).map(|index| step_parameters.mask(index).into()).collect();
         let dropped = masks.iter().filter(|&&mask| mask == 0.0).count();
         assert!((24_400..25_600).contains(&dropped), "{dropped}");
         assert!((masks.iter().sum::<f64>() / 1e5 - 1.0).abs() < 0.01);

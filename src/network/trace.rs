@@ -5,18 +5,18 @@
 //! backward   d[l] = dL/dy[l] * f'(z[l])     dL/dW[l][i][j] = d[l][i] y[l-1][j]     dL/dy[l-1] = W[l]' d[l]
 //! ```
 
-use super::{Loss, Network};
+use super::{Architecture, Loss};
 
 /// One example's way through a network.
 pub struct Trace<'a> {
-    network: &'a Network,
+    network: &'a Architecture,
     weights: &'a [f64],
     /// The input, then each layer's `y`.
     pub nodes: Vec<Vec<f64>>,
     /// Each layer's `z`.
     sums: Vec<Vec<f64>>,
     /// Each layer's `f'(z)`.
-    slopes: Vec<Vec<f64>>,
+    derivatives: Vec<Vec<f64>>,
 }
 
 /// The derivatives of one number with respect to everything in a network.
@@ -32,29 +32,29 @@ impl<'a> Trace<'a> {
     ///
     /// # Panics
     /// If the weights or the input do not have the network's sizes.
-    pub fn new(network: &'a Network, weights: &'a [f64], input: &[f64]) -> Self {
+    pub fn new(network: &'a Architecture, weights: &'a [f64], input: &[f64]) -> Self {
         Self::masked(network, weights, input, |_| 1.0)
     }
 
     /// As [`Self::new`], with each hidden unit multiplied by the `mask` of its number, as dropout does.
-    pub fn masked(network: &'a Network, weights: &'a [f64], input: &[f64], mask: impl Fn(usize) -> f64) -> Self {
+    pub fn masked(network: &'a Architecture, weights: &'a [f64], input: &[f64], mask: impl Fn(usize) -> f64) -> Self {
         assert_eq!((weights.len(), input.len()), (network.parameters(), network.inputs()), "sizes of {network}");
-        let mut trace = Self { network, weights, nodes: vec![input.to_vec()], sums: vec![], slopes: vec![] };
+        let mut trace = Self { network, weights, nodes: vec![input.to_vec()], sums: vec![], derivatives: vec![] };
         for (l, layer) in network.layers().iter().enumerate() {
             let mut sums = vec![];
             let mut values = vec![];
-            let mut slopes = vec![];
+            let mut derivatives = vec![];
             for i in 0..layer.outputs {
                 let sum = (0..layer.rows()).map(|j| weights[layer.index(j, i)] * trace.input(l, j)).sum();
-                let (value, slope) = layer.activation.apply(sum);
+                let (value, derivative) = layer.activation.apply(sum);
                 let mask = if layer.hidden { mask(layer.first_unit + i) } else { 1.0 };
                 sums.push(sum);
                 values.push(value * mask);
-                slopes.push(slope * mask);
+                derivatives.push(derivative * mask);
             }
             trace.sums.push(sums);
             trace.nodes.push(values);
-            trace.slopes.push(slopes);
+            trace.derivatives.push(derivatives);
         }
         trace
     }
@@ -64,25 +64,25 @@ impl<'a> Trace<'a> {
     }
 
     /// What `loss` reads: see [`Loss`].
-    pub fn scores(&self, loss: Loss) -> &[f64] {
+    pub fn logits(&self, loss: Loss) -> &[f64] {
         if loss == Loss::Logistic { &self.sums[self.sums.len() - 1] } else { self.outputs() }
     }
 
     /// The gradients of `seed . outputs`. With one output, a seed of 1 gives those of the output itself.
     pub fn backward(&self, seed: &[f64]) -> Gradients {
-        self.backward_from(seed.to_vec(), self.deltas(self.slopes.len() - 1, seed))
+        self.backward_from(seed.to_vec(), self.deltas(self.derivatives.len() - 1, seed))
     }
 
     /// The loss against `targets`, and its gradients.
     pub fn loss(&self, loss: Loss, targets: &[f64]) -> (f64, Gradients) {
         let mut gradient = vec![0.0; targets.len()];
-        let value = loss.evaluate(self.scores(loss), targets, &mut gradient);
+        let value = loss.evaluate(self.logits(loss), targets, &mut gradient);
         if loss != Loss::Logistic {
             return (value, self.backward(&gradient));
         }
         // This gradient is already the last layer's delta.
-        let slopes = &self.slopes[self.slopes.len() - 1];
-        let outputs = gradient.iter().zip(slopes).map(|(delta, slope)| delta / slope).collect();
+        let derivatives = &self.derivatives[self.derivatives.len() - 1];
+        let outputs = gradient.iter().zip(derivatives).map(|(delta, derivative)| delta / derivative).collect();
         (value, self.backward_from(outputs, gradient))
     }
 
@@ -111,6 +111,6 @@ impl<'a> Trace<'a> {
     }
 
     fn deltas(&self, l: usize, node_gradients: &[f64]) -> Vec<f64> {
-        node_gradients.iter().zip(&self.slopes[l]).map(|(gradient, slope)| gradient * slope).collect()
+        node_gradients.iter().zip(&self.derivatives[l]).map(|(gradient, derivative)| gradient * derivative).collect()
     }
 }

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::encode::table::names;
 use crate::encode::{Cell, Outputs, Table};
 use crate::error::require;
-use crate::model::Predictions;
+use crate::model::Estimates;
 use crate::option::KEEP;
 use crate::wording::count;
 
@@ -20,7 +20,7 @@ pub struct AnswerColumns {
     pub row_number: Option<String>,
     /// Columns of the data to copy.
     pub kept: Vec<String>,
-    /// Names for the predictions, which then come without the chances.
+    /// Names for the predictions, which then come without the probabilities.
     pub names: Vec<String>,
 }
 
@@ -52,7 +52,7 @@ impl<'a> AnswerWriter<'a> {
     }
 
     /// The text for the rows of `table` from `first` on. The first call's starts with the header.
-    pub fn write(&mut self, table: &Table, first: usize, predictions: &Predictions) -> Result<Vec<Vec<u8>>> {
+    pub fn write(&mut self, table: &Table, first: usize, predictions: &Estimates) -> Result<Vec<Vec<u8>>> {
         let kept = table.find(KEEP, &self.columns.kept)?;
         let header =
             self.leads.is_empty().then(|| self.start(kept.iter().map(|&column| table.columns[column].name.as_str())));
@@ -107,14 +107,14 @@ impl<'a> AnswerWriter<'a> {
         &self,
         number: usize,
         kept: impl Iterator<Item = Cell<'b>>,
-        predictions: &Predictions,
+        predictions: &Estimates,
         row: usize,
         text: &mut Vec<u8>,
     ) {
         text.extend((self.json && number > 0).then_some(b','));
         let mut leads = self.leads.iter();
         let mut digits = zmij::Buffer::new();
-        // The leads run out where `--as` leaves the chances out.
+        // The leads run out where `--as` leaves the probabilities out.
         let mut put = |cell: &[u8]| leads.next().map(|lead| text.extend(lead)).map(|()| text.extend_from_slice(cell));
         if self.columns.row_number.is_some() {
             put((number + 1).to_string().as_bytes());
@@ -123,9 +123,9 @@ impl<'a> AnswerWriter<'a> {
         match self.outputs {
             Outputs::Classes { .. } => {
                 put(&self.labels[predictions.class(row)]);
-                let chances = predictions.chances(row);
+                let probabilities = predictions.probabilities(row);
                 // Networks work in f32, so more digits would say nothing.
-                chances.map_while(|chance| put(digits.format(chance as f32).as_bytes())).for_each(drop);
+                probabilities.map_while(|probability| put(digits.format(probability as f32).as_bytes())).for_each(drop);
             }
             Outputs::Numbers(amounts) => {
                 for (amount, &output) in amounts.iter().zip(predictions.row(row)) {

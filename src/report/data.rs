@@ -16,10 +16,10 @@ const MOST_CLASSES: usize = 50;
 
 /// The lines that a summary starts with.
 pub(super) fn overview(schema: &Schema) -> Vec<Line> {
-    let rows = schema.picture.as_ref().map_or_else(
-        || count(schema.rows, "row"),
-        |own| format!("{} of {}", count(schema.rows, "picture"), shape(own)),
-    );
+    let rows = schema
+        .image
+        .as_ref()
+        .map_or_else(|| count(schema.rows, "row"), |own| format!("{} of {}", count(schema.rows, "image"), shape(own)));
     let unanswered = if schema.unanswered > 0 {
         format!(", and {} with no target", thousands(schema.unanswered))
     } else {
@@ -38,7 +38,7 @@ pub(super) fn overview(schema: &Schema) -> Vec<Line> {
     for profile in &schema.columns {
         match profile.role {
             Role::Input => inputs.entry(profile.kind().into()).or_default().push(profile),
-            Role::LeftOut(Reason::BesidePictures) if profile.name == FILE_COLUMN => {}
+            Role::LeftOut(Reason::BesideImages) if profile.name == FILE_COLUMN => {}
             Role::LeftOut(reason) => left_out.entry(reason).or_default().push(profile),
             Role::Target | Role::Pixel => {}
         }
@@ -88,7 +88,7 @@ pub fn schema(schema: &Schema, others: &[(String, usize)]) -> String {
         ]);
     }
     let mut text = table(&lines, 2);
-    if schema.picture.is_none() {
+    if schema.image.is_none() {
         text = text + "\n" + &table(&columns, 6);
     }
     if let Some(classes) = schema.classes() {
@@ -133,14 +133,14 @@ pub fn schema_json(schema: &Schema, others: &[(String, usize)]) -> Value {
         "rows_without_target": schema.unanswered,
         "other_parts": others.iter().map(|(part, rows)| (part.clone(), json!(rows))).collect::<serde_json::Map<_, _>>(),
         "task": schema.task.map(|task| task.to_string()),
-        "picture": schema.picture,
+        "picture": schema.image,
         "columns": schema.columns.iter().map(column).collect::<Vec<_>>(),
         "classes": classes,
     })
 }
 
 fn is_examined(profile: &Profile) -> bool {
-    !matches!(profile.role, Role::Pixel | Role::LeftOut(Reason::BesidePictures))
+    !matches!(profile.role, Role::Pixel | Role::LeftOut(Reason::BesideImages))
 }
 
 pub(super) fn kind(kind: &Kind) -> String {

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::data;
 use super::layout::table;
 use crate::encode::{Amount, Encoder, Feature, InputCode, Outputs};
-use crate::model::Model;
+use crate::model::Ensemble;
 use crate::wording::{count, figure, listed, printable, shape, thousands};
 
-pub fn model(model: &Model) -> String {
-    let Model { network, encoder, members, settings, .. } = model;
+pub fn model(model: &Ensemble) -> String {
+    let Ensemble { network, encoder, members, settings, .. } = model;
     let inputs = match &encoder.inputs {
         InputCode::Table(features) => {
             let bins = if let ramps @ 1.. = encoder.bins.width() {
@@ -19,11 +19,15 @@ pub fn model(model: &Model) -> String {
             };
             format!("{} from {}{bins}", thousands(network.inputs()), count(features.len(), "column"))
         }
-        InputCode::Pictures(pixels) => {
+        InputCode::Images(pixels) => {
             let [low, high] = pixels.range.map(figure);
             let transposed = if pixels.transposed { ", stored transposed" } else { "" };
-            let matching = if pixels.look.is_some() { "matched to the figures of training" } else { "only resized" };
-            format!("pictures of {}, from {low} to {high}{transposed}; new ones are {matching}", shape(&pixels.shape))
+            let matching = if pixels.foreground_statistics.is_some() {
+                "matched to the figures of training"
+            } else {
+                "only resized"
+            };
+            format!("images of {}, from {low} to {high}{transposed}; new ones are {matching}", shape(&pixels.shape))
         }
     };
     let outputs = match &encoder.outputs {
@@ -122,8 +126,8 @@ fn flat(value: &Value) -> String {
 }
 
 /// The same for a program.
-pub fn model_json(model: &Model) -> Value {
-    let Model { network, loss, encoder, members, settings, history, .. } = model;
+pub fn model_json(model: &Ensemble) -> Value {
+    let Ensemble { network, loss, encoder, members, settings, history, .. } = model;
     json!({
         "network": network,
         "loss": loss,

@@ -1,7 +1,7 @@
 //! Scores as text: their lines in a summary, and all that `eval` prints.
 
 use super::layout::{paragraph, table};
-use crate::model::{ClassScore, ClassScores, Exam, Fit, Metrics, Mistake, Score};
+use crate::model::{ClassScore, ClassScores, Evaluation, Fit, Metrics, Mistake, Score};
 use crate::wording::{count, figure, printable, quoted, thousands};
 
 /// With more classes, a terminal shows the commonest mistakes in place of a matrix, and the weakest classes alone.
@@ -55,17 +55,17 @@ pub(super) fn interval(metrics: &Metrics) -> Option<String> {
     low.is_finite().then(|| format!("95% interval {} to {}", headline(metrics, low), headline(metrics, high)))
 }
 
-pub fn threshold(class: &str, chance: f64) -> String {
-    format!("the answer is {}, the rarer class, wherever its chance is at least {chance}", quoted(class))
+pub fn threshold(class: &str, probability: f64) -> String {
+    format!("the answer is {}, the rarer class, wherever its probability is at least {probability}", quoted(class))
 }
 
 /// The lines above the tables.
-pub(super) fn overview(exam: &Exam) -> Vec<String> {
-    let mut lines = lines(&exam.metrics);
-    lines[0] += &format!(" of {}", exam.data.source.display());
-    lines.extend(interval(&exam.metrics));
-    let own = exam.metrics.classes().and_then(|scores| scores.threshold.as_ref());
-    lines.extend(own.map(|own| threshold(&own.class, own.chance)));
+pub(super) fn overview(evaluation: &Evaluation) -> Vec<String> {
+    let mut lines = lines(&evaluation.metrics);
+    lines[0] += &format!(" of {}", evaluation.data.source.display());
+    lines.extend(interval(&evaluation.metrics));
+    let own = evaluation.metrics.classes().and_then(|scores| scores.threshold.as_ref());
+    lines.extend(own.map(|own| threshold(&own.class, own.probability)));
     lines
 }
 
@@ -73,17 +73,17 @@ pub(super) fn means(&ClassScores { balanced_accuracy, auc, f1, .. }: &ClassScore
     format!("balanced accuracy {}, AUC {}, mean F1 {}", percent(balanced_accuracy), decimal(auc), decimal(f1))
 }
 
-pub fn evaluation(exam: &Exam) -> String {
-    let warning = exam.unpredicted().map(|warning| format!("warning: {warning}"));
+pub fn evaluation(evaluation: &Evaluation) -> String {
+    let warning = evaluation.unpredicted().map(|warning| format!("warning: {warning}"));
     let mut sections = vec![
-        overview(exam)
+        overview(evaluation)
             .into_iter()
-            .chain(exam.metrics.classes().map(means))
+            .chain(evaluation.metrics.classes().map(means))
             .chain(warning)
             .map(|line| paragraph(&line))
             .collect::<String>(),
     ];
-    if let Some(scores) = exam.metrics.classes() {
+    if let Some(scores) = evaluation.metrics.classes() {
         let (rows, remark) = class_table(scores, MOST_CLASSES);
         sections.push(table(&rows, 1) + &remark.map_or_default(|remark| paragraph(&(remark + " --json has all."))));
         if scores.classes.len() <= MOST_IN_MATRIX {

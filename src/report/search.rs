@@ -3,7 +3,7 @@
 use super::layout::{paragraph, table};
 use super::scores;
 use crate::model::Metrics;
-use crate::train::{Outcome, SearchResult, Standing};
+use crate::train::{LeaderboardEntry, Outcome, SearchResult};
 use crate::wording::{count, thousands};
 
 const MOST_ROWS: usize = 10;
@@ -41,14 +41,14 @@ pub(super) fn rows(tuned: &SearchResult, metrics: &Metrics, most: usize) -> Vec<
         "loss",
         scores::headline_name(metrics),
     ];
-    let row = |Standing { trial, round, outcome, settings }: &Standing| {
+    let row = |LeaderboardEntry { trial, round, outcome, settings }: &LeaderboardEntry| {
         let layers = settings.setup.network.layers();
         let widths = layers.iter().filter(|layer| layer.hidden).map(|layer| layer.outputs.to_string());
         let hidden = widths
             .reduce(|list, width| format!("{list},{width}"))
             .map(|widths| format!("{widths} {}", layers[0].activation));
-        let inputs = match settings.setup.distortion {
-            Some(distortion) => format!("distorted, to {} degrees", distortion.turn),
+        let inputs = match settings.setup.augmentation {
+            Some(augmentation) => format!("augmented, to {} degrees", augmentation.turn),
             None if settings.bins > 0 => count(settings.bins, "bin"),
             None => "as they are".into(),
         };

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::layout::{Line, table, titled};
 use super::{data, scores};
 use crate::engine::{Precision, Setup};
-use crate::network::{Distortion, Init, Method, Schedule, StepRule};
+use crate::network::{Augmentation, Init, Method, Schedule, StepRule};
 use crate::train::{Attempt, Baselines, Holdout, Outcome, Sampling, Scored, Settings, Solution, TrainingResult};
 use crate::wording::{count, figure, listed, printable, significant, thousands};
 
@@ -78,9 +78,9 @@ pub(super) fn method(trained: &TrainingResult) -> Vec<Line> {
             .map(|(name, &weight)| format!("{} x {}", printable(name), figure(weight)));
         lines.push(("", format!("class weights {}", listed(weights, 10))));
     }
-    if let Some(Distortion { shift, turn, stretch, elastic, .. }) = settings.setup.distortion {
+    if let Some(Augmentation { shift, turn, stretch, elastic, .. }) = settings.setup.augmentation {
         lines.push((
-            "distortion",
+            "augmentation",
             format!("shift {shift} px, turn {turn} degrees, stretch {stretch}, elastic {elastic} px"),
         ));
     }
@@ -107,7 +107,7 @@ pub(super) fn method(trained: &TrainingResult) -> Vec<Line> {
 }
 
 fn recipes(trained: &TrainingResult) -> Vec<String> {
-    let metrics = &trained.own.exam.metrics;
+    let metrics = &trained.own.evaluation.metrics;
     let row = |Attempt { recipe, outcome }: &Attempt| match outcome {
         Outcome::Scored { loss, score, .. } => {
             let score =
@@ -142,16 +142,17 @@ pub(super) fn results(trained: &TrainingResult) -> Vec<Line> {
         Holdout::Share => "rows held out from training".into(),
         Holdout::Folds => "each row scored by the one member that held it out".into(),
         Holdout::Later => "the latest rows, held out from training".into(),
-        Holdout::Part => format!("the rows of {}", own.exam.data.source.display()),
+        Holdout::Part => format!("the rows of {}", own.evaluation.data.source.display()),
     };
     let use_of_own = match holdout {
         Holdout::Nothing => rows,
-        _ if choices.is_empty() => format!("{rows}; they chose nothing"),
-        _ => format!("{rows}; they also chose {}", listed(choices.into_iter(), 2)),
+        _ if choices.is_empty() => format!("{rows}; not used for model selection"),
+        _ => format!("{rows}; also used to choose {}", listed(choices.into_iter(), 2)),
     };
     let title = if *holdout == Holdout::Nothing { "training score" } else { "validation" };
-    let of_test =
-        |test: &Scored| score(test, format!("the rows of {}; they chose nothing", test.exam.data.source.display()));
+    let of_test = |test: &Scored| {
+        score(test, format!("the rows of {}; not used for model selection", test.evaluation.data.source.display()))
+    };
     let refit = trained.refit.as_ref().map(|refit| {
         format!(
             "this score is of the recipe {}, trained on the earlier rows; the saved model was then trained on all",
@@ -164,19 +165,19 @@ pub(super) fn results(trained: &TrainingResult) -> Vec<Line> {
 }
 
 fn score(
-    Scored { exam, baselines: Baselines { constant, linear, linear_is_cut_short } }: &Scored,
+    Scored { evaluation, baselines: Baselines { constant, linear, linear_is_cut_short } }: &Scored,
     rows: String,
 ) -> Vec<String> {
     let beside = |(name, score): (&str, Option<f64>)| {
         score
             .filter(|score| !score.is_nan())
-            .map(|score| format!("{name} gets {}", scores::headline(&exam.metrics, score)))
+            .map(|score| format!("{name} gets {}", scores::headline(&evaluation.metrics, score)))
     };
     let name = if *linear_is_cut_short { "a linear model, cut short," } else { "a linear model" };
     let others = [("a constant guess", Some(*constant)), (name, *linear)].into_iter().filter_map(beside);
-    let context: Vec<String> = scores::interval(&exam.metrics).into_iter().chain(others).collect();
+    let context: Vec<String> = scores::interval(&evaluation.metrics).into_iter().chain(others).collect();
     let context = (!context.is_empty()).then(|| context.join("; "));
-    scores::lines(&exam.metrics).into_iter().chain(context).chain([rows]).collect()
+    scores::lines(&evaluation.metrics).into_iter().chain(context).chain([rows]).collect()
 }
 
 /// Joins `first` and those of the `others` that apply.

@@ -23,5 +23,5 @@ pub use self::config::{
 };
 pub use self::data::{Holdout, Pools};
 pub use self::fit::{Incremental, Outcome, Run};
-pub use self::search::{Limit, SearchResult, Standing, Tuner, work};
+pub use self::search::{LeaderboardEntry, Limit, SearchResult, Tuner, work};
 pub use self::select::{Attempt, Baselines, Scored, TrainingResult, train};

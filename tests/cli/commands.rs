@@ -84,6 +84,36 @@ fn every_help_page_shows_examples() {
 }
 
 #[test]
+fn the_help_of_train_starts_with_the_flags_of_tables() {
+    let help = Sandbox::new().ok("train --help").stdout;
+    let places = ["--target", "--validation", "--hidden", "--rate", "--size", "--distort"];
+    assert!(places.map(|flag| help.find(&format!("  {flag}")).unwrap()).is_sorted(), "{help}");
+}
+
+#[test]
+fn the_usual_spellings_of_flags_train_the_same_model() {
+    let sandbox = Sandbox::new();
+    let start = "train digits --single --hidden 8 --steps 20";
+    sandbox.ok(&format!("{start} --rate 0.02 --batch 9 --decay 0.3 --smoothing 0.2 --distort --form pictures -o own"));
+    sandbox.ok(&format!(
+        "{start} --lr 0.02 --batch-size 9 --weight-decay 0.3 --label-smoothing 0.2 --augment --form images -o usual"
+    ));
+    assert!(sandbox.read("own") == sandbox.read("usual"));
+}
+
+#[test]
+fn summaries_and_tables_fit_80_columns() {
+    let row = |row: usize| format!("{},a rather long name of town {},{}", noise(row, 0), row % 5, row % 2);
+    let sandbox = Sandbox::with("t.csv", table("x,town,label", 60, row));
+    for command in
+        ["train t.csv --steps 20", "eval t.safetensors t.csv", "inspect t.csv", "inspect t.safetensors", "lab"]
+    {
+        let text = sandbox.ok(command).stdout;
+        assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
+    }
+}
+
+#[test]
 fn each_shell_gets_the_commands_and_their_flags() {
     for shell in ["bash", "zsh", "fish", "PowerShell", "elvish"] {
         assert_has(&Sandbox::new().ok(&format!("completions {shell}")).stdout, &["perc", "export", "time-order"]);

@@ -1,8 +1,11 @@
 //! The public API gives what the command gives.
 
-use perc::options::{Choices, DeviceChoice, Limit};
+use std::time::Duration;
+
+use perc::options::{Choices, DeviceChoice, Earlier, Limit, Method};
 use perc::{
-    Activation, Column, Data, Error, Event, Layer, Loss, Model, Network, Observer, Options, Prediction, Search, Value,
+    Activation, Checkpoints, Column, Data, Error, Event, Layer, Loss, Model, Network, Observer, Options, Prediction,
+    Search, Value,
 };
 
 use crate::sandbox::*;
@@ -71,7 +74,7 @@ fn a_file_gives_the_command_s_model_and_answers_whole_or_by_rows() {
 }
 
 #[test]
-fn pictures_in_slices_are_those_of_a_file() {
+fn images_in_slices_are_those_of_a_file() {
     let (sandbox, [_, test]) = (Sandbox::with_set(), Toy::parts());
     for flags in ["", "--transpose", "--loss square"] {
         let (model, pixels) =
@@ -115,6 +118,53 @@ fn an_observer_follows_and_cancels() {
         model.predict_with(&Data::rows(&pixels, 64).unwrap(), &options, &mut observer),
         Err(Error::Cancelled)
     ));
+}
+
+#[test]
+fn a_cancelled_run_resumes_here_or_in_the_command() {
+    let sandbox = Sandbox::new();
+    let digits = Data::open("digits").unwrap();
+    let options = Options { single: true, hidden: Some(vec![8]), ..Options::default() };
+    let want = perc::train(&digits, &options, &mut ()).unwrap().model;
+    let open = || Checkpoints::new(sandbox.path("m"), &digits, Duration::MAX, Earlier::Resume).unwrap();
+    let first = open();
+    std::assert_matches!(first.train(&digits, &options, &mut Halfway::default()), Err(Error::Cancelled));
+    first.save().unwrap();
+
+    let mut past_halfway = Earliest(1.0);
+    assert!(open().train(&digits, &options, &mut past_halfway).unwrap().model == want && past_halfway.0 > 0.5);
+    assert_has(&sandbox.ok("train digits --single --hidden 8 -o m --resume").stderr, &["note: resuming"]);
+    assert!(sandbox.read("m") == want.to_bytes());
+}
+
+/// The least share of training that it is told of.
+struct Earliest(f64);
+
+impl Observer for Earliest {
+    fn notify(&mut self, event: Event<'_>) {
+        if let Event::Training { share, .. } = event {
+            self.0 = self.0.min(share);
+        }
+    }
+}
+
+#[test]
+fn messages_name_the_fields_of_the_options() {
+    let sandbox = houses();
+    let data = Data::open(sandbox.path("houses.csv")).unwrap();
+    let usual = || for_target("price");
+    let cases = [
+        (Options { rate: Some(-1.0), ..usual() }, "`rate` must be"),
+        (Options { offset: Some(1.0), ..usual() }, "`offset` needs `rule: inverse`"),
+        (Options { method: Some(Method::Sgd), momentum: Some(0.5), ..usual() }, "needs `method: momentum`"),
+        (Options { method: Some(Method::Sgd), rate: Some(1e9), ..usual() }, "Try `rate: 0.0"),
+        (for_target("cost"), "no column \"cost\" for `targets`"),
+        (Options::default(), "Pass `targets: COLUMN`"),
+    ];
+    for (options, words) in cases {
+        let message = perc::train(&data, &options, &mut ()).unwrap_err().to_string();
+        assert!(message.contains(words) && !message.contains("--"), "{message}");
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 use perc::internals::data::{ReadOptions, Source, Store};
 use perc::internals::encode::Choices;
 use perc::internals::engine::{DeviceChoice, Devices, Precision};
-use perc::internals::model::Model;
+use perc::internals::model::Ensemble;
 use safetensors::SafeTensors;
 use serde_json::{Value, json};
 
@@ -73,12 +73,12 @@ fn a_broken_or_foreign_model_file_is_explained() {
 fn no_changed_bit_goes_unnoticed_unless_it_changes_nothing() {
     let sandbox = trained("--members 1");
     let (whole, path) = (sandbox.read("model.safetensors"), sandbox.path("model.safetensors"));
-    let want = Model::load(&path).unwrap();
+    let want = Ensemble::load(&path).unwrap();
     for place in 0..whole.len() {
         let mut bytes = whole.clone();
         bytes[place] ^= 1 << (place % 8);
         sandbox.write("model.safetensors", &bytes);
-        assert!(Model::load(&path).ok().is_none_or(|model| model == want), "byte {place}");
+        assert!(Ensemble::load(&path).ok().is_none_or(|model| model == want), "byte {place}");
     }
 }
 
@@ -102,18 +102,18 @@ fn use_model(model: &Path, data: &Path) -> perc::Result<()> {
     let public = perc::Model::load(model)?;
     _ = public.predictor().predict(&vec![1.0; public.width()]);
     _ = public.predict(&perc::Data::rows(&vec![1.0; public.width()], public.width())?);
-    assert!(!perc::internals::model::onnx::export(&Model::load(model)?).bytes.is_empty());
-    let (model, devices) = (Model::load(model)?, Devices::new(DeviceChoice::Cpu, Precision::F32));
+    assert!(!perc::internals::model::onnx::export(&Ensemble::load(model)?).bytes.is_empty());
+    let (model, devices) = (Ensemble::load(model)?, Devices::new(DeviceChoice::Cpu, Precision::F32));
     assert!(perc::internals::report::model(&model).contains("network"));
     let source = Source::locate(data, &Store::from_env(), &ReadOptions::default(), &mut ())?;
-    let exam = model.evaluate(
+    let evaluation = model.evaluate(
         source.part_to_score(&model.encoder().hints())?,
         &Choices::default(),
         None,
         &devices,
         &mut (),
     )?;
-    assert!(!perc::internals::report::evaluation(&exam).is_empty());
+    assert!(!perc::internals::report::evaluation(&evaluation).is_empty());
     Ok(())
 }
 

@@ -10,11 +10,11 @@ pub fn trained(flags: &str) -> Sandbox {
     sandbox
 }
 
-/// Each row's prediction and chances, without the header.
+/// Each row's prediction and probabilities, without the header.
 fn parse(csv: &str) -> Vec<(String, Vec<f64>)> {
     let row = |line: &str| {
-        let (prediction, chances) = line.split_once(',').unwrap();
-        (prediction.into(), chances.split(',').map(|chance| chance.parse().unwrap()).collect())
+        let (prediction, probabilities) = line.split_once(',').unwrap();
+        (prediction.into(), probabilities.split(',').map(|probability| probability.parse().unwrap()).collect())
     };
     csv.lines().skip(1).map(row).collect()
 }
@@ -36,7 +36,7 @@ fn predict_answers_each_row_in_order_with_the_datas_own_labels() {
     assert!(csv.starts_with("prediction,p_3,p_7,p_200\n"), "{csv}");
     let rows = parse(&csv);
     assert_eq!(rows.iter().map(|row| &row.0).collect::<Vec<_>>(), [&["200", "3", "7"].repeat(4)[..], &["7"]].concat());
-    assert!(rows.iter().all(|(_, chances)| (chances.iter().sum::<f64>() - 1.0).abs() < 1e-6));
+    assert!(rows.iter().all(|(_, probabilities)| (probabilities.iter().sum::<f64>() - 1.0).abs() < 1e-6));
 
     let json = sandbox.json("predict model.safetensors new");
     assert!(json[0]["prediction"] == "7" && (json[0]["p_7"].as_f64().unwrap() - rows[12].1[1]).abs() < 1e-6, "{json}");
@@ -67,7 +67,7 @@ fn eval_matches_labels_by_name() {
 }
 
 #[test]
-fn pictures_on_another_scale_are_pointed_out_or_refused() {
+fn images_on_another_scale_are_pointed_out_or_refused() {
     let sandbox = trained("");
     let floats = |scale: f64| {
         Toy::new(&[3], 1)

@@ -12,7 +12,7 @@ pub const TEST_LABELS: &str = "set/t10k-labels-idx1-ubyte";
 /// Flags for a run that is short, and long enough for [`Toy`] data.
 pub const QUICK: &str = "--hidden 8 --steps 150 --rate 0.03";
 
-/// Easy pictures of 3 x 3: the pixel at a row's label, modulo 9, is bright, and the rest are dim.
+/// Easy images of 3 x 3: the pixel at a row's label, modulo 9, is bright, and the rest are dim.
 pub struct Toy {
     pub labels: Vec<u8>,
 }

@@ -3,7 +3,7 @@ use perc::internals::engine::gpu::{GpuEngine, Plan, PlanChoice, Storage};
 use perc::internals::engine::{Device, Engine, Setup};
 use perc::internals::gpu::Limits;
 use perc::internals::network::noise::{self, Purpose};
-use perc::internals::network::{Activation, Layer, Loss, MAX_OUTPUTS, MAX_WIDTH, Network};
+use perc::internals::network::{Activation, Architecture, Layer, Loss, MAX_OUTPUTS, MAX_WIDTH};
 use rand::RngExt;
 
 use crate::{adapter, assert_drawn_tiles_pass, assert_passed, every_engine, gpu, setup};
@@ -111,7 +111,8 @@ fn a_layer_may_have_more_tiles_than_a_side_of_a_grid_has_workgroups() {
 #[test]
 fn tanh_is_one_and_has_a_slope_however_large_its_sum() {
     let sums = [44.0, -44.0, 90.0, -90.0, 1000.0, -1000.0];
-    let network = Network::new(1, &[Layer { outputs: sums.len(), activation: Activation::Tanh, bias: true }]).unwrap();
+    let network =
+        Architecture::new(1, &[Layer { outputs: sums.len(), activation: Activation::Tanh, bias: true }]).unwrap();
     let mut case = Case::new(Setup { network, loss: Loss::Square, ..setup(&[1, 6], 3, 1) });
     case.plans = &[PlanChoice::Resident, PlanChoice::Fused, PlanChoice::Layered];
     for (device, plan) in every_engine(&case) {

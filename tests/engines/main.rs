@@ -13,7 +13,7 @@ use perc::internals::engine::gpu::{GpuEngine, Outline, Plan, PlanChoice, Storage
 use perc::internals::engine::{Device, DeviceChoice, Precision, Setup};
 use perc::internals::gpu::{Adapter, Gpu, Limits};
 use perc::internals::network::noise::{self, Purpose};
-use perc::internals::network::{Activation, Layer, Loss, Method, Network, Optimizer};
+use perc::internals::network::{Activation, Architecture, Layer, Loss, Method, Optimizer};
 use rand::seq::IndexedRandom;
 
 fn adapter() -> Adapter {
@@ -59,13 +59,13 @@ fn setup(widths: &[usize], batch: usize, members: usize) -> Setup {
     layers.last_mut().unwrap().activation = Activation::Identity;
     let optimizer = Optimizer { method: Method::Momentum, momentum: 0.9 };
     Setup {
-        network: Network::new(widths[0], &layers).unwrap(),
+        network: Architecture::new(widths[0], &layers).unwrap(),
         loss: Loss::CrossEntropy,
         smoothing: 0.0,
         optimizer,
         batch,
         members,
         precision: Precision::F32,
-        distortion: None,
+        augmentation: None,
     }
 }

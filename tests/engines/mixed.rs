@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use perc::internals::check::{Case, cases};
 use perc::internals::engine::gpu::{GpuEngine, PlanChoice, Storage};
-use perc::internals::engine::{Device, DeviceChoice, Engine, Job, Pick, Precision, Setup, Steps};
+use perc::internals::engine::{Device, DeviceChoice, Engine, Job, Precision, Setup, Steps, WeightedSample};
 use perc::internals::gpu::{Gpu, Limits};
-use perc::internals::network::Control;
+use perc::internals::network::StepParameters;
 use perc::{Data, Event, Observer, Options};
 
 use crate::repeatable::bits;
@@ -78,9 +78,9 @@ fn gradients_follow_the_weight_of_the_rows_however_far() {
     let (gpu, case) = (gpu_with_matrices(Limits::DEFAULT), mixed(&[5, 6, 3], 7, 1));
     let gradient = |weight: f32| {
         let mut engine = GpuEngine::new(gpu.clone(), case.job(), PlanChoice::Auto).unwrap();
-        let steps = Steps::new(&case.setup, 1, |_, _, picks| {
-            (0..).zip(picks).for_each(|(row, pick)| *pick = Pick { row, weight });
-            Control::new(case.setup.optimizer, 0, 0, 0.1)
+        let steps = Steps::new(&case.setup, 1, |_, _, samples| {
+            (0..).zip(samples).for_each(|(row, sample)| *sample = WeightedSample { row, weight });
+            StepParameters::new(case.setup.optimizer, 0, 0, 0.1)
         });
         engine.train(&steps).unwrap();
         engine.state().unwrap().members[0].first_moments.iter().map(|sum| sum / weight).collect::<Vec<_>>()

@@ -58,7 +58,7 @@ fn a_small_result_shares_its_sum_until_the_gpu_is_busy() {
 fn a_wide_network_is_layered_and_cannot_be_forced_to_fuse() {
     let wide = setup(&[784, 4096, 4096, 10], 512, 1);
     assert_eq!(plan(&wide, Limits::DEFAULT, PlanChoice::Auto).unwrap().name, "layered");
-    assert!(plan(&wide, H100, PlanChoice::Fused).unwrap_err().to_string().contains("--plan layered"));
+    assert!(plan(&wide, H100, PlanChoice::Fused).unwrap_err().to_string().contains("`plan: layered`"));
 }
 
 #[test]

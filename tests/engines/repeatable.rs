@@ -20,11 +20,16 @@ fn unbroken(engine: &mut dyn Engine, case: &Case) -> (u64, Vec<u32>) {
 
 /// Adam with dropout and several members, bytes in rows that are not whole quads, and batches of one row.
 fn demanding_cases() -> Vec<Case> {
-    let pick = |name: &str| cases().unwrap().into_iter().find(|case| case.to_string().starts_with(name)).unwrap();
-    let picked =
-        vec![pick("3 x 10-8-37"), pick("2 x 7-3"), pick("1 x 5-33-1"), pick("2 x 9-5-203"), pick("1 x 33-7-5")];
-    assert_eq!(picked[0].setup.optimizer.method, Method::Adam);
-    picked
+    let sample = |name: &str| cases().unwrap().into_iter().find(|case| case.to_string().starts_with(name)).unwrap();
+    let sampled = vec![
+        sample("3 x 10-8-37"),
+        sample("2 x 7-3"),
+        sample("1 x 5-33-1"),
+        sample("2 x 9-5-203"),
+        sample("1 x 33-7-5"),
+    ];
+    assert_eq!(sampled[0].setup.optimizer.method, Method::Adam);
+    sampled
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn to_hlsl(source: &str) {
 fn every_plan_translates_to_spirv_msl_and_hlsl() {
     let direct3d = Limits { matrices: None, ..APPLE };
     for (translate, limits) in [(to_spirv as fn(&str), H100), (to_msl, APPLE), (to_hlsl, direct3d)] {
-        translate(include_str!("../../shaders/receipt.wgsl"));
+        translate(include_str!("../../shaders/submit_counter.wgsl"));
         let all = cases().unwrap().into_iter().flat_map(|case| [case.mixed(), Some(case)]).flatten();
         for case in all.filter(|case| case.setup.precision == Precision::F32 || limits.matrices.is_some()) {
             for &choice in case.plans {

@@ -24,7 +24,7 @@ pub struct Eval {
     model: PathBuf,
     /// A file, a folder, - for standard input, or a built-in name. Its test part is used, if it has one
     data: PathBuf,
-    /// With two classes, answer the rarer one wherever it has at least this chance [default: the likelier class]
+    /// With two classes, answer the rarer one wherever it has at least this probability [default: the likelier class]
     #[arg(long, value_name = "P")]
     threshold: Option<f64>,
     #[command(flatten)]
@@ -37,13 +37,15 @@ pub struct Eval {
 impl Eval {
     pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
         let model = load_model(&self.model, console)?;
-        let threshold = self.threshold.map(|chance| Threshold::new(model.outputs(), chance)).transpose()?;
+        let threshold = self.threshold.map(|probability| Threshold::new(model.outputs(), probability)).transpose()?;
         let data = Data::open_with(&self.data, &self.given.read, console)?;
         let page = self.report.map(|path| Page::new(&path, &self.model, data.files())).transpose()?;
-        let exam = model.evaluate_fully(&data, &self.given.options, threshold, console)?;
+        let evaluation = model.evaluate_fully(&data, &self.given.options, threshold, console)?;
         if let Some(page) = page {
-            page.write(&model.0, &exam, console, |importance| report::evaluation_page(&model.0, &exam, importance))?;
+            page.write(&model.0, &evaluation, console, |importance| {
+                report::evaluation_page(&model.0, &evaluation, importance)
+            })?;
         }
-        console.result(&exam.metrics, &report::evaluation(&exam))
+        console.result(&evaluation.metrics, &report::evaluation(&evaluation))
     }
 }

@@ -12,7 +12,7 @@ use crate::report;
 
 const EXAMPLES: &str = "\
 The file takes a raw value for each column that the model uses, or raw pixels, in batches of any size. Dates must
-be parsed, and pictures brought to the training set's look, beforehand.
+be parsed, and images brought to the training set's look, beforehand.
 
 Examples:
   perc export houses.safetensors

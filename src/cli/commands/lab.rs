@@ -81,7 +81,7 @@ struct Particular {
     /// subgradient, overparameterize: the pieces or equations of a made-up problem
     #[arg(long, value_name = "N")]
     rows: Option<usize>,
-    /// subgradient, lms, sign, robbins-monro: the error whose chance is measured
+    /// subgradient, lms, sign, robbins-monro: the error whose probability is measured
     #[arg(long, value_name = "X")]
     epsilon: Option<f64>,
     /// lms: whether a rate is at most 1/(2|x|²). yes,no compares the two

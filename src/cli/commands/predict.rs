@@ -23,7 +23,7 @@ Examples:
   perc predict mnist.safetensors test.csv --row-number ImageId --as Label
   perc predict mnist.safetensors scans/ --keep file";
 
-/// Answer for new rows or pictures
+/// Answer for new rows or images
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Predict {
@@ -32,19 +32,19 @@ pub struct Predict {
     /// Files, folders, - for standard input, or built-in names. The test part is used, where there is one
     #[arg(required = true)]
     data: Vec<PathBuf>,
-    /// With two classes, answer the rarer one wherever it has at least this chance [default: the likelier class]
+    /// With two classes, answer the rarer one wherever it has at least this probability [default: the likelier class]
     #[arg(long, value_name = "P")]
     threshold: Option<f64>,
     #[command(flatten)]
     given: OptionFlags<ForNewRows>,
 
-    /// Copy a column to the output. Pictures have the column `file`
+    /// Copy a column to the output. Images have the column `file`
     #[arg(long, value_name = "COLUMN", help_heading = "Output")]
     keep: Vec<String>,
     /// Start with a column of this name that counts the rows from 1
     #[arg(long, value_name = "NAME", help_heading = "Output")]
     row_number: Option<String>,
-    /// Write the prediction under this name, without the chances. Repeat it for several targets
+    /// Write the prediction under this name, without the probabilities. Repeat it for several targets
     #[arg(long = "as", value_name = "NAME", help_heading = "Output")]
     names: Vec<String>,
 }
@@ -65,9 +65,9 @@ impl Predict {
         let devices = options.devices()?;
         let columns = AnswerColumns { row_number: self.row_number, kept: self.keep, names: self.names };
         let mut writer = AnswerWriter::new(model.outputs(), &columns, console.json)?;
-        let threshold = self.threshold.map(|chance| Threshold::new(model.outputs(), chance)).transpose()?;
+        let threshold = self.threshold.map(|probability| Threshold::new(model.outputs(), probability)).transpose()?;
         if let Some((own, names)) = threshold.zip(model.classes()) {
-            console.tell(&format!("note: {}.", report::threshold(&names[own.class], own.chance)));
+            console.tell(&format!("note: {}.", report::threshold(&names[own.class], own.probability)));
         }
         for group in Source::groups(&self.data) {
             let data = Data::open_group(group, read, console)?;
@@ -81,7 +81,7 @@ impl Predict {
                     output.write(writer.write(table, first_row, &predictions.with_threshold(threshold))?)
                 },
             )?;
-            if data.is_album() && group[0].is_dir() && columns.kept.is_empty() {
+            if data.is_image_folder() && group[0].is_dir() && columns.kept.is_empty() {
                 console.tell("note: the rows are in order of file name. --keep file adds the names.");
             }
         }

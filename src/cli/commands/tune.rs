@@ -48,7 +48,7 @@ impl Tune {
         json["leaderboard"] = serde_json::json!(search.leaderboard);
         json["command"] = winner.clone().into();
         json["repeat"] = repeat.clone().into();
-        let leaderboard = report::leaderboard(search, &tuned.trained.details().own.exam.metrics);
+        let leaderboard = report::leaderboard(search, &tuned.trained.details().own.evaluation.metrics);
         let repeat = self.time.map_or_default(|_| format!("This repeats the search:\n  {repeat}\n"));
         console.result(&json, &format!("{leaderboard}\n{summary}\nThis trains the winner:\n  {winner}\n{repeat}"))
     }

@@ -15,7 +15,7 @@ use super::input::{Input, SharedFile, damaged, read_up_to};
 use super::pairs::Pair;
 use super::{ReadOptions, limits};
 use crate::encode::table::{Chunk, Lines};
-use crate::encode::{Array, Cell, Cells, Data, Pictures, Preview, Table};
+use crate::encode::{Array, Cell, Cells, Data, Images, Preview, Table};
 use crate::wording::shape;
 use crate::{Error, Result};
 
@@ -41,7 +41,7 @@ pub fn read_entries(file: &SharedFile, pair: &Pair) -> Result<Data> {
     })
 }
 
-/// The size of a pair of files, if they hold pictures.
+/// The size of a pair of files, if they hold images.
 pub fn preview(pair: &Pair, options: &ReadOptions) -> Option<Preview> {
     // A pipe can be read only once.
     let open = |path: &Path| path.is_file().then(|| Input::open(path, options).ok())?;
@@ -73,12 +73,12 @@ fn read_pair(pair: &Pair, read: impl Fn(&Path) -> Result<Tensor> + Sync) -> Resu
     join(inputs?, labels?)
 }
 
-/// IDX files always hold pictures, and NumPy arrays do if a row has two axes or more.
+/// IDX files always hold images, and NumPy arrays do if a row has two axes or more.
 fn join(mut inputs: Tensor, labels: Option<Tensor>) -> Result<Data> {
     let is_idx = inputs.format == Format::Idx;
     let rows = inputs.rows;
     if is_idx && inputs.shape.is_empty() {
-        let remedy = "Give the file of pictures, which usually has \"images\" in its name. Were the two swapped?";
+        let remedy = "Give the file of images, which usually has \"images\" in its name. Were the two swapped?";
         return Err(Error::file(&inputs.path, "holds one number a row, as a file of labels does", remedy));
     }
     if let Some(labels) = labels.as_ref().filter(|labels| labels.rows != rows) {
@@ -95,7 +95,7 @@ fn join(mut inputs: Tensor, labels: Option<Tensor>) -> Result<Data> {
         Values::Numbers(pixels) if is_idx || inputs.shape.len() > 1 => {
             let table =
                 Table::without_columns(labels.as_ref().map_or(&inputs.path, |labels| &labels.path), format, rows);
-            Data::new(table, Some(Pictures::Array(Array::new(inputs.path, inputs.shape, pixels)?)))
+            Data::new(table, Some(Images::Array(Array::new(inputs.path, inputs.shape, pixels)?)))
         }
         Values::Numbers(cells) => Data::new(Table::of_matrix(&inputs.path, format, width, &cells), None),
         Values::Texts(_) => {
@@ -115,12 +115,12 @@ fn add_labels(data: &mut Data, labels: &Tensor) -> Result<()> {
         let mut lit = (0..width).filter(|column| labels.cell(row * width + column) != Cell::Number(0.0));
         lit.next().filter(|column| labels.cell(row * width + column) == Cell::Number(1.0) && lit.next().is_none())
     };
-    let name = if data.pictures.is_some() { "label" } else { "target" };
+    let name = if data.images.is_some() { "label" } else { "target" };
     if width == 1 {
         table.add_target(name, |row| labels.cell(row));
     } else if labels.format == Format::Idx || labels.shape.len() > 1 {
         let problem = format!("holds {} values a row, where a label is one", shape(&labels.shape));
-        return Err(Error::file(&labels.path, problem, "Save one label for each picture. Were the two files swapped?"));
+        return Err(Error::file(&labels.path, problem, "Save one label for each image. Were the two files swapped?"));
     } else if (0..labels.rows).all(|row| hot(row).is_some()) {
         table.add_target("label", |row| hot(row).map_or(Cell::Blank, |class| Cell::Number(class as f64)));
     } else {

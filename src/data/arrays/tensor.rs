@@ -39,7 +39,7 @@ impl Header {
             return Err(Error::file(
                 path,
                 problem,
-                "Scale the pictures down, or download the file again if it is damaged.",
+                "Scale the images down, or download the file again if it is damaged.",
             ));
         }
         Ok(header)
@@ -108,7 +108,7 @@ impl Tensor {
         }
     }
 
-    /// Puts a picture's channels last, where PyTorch has them first.
+    /// Puts an image's channels last, where PyTorch has them first.
     pub fn move_channels_last(&mut self) {
         if let [channels @ 3, height, width] = self.shape[..]
             && ![1, 3].contains(&width)

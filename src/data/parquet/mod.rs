@@ -1,4 +1,4 @@
-//! Parquet files, a batch of rows at a time. A column of encoded pictures makes the rows pictures.
+//! Parquet files, a batch of rows at a time. A column of encoded images makes the rows images.
 
 mod column;
 mod metadata;
@@ -19,16 +19,16 @@ use self::metadata::Annotation;
 use super::format::Format;
 use super::input::{SharedFile, damaged};
 use super::options::Request;
-use super::{Batches, guarded, limits, pictures};
+use super::{Batches, guarded, images, limits};
 use crate::encode::table::{CHUNK_ROWS, Lines};
-use crate::encode::{Data, PictureFile, Pictures, Table};
+use crate::encode::{Data, ImageFile, Images, Table};
 use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
 /// About how many cells a batch has, and the most rows.
 const BATCH_CELLS: usize = 1 << 22;
 const BATCH_ROWS: usize = 1 << 15;
-const BATCH_PICTURES: usize = 1 << 10;
+const BATCH_IMAGES: usize = 1 << 10;
 
 pub fn read<'a>(file: SharedFile, request: Request) -> Result<Batches<'a>> {
     let path = file.path.clone();
@@ -43,13 +43,13 @@ struct Reader {
     /// The table's columns, with no rows, and their places in the file.
     table: Table,
     places: Vec<usize>,
-    picture_place: Option<usize>,
+    image_place: Option<usize>,
     annotations: HashMap<String, Annotation>,
     notes: Vec<String>,
     /// The row groups that have been started, the decoders of the last one, and how many rows they have left.
     groups: usize,
     decoders: Vec<Decoder>,
-    picture_decoder: Option<Decoder>,
+    image_decoder: Option<Decoder>,
     rows_left: usize,
     rows_read: usize,
 }
@@ -73,20 +73,13 @@ impl Reader {
         }
         let (flat, lists): (Vec<usize>, Vec<usize>) =
             (0..columns.len()).partition(|&place| columns[place].max_rep_level() == 0);
-        let (pictures, places): (Vec<usize>, Vec<usize>) =
-            flat.into_iter().partition(|&place| holds_pictures(&file, place, &columns[place]));
+        let (images, places): (Vec<usize>, Vec<usize>) =
+            flat.into_iter().partition(|&place| holds_images(&file, place, &columns[place]));
         let names: Vec<String> = places.iter().map(|&place| columns[place].path().string()).collect();
-        let unread: Vec<String> = lists
-            .iter()
-            .chain(pictures.iter().skip(1))
-            .map(|&place| quoted(&columns[place].path().parts()[0]))
-            .collect();
+        let unread: Vec<String> =
+            lists.iter().chain(images.iter().skip(1)).map(|&place| quoted(&columns[place].path().parts()[0])).collect();
         let note = |unread| {
-            format!(
-                "{}: left out {}, since lists and further pictures are not read.",
-                path.display(),
-                listed(unread, 5)
-            )
+            format!("{}: left out {}, since lists and further images are not read.", path.display(), listed(unread, 5))
         };
         Ok(Self {
             table: Table::new(&path, "Parquet", names.iter().map(String::as_str)),
@@ -98,10 +91,10 @@ impl Reader {
             },
             file,
             places,
-            picture_place: pictures.first().copied(),
+            image_place: images.first().copied(),
             groups: 0,
             decoders: Vec::new(),
-            picture_decoder: None,
+            image_decoder: None,
             rows_left: 0,
             rows_read: 0,
         })
@@ -119,11 +112,11 @@ impl Reader {
                 Ok::<_, ParquetError>(Decoder::new(group.get_column_reader(place)?, column, annotation))
             };
             self.decoders = self.places.iter().map(decoder).collect::<std::result::Result<_, _>>()?;
-            self.picture_decoder = self.picture_place.as_ref().map(decoder).transpose()?;
+            self.image_decoder = self.image_place.as_ref().map(decoder).transpose()?;
             (self.groups, self.rows_left) = (self.groups + 1, group.metadata().num_rows().max(0) as usize);
         }
-        let most = if self.picture_place.is_some() {
-            BATCH_PICTURES
+        let most = if self.image_place.is_some() {
+            BATCH_IMAGES
         } else {
             (BATCH_CELLS / self.places.len().max(1)).clamp(64, BATCH_ROWS)
         };
@@ -148,22 +141,22 @@ impl Reader {
         });
 
         let path: Arc<Path> = table.source.as_path().into();
-        let file = |(blob, row): (parquet::data_type::ByteArray, usize)| -> PictureFile {
+        let file = |(blob, row): (parquet::data_type::ByteArray, usize)| -> ImageFile {
             let path = path.clone();
             Arc::new(move || {
-                pictures::decode(blob.data())
+                images::decode(blob.data())
                     .map_err(|(problem, remedy)| Error::at(&path, &format!("row {row}"), problem, remedy))
             })
         };
-        let blobs = self.picture_decoder.as_mut().map(|decoder| decoder.blobs(rows)).transpose()?;
-        let pictures = blobs.map(|blobs| Pictures::Files(blobs.into_iter().zip(first..).map(file).collect()));
+        let blobs = self.image_decoder.as_mut().map(|decoder| decoder.blobs(rows)).transpose()?;
+        let images = blobs.map(|blobs| Images::Files(blobs.into_iter().zip(first..).map(file).collect()));
         (self.rows_left, self.rows_read) = (self.rows_left - rows, self.rows_read + rows);
-        Ok(Some(Data { table, pictures, notes: std::mem::take(&mut self.notes) }))
+        Ok(Some(Data { table, images, notes: std::mem::take(&mut self.notes) }))
     }
 }
 
-/// Whether a column of bytes starts with a picture.
-fn holds_pictures(file: &SerializedFileReader<SharedFile>, place: usize, column: &ColumnDescPtr) -> bool {
+/// Whether a column of bytes starts with an image.
+fn holds_images(file: &SerializedFileReader<SharedFile>, place: usize, column: &ColumnDescPtr) -> bool {
     let first = || {
         let group = (0..file.num_row_groups())
             .filter_map(|group| file.get_row_group(group).ok())
@@ -174,7 +167,7 @@ fn holds_pictures(file: &SerializedFileReader<SharedFile>, place: usize, column:
     column.physical_type() == parquet::basic::Type::BYTE_ARRAY
         && column.converted_type() == ConvertedType::NONE
         && first().is_some_and(|blobs| {
-            blobs.iter().any(|blob| Format::of(&blob.data()[..blob.len().min(16)]) == Format::Picture)
+            blobs.iter().any(|blob| Format::of(&blob.data()[..blob.len().min(16)]) == Format::Image)
         })
 }
 

@@ -1,6 +1,6 @@
-//! The shape of a picture.
+//! The shape of an image.
 
-/// The layout of a picture's values: row after row, with a pixel's channels together.
+/// The layout of an image's values: row after row, with a pixel's channels together.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Geometry {
     pub width: usize,
@@ -10,7 +10,7 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    /// That of an array's shape, if it is a picture's.
+    /// That of an array's shape, if it is an image's.
     pub fn of(shape: &[usize]) -> Option<Self> {
         match *shape {
             [height, width] | [1, height, width] => Some(Self { width, height, channels: 1 }),
@@ -45,7 +45,7 @@ impl Geometry {
         self.sized([self.height, self.width])
     }
 
-    /// For each value of the transposed picture, its place in this one.
+    /// For each value of the transposed image, its place in this one.
     pub(crate) fn transposed_places(self) -> impl Iterator<Item = usize> {
         let Self { width, height, channels } = self;
         let pixels = (0..width).flat_map(move |x| (0..height).map(move |y| y * width + x));

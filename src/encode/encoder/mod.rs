@@ -17,8 +17,8 @@ pub use self::bins::{Bins, RISE, Ramps};
 pub use self::feature::{Code, Feature, Oddities, Value};
 pub use self::geometry::Geometry;
 pub use self::lookup::{Lookup, key};
-pub use self::outputs::{Amount, Outputs, chances, likeliest};
-pub use self::pixels::{BYTE_LEVELS, Look, Pixels, Variety, levels_of};
+pub use self::outputs::{Amount, Outputs, likeliest, probabilities};
+pub use self::pixels::{BYTE_LEVELS, ForegroundStatistics, Pixels, Variety, levels_of};
 pub use self::reading::{Kind, Missing, Reading, UNREADABLE, Zone, unit_of};
 pub use self::scale::{Bounded, Scale, Tails};
 
@@ -27,7 +27,7 @@ pub use self::scale::{Bounded, Scale, Tails};
 pub struct Encoder {
     pub header: Header,
     pub inputs: Inputs,
-    /// An `Intake` leaves them out, since they can be many: a model adds them as it predicts.
+    /// A `Transform` leaves them out, since they can be many: a model adds them as it predicts.
     #[serde(default)]
     pub bins: Bins,
     pub outputs: Outputs,
@@ -50,7 +50,8 @@ pub struct Header {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Inputs {
-    Pictures(Box<Pixels>),
+    #[serde(rename = "pictures")]
+    Images(Box<Pixels>),
     Table(Vec<Feature>),
 }
 
@@ -65,7 +66,7 @@ impl Encoder {
     }
 
     pub fn pixels(&self) -> Option<&Pixels> {
-        if let Inputs::Pictures(pixels) = &self.inputs { Some(pixels) } else { None }
+        if let Inputs::Images(pixels) = &self.inputs { Some(pixels) } else { None }
     }
 
     /// The training columns that a row has before its answer is known.
@@ -90,7 +91,7 @@ impl Encoder {
 
     pub fn plain_width(&self) -> usize {
         match &self.inputs {
-            Inputs::Pictures(pixels) => pixels.shape.iter().fold(1, |width, &size| size.saturating_mul(width)),
+            Inputs::Images(pixels) => pixels.shape.iter().fold(1, |width, &size| size.saturating_mul(width)),
             Inputs::Table(features) => features.iter().map(Feature::width).sum(),
         }
     }
@@ -103,7 +104,7 @@ impl Encoder {
         stored.map(|(column, values)| (self.header.names[column].as_str(), values)).collect()
     }
 
-    /// The name of each input of a table, and the scale that it was made with. Pictures have none.
+    /// The name of each input of a table, and the scale that it was made with. Images have none.
     pub(crate) fn describe_inputs(&self) -> Vec<(String, Scale)> {
         let Inputs::Table(features) = &self.inputs else { return Vec::new() };
         features.iter().flat_map(|feature| feature.describe(&self.header.names[feature.column])).collect()
@@ -114,7 +115,7 @@ impl Encoder {
         let Header { names, targets, .. } = &self.header;
         let is_column = |column: &usize| *column < names.len();
         let inputs = match &self.inputs {
-            Inputs::Pictures(pixels) => {
+            Inputs::Images(pixels) => {
                 pixels.span > 0.0
                     && pixels.columns.iter().all(is_column)
                     && [0, self.width()].contains(&pixels.columns.len())

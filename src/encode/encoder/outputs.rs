@@ -65,12 +65,12 @@ impl Outputs {
         (names.len() == 2).then_some(usize::from(!matches!(rows[..], [first, second] if first < second)))
     }
 
-    /// Turns a row's estimates into each class's chance, or into each target's value.
+    /// Turns a row's estimates into each class's probability, or into each target's value.
     pub fn settle(&self, estimates: &mut [f64]) {
         match self {
             Self::Classes { .. } => {
-                let chance = chances(estimates);
-                estimates.iter_mut().enumerate().for_each(|(class, own)| *own = chance(class, *own));
+                let probability = probabilities(estimates);
+                estimates.iter_mut().enumerate().for_each(|(class, own)| *own = probability(class, *own));
             }
             Self::Numbers(amounts) => {
                 estimates.iter_mut().zip(amounts).for_each(|(own, amount)| *own = amount.answer(*own));
@@ -88,10 +88,10 @@ pub fn likeliest(estimates: &[f64]) -> usize {
     (1..estimates.len()).fold(0, |best, class| if estimates[class] > estimates[best] { class } else { best })
 }
 
-/// A class's chance, as a function of its number and its estimate.
+/// A class's probability, as a function of its number and its estimate.
 ///
-/// Only cross-entropy estimates chances that add up to 1. Other estimates are cut off at zero and then scaled so.
-pub fn chances(estimates: &[f64]) -> impl Fn(usize, f64) -> f64 + use<> {
+/// Only cross-entropy estimates probabilities that add up to 1. Other estimates are cut off at zero and then scaled so.
+pub fn probabilities(estimates: &[f64]) -> impl Fn(usize, f64) -> f64 + use<> {
     let total: f64 = estimates.iter().map(|estimate| estimate.max(0.0)).sum();
     let certain = (total <= 0.0).then(|| likeliest(estimates));
     move |class, estimate| certain.map_or(estimate.max(0.0) / total, |certain| f64::from(class == certain))

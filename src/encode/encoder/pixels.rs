@@ -1,4 +1,4 @@
-//! Pictures as inputs: one scale for all pixels, and what new pictures are matched to.
+//! Images as inputs: one scale for all pixels, and what new images are matched to.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,13 +14,14 @@ pub struct Pixels {
     pub span: f64,
     /// The least and the greatest pixel of the training rows.
     pub range: [f64; 2],
-    /// The pixel values that a picture file's black and white become.
+    /// The pixel values that an image file's black and white become.
     pub levels: [f64; 2],
-    /// Whether the data set stores its pictures with rows and columns swapped.
+    /// Whether the data set stores its images with rows and columns swapped.
     pub transposed: bool,
     /// The columns that held the pixels, if a table did.
     pub columns: Vec<usize>,
-    pub look: Option<Look>,
+    #[serde(rename = "look")]
+    pub foreground_statistics: Option<ForegroundStatistics>,
     /// Whether the pixels are those of 16-bit files.
     #[serde(default)]
     pub deep: bool,
@@ -32,7 +33,7 @@ impl Pixels {
         ((pixel - self.offset) / self.span) as f32
     }
 
-    /// The shape of a picture as the data set stores it, and the place there of each input's pixel.
+    /// The shape of an image as the data set stores it, and the place there of each input's pixel.
     pub fn as_stored(&self) -> (Vec<usize>, Vec<usize>) {
         match Geometry::of(&self.shape).filter(|_| self.transposed).map(Geometry::transposed) {
             Some(stored) => (stored.shape(), stored.transposed_places().collect()),
@@ -41,7 +42,7 @@ impl Pixels {
     }
 }
 
-/// The values that stand for black and white in a picture of bytes.
+/// The values that stand for black and white in an image of bytes.
 pub const BYTE_LEVELS: [f64; 2] = [0.0, 255.0];
 
 /// Black and white for pixels in this range: those of bytes, unless it clearly has another scale.
@@ -49,9 +50,9 @@ pub fn levels_of([low, high]: [f64; 2]) -> [f64; 2] {
     if low >= 0.0 && (128.0..=255.0).contains(&high) { BYTE_LEVELS } else { [low, high] }
 }
 
-/// The training pictures' figures. Lengths and places are shares of the picture's side.
+/// The training images' figures. Lengths and places are shares of the image's side.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Look {
+pub struct ForegroundStatistics {
     pub background: Variety,
     pub contrast: Variety,
     /// The larger of a figure's width and height.
@@ -66,7 +67,7 @@ pub struct Look {
     pub stretched: bool,
 }
 
-/// How a measure varies among the training pictures.
+/// How a measure varies among the training images.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variety {
     pub low: f64,

@@ -9,32 +9,32 @@ mod scale;
 use rayon::prelude::*;
 
 use super::encoder::{Code, Header, Inputs, Pixels, Tails};
-use super::intake::Columns;
-use super::{Answers, Bins, Choices, Encoder, Feature, Outputs, Role, Schema, Study, Table};
+use super::transform::Columns;
+use super::{Answers, Bins, Choices, Encoder, Feature, Outputs, Role, Schema, SchemaInference, Table};
 use crate::network::{Activation, MAX_WIDTH};
 use crate::option::{IGNORE, MAX_CATEGORIES, MIN_FREQUENCY};
 use crate::wording::{count, thousands};
 use crate::{Error, Observer, Result, rows};
 
 impl Encoder {
-    /// Fits `rows` of a study that is trainable, and encodes all its rows. It takes the pictures.
+    /// Fits `rows` of a training part that is trainable, and encodes all its rows. It takes the images.
     ///
     /// `output` is the activation that must be able to reach the targets.
     pub fn fit(
-        study: &mut Study,
+        inference: &mut SchemaInference,
         rows: &[u32],
         choices: &Choices,
         output: Activation,
         observer: &mut dyn Observer,
     ) -> Result<(Self, rows::Inputs, Answers)> {
-        let (outputs, answers) = Outputs::fit(study, rows, output);
-        let Study { schema, table, pictures, .. } = study;
+        let (outputs, answers) = Outputs::fit(inference, rows, output);
+        let SchemaInference { schema, table, images, .. } = inference;
         let header = Header {
             names: table.names().map(String::from).collect(),
             named: table.named,
             targets: schema.targets.clone(),
         };
-        if let Some(array) = pictures.take() {
+        if let Some(array) = images.take() {
             let transposed = choices.transpose == Some(true);
             let columns = schema.with_role(Role::Pixel);
             let pixels = Pixels { transposed, columns, ..Pixels::fit(&array, rows, observer)? };
@@ -42,7 +42,7 @@ impl Encoder {
             return Ok((
                 Self {
                     header,
-                    inputs: Inputs::Pictures(pixels.times(array.unit).into()),
+                    inputs: Inputs::Images(pixels.times(array.unit).into()),
                     bins: Bins::default(),
                     outputs,
                     legacy: false,
@@ -80,7 +80,7 @@ impl Encoder {
         let most = choices.max_categories.unwrap_or(feature::MAX_CATEGORIES);
         let width = |column: usize| schema.columns[column].categories.len().min(most).max(1);
         schema
-            .picture
+            .image
             .as_ref()
             .map_or_else(|| schema.with_role(Role::Input).into_iter().map(width).sum(), |shape| shape.iter().product())
     }

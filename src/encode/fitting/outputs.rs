@@ -2,13 +2,13 @@
 
 use super::scale::FEWEST_AT_START;
 use crate::encode::cells::range;
-use crate::encode::{Amount, Answers, Outputs, Scale, Study, Task};
+use crate::encode::{Amount, Answers, Outputs, Scale, SchemaInference, Task};
 use crate::network::Activation;
 
 impl Outputs {
     /// Scales are fitted to `rows` alone. The answers are those of all rows.
-    pub(crate) fn fit(study: &Study, rows: &[u32], output: Activation) -> (Self, Answers) {
-        let Study { schema, table, classes, .. } = study;
+    pub(crate) fn fit(inference: &SchemaInference, rows: &[u32], output: Activation) -> (Self, Answers) {
+        let SchemaInference { schema, table, classes, .. } = inference;
         if schema.task == Some(Task::Classification) {
             let profile = &schema.columns[schema.targets[0]];
             let names = profile.categories.iter().map(|class| class.name.clone()).collect();

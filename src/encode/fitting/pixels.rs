@@ -1,19 +1,19 @@
-//! Fits the scale and the look of a set of pictures, and encodes many.
+//! Fits the scale and the look of a set of images, and encodes many.
 
 use rayon::prelude::*;
 
 use crate::encode::cells::{range, sample};
-use crate::encode::encoder::{Look, Pixels};
-use crate::encode::pictures::figure::Figure;
-use crate::encode::{Array, Cells, Geometry, Picture};
+use crate::encode::encoder::{ForegroundStatistics, Pixels};
+use crate::encode::images::foreground::Foreground;
+use crate::encode::{Array, Cells, Geometry, Image};
 use crate::rows::{Inputs, Values};
 use crate::{Error, Event, Observer, Result};
 
-/// A range this many times that of a typical picture is probably the work of a few stray values.
+/// A range this many times that of a typical image is probably the work of a few stray values.
 const STRAY: f64 = 20.0;
-/// Smaller pictures than this on a side have no figure to speak of, and are never resized.
+/// Smaller images than this on a side have no figure to speak of, and are never resized.
 const SMALLEST_SIDE: usize = 8;
-/// How many pixels show the training pictures' look.
+/// How many pixels show the training images' look.
 const LOOK_PIXELS: usize = 1 << 19;
 
 impl Pixels {
@@ -22,13 +22,13 @@ impl Pixels {
         let ranges: Vec<[f64; 2]> = rows.par_iter().map(|&row| array.range(row as usize)).collect();
         let [low, high] = range(ranges.as_flattened());
         if low >= high {
-            let problem = format!("every pixel of every training picture is {low}");
+            let problem = format!("every pixel of every training image is {low}");
             return Err(Error::file(&array.source, problem, "There is nothing to learn. Check how the file was made."));
         }
         let narrow = ranges.iter().filter(|[least, most]| least < most && STRAY * (most - least) < high - low).count();
         if 2 * narrow > rows.len() {
             observer.notify(Event::Note(&format!(
-                "{}: its pixels run from {low} to {high}, but most pictures use only a sliver of that. If a few stray \
+                "{}: its pixels run from {low} to {high}, but most images use only a sliver of that. If a few stray \
                  values are the cause, the model will be better without them.",
                 array.source.display(),
             )));
@@ -36,10 +36,10 @@ impl Pixels {
         // Zero stays zero, which keeps a blank background idle, unless all pixels are far from it.
         let offset = if low > high / 2.0 || high < low / 2.0 { low } else { 0.0 };
         let levels = array.levels([low, high]);
-        let look = canvas(&array.shape).filter(|_| !array.deep).and_then(|canvas| {
+        let foreground_statistics = canvas(&array.shape).filter(|_| !array.deep).and_then(|canvas| {
             let rows: Vec<&u32> = sample(rows, (LOOK_PIXELS / array.width()).max(100)).collect();
-            Look::of(
-                rows.par_iter().map(|&&row| Figure::find(&array.picture(row as usize, canvas, levels))).collect(),
+            ForegroundStatistics::of(
+                rows.par_iter().map(|&&row| Foreground::find(&array.image(row as usize, canvas, levels))).collect(),
                 array.stretched,
             )
         });
@@ -53,7 +53,7 @@ impl Pixels {
             levels,
             transposed: false,
             columns: Vec::new(),
-            look,
+            foreground_statistics,
             deep: array.deep,
         })
     }
@@ -75,14 +75,14 @@ impl Pixels {
         Inputs { width: self.shape.iter().product(), values }
     }
 
-    /// The picture that a row of inputs stands for.
-    pub fn picture(&self, inputs: &Inputs, row: usize) -> Option<Picture> {
+    /// The image that a row of inputs stands for.
+    pub fn image(&self, inputs: &Inputs, row: usize) -> Option<Image> {
         let values = inputs.exact_row(row as u32).into_iter().map(|input| input * self.span + self.offset);
-        Some(Picture::of_values(Geometry::of(&self.shape)?, values, self.levels))
+        Some(Image::of_values(Geometry::of(&self.shape)?, values, self.levels))
     }
 }
 
-/// The geometry of a shape, if other pictures can be brought to it.
+/// The geometry of a shape, if other images can be brought to it.
 pub(crate) fn canvas(shape: &[usize]) -> Option<Geometry> {
     Geometry::of(shape).filter(|canvas| canvas.width.min(canvas.height) >= SMALLEST_SIDE)
 }
@@ -92,7 +92,7 @@ pub mod tests {
     use super::*;
 
     pub fn array(shape: &[usize], pixels: &[f64]) -> Array {
-        Array::new("pictures".into(), shape.into(), Cells::compact(pixels.into())).unwrap()
+        Array::new("images".into(), shape.into(), Cells::compact(pixels.into())).unwrap()
     }
 
     #[test]

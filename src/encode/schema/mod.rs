@@ -13,13 +13,13 @@ pub(super) mod vocabulary;
 
 use rayon::prelude::*;
 
-use self::profile::Orders;
+use self::profile::ColumnOptions;
 pub use self::profile::{Profile, Reason, Role};
 use self::targets::Targets;
 use self::vocabulary::Category;
 use super::encoder::Lookup;
-use super::pictures::{self, Array};
-use super::{Cell, Choices, Column, Data, Form, Kind, Pictures, Table, Task};
+use super::images::{self, Array};
+use super::{Cell, Choices, Column, Data, Form, Images, Kind, Table, Task};
 use crate::error::require;
 use crate::option::{CATEGORICAL, COLOUR, FORM, GROUP, IGNORE, NUMERIC, SEPARATOR, SIZE, TARGET, TRANSPOSE, USE};
 use crate::wording::{listed, quoted};
@@ -40,8 +40,8 @@ pub struct Schema {
     pub task: Option<Task>,
     /// Whether the other task would be as reasonable.
     pub task_in_doubt: bool,
-    /// The shape of a picture, if the rows are pictures.
-    pub picture: Option<Vec<usize>>,
+    /// The shape of an image, if the rows are images.
+    pub image: Option<Vec<usize>>,
 }
 
 impl Schema {
@@ -57,18 +57,18 @@ impl Schema {
 }
 
 /// A training part that has been looked into.
-pub struct Study {
+pub struct SchemaInference {
     pub schema: Schema,
     pub(crate) table: Table,
-    /// The pictures, upright and of one size.
-    pub pictures: Option<Array>,
+    /// The images, upright and of one size.
+    pub images: Option<Array>,
     /// Each row's class. Without classes, all are 0.
     pub classes: Vec<u32>,
-    /// A hash of each picture, if they were encoded before they were studied.
+    /// A hash of each image, if they were encoded before they were profiled.
     pub(crate) prints: Option<Vec<u64>>,
 }
 
-impl Study {
+impl SchemaInference {
     /// Rows without a target are left out. It is no error here if there is no target at all.
     pub fn new(mut data: Data, choices: &Choices, observer: &mut dyn Observer) -> Result<Self> {
         observer.tell(data.notes.drain(..));
@@ -85,8 +85,8 @@ impl Study {
         let mut targets = Targets::new(&data, columns, &orders, choices)?;
         let unanswered = targets.leave_out_unanswered(&mut data, observer)?;
 
-        let Data { table, pictures, .. } = data;
-        let usual = if pictures.is_some() { Role::LeftOut(Reason::BesidePictures) } else { Role::Input };
+        let Data { table, images, .. } = data;
+        let usual = if images.is_some() { Role::LeftOut(Reason::BesideImages) } else { Role::Input };
         let mut roles = vec![usual; table.columns.len()];
         ignored.iter().for_each(|&column| roles[column] = Role::LeftOut(Reason::Ignored));
         // Validation meets only groups that training has not, so their names could teach it nothing.
@@ -95,16 +95,16 @@ impl Study {
         targets.columns.iter().for_each(|&column| roles[column] = Role::Target);
         let mut columns = profiles(&table, roles, &orders, choices)?;
         observer.tell(columns.iter_mut().flat_map(|profile| profile.notes.drain(..)));
-        let pictures = pictures.map_or_else(|| pixels(&table, &columns, choices), |pictures| Ok(Some(pictures)))?;
+        let images = images.map_or_else(|| pixels(&table, &columns, choices), |images| Ok(Some(images)))?;
 
-        let task = targets.settle(&table, pictures.is_some(), choices)?;
+        let task = targets.settle(&table, images.is_some(), choices)?;
         targets.columns.iter().zip(targets.profiles).for_each(|(&column, profile)| columns[column] = profile);
-        let shapes_pictures = choices.transpose == Some(true) || choices.size.is_some() || choices.colour.is_some();
+        let shapes_images = choices.transpose == Some(true) || choices.size.is_some() || choices.colour.is_some();
         require!(
-            pictures.is_some() || !shapes_pictures || task.is_none(),
-            "{TRANSPOSE}, {SIZE} and {COLOUR} are for pictures, and this is read as a table. See {FORM}."
+            images.is_some() || !shapes_images || task.is_none(),
+            "{TRANSPOSE}, {SIZE} and {COLOUR} are for images, and this is read as a table. See {FORM}."
         );
-        let pictures = pictures.map(|pictures| pictures.gather(&source, choices)).transpose()?;
+        let images = images.map(|images| images.gather(&source, choices)).transpose()?;
         let classes = match targets.columns[..] {
             [target] if !columns[target].categories.is_empty() => classes(&table.columns[target], &columns[target]),
             _ => vec![0; table.rows()],
@@ -118,23 +118,23 @@ impl Study {
             targets: targets.columns,
             task: task.map(|(task, _)| task),
             task_in_doubt: task.is_some_and(|(_, in_doubt)| in_doubt),
-            picture: pictures.as_ref().map(|pictures| pictures.shape.clone()),
+            image: images.as_ref().map(|images| images.shape.clone()),
         };
-        Ok(Self { schema, table, pictures, classes, prints: None })
+        Ok(Self { schema, table, images, classes, prints: None })
     }
 
     /// Fails with the reason if no model can be trained.
     pub fn trainable(&self) -> Result<()> {
-        let Self { schema, table, pictures, .. } = self;
+        let Self { schema, table, images, .. } = self;
         if schema.task.is_none() {
-            if pictures.is_some() && pictures::are_unlabelled(table) {
-                return Err(pictures::unlabelled(table));
+            if images.is_some() && images::are_unlabelled(table) {
+                return Err(images::unlabelled(table));
             }
             return Err(
                 table.misuse(format!("it does not say which column to predict. Pass {}", TARGET.with("COLUMN")))
             );
         }
-        if pictures.is_some() || !schema.with_role(Role::Input).is_empty() {
+        if images.is_some() || !schema.with_role(Role::Input).is_empty() {
             return Ok(());
         }
         let left_out = |profile: &Profile| match profile.role {
@@ -159,7 +159,7 @@ impl Study {
 
 /// A column in which every cell must be a number, and means just that number.
 pub fn numbers(table: &Table, column: usize, choices: &Choices, observer: &mut dyn Observer) -> Result<Vec<f64>> {
-    let profile = Profile::new(table, column, Orders::JUST_NUMBERS, choices)?;
+    let profile = Profile::new(table, column, ColumnOptions::JUST_NUMBERS, choices)?;
     let values = profile.reading.values(&table.columns[column]);
     let is_number = matches!(profile.kind(), Kind::Number { .. });
     if let Some(row) = values.iter().position(|value| !is_number || value.is_nan()) {
@@ -171,11 +171,11 @@ pub fn numbers(table: &Table, column: usize, choices: &Choices, observer: &mut d
     Ok(values)
 }
 
-/// The pictures that the columns of pixels make, if there are any.
-fn pixels(table: &Table, profiles: &[Profile], choices: &Choices) -> Result<Option<Pictures>> {
+/// The images that the columns of pixels make, if there are any.
+fn pixels(table: &Table, profiles: &[Profile], choices: &Choices) -> Result<Option<Images>> {
     let columns: Vec<usize> = (0..profiles.len()).filter(|&column| profiles[column].role == Role::Pixel).collect();
-    let array = || Array::of_columns(table, &columns, pictures::shape_of_row(columns.len(), choices)?);
-    (!columns.is_empty()).then(|| array().map(Pictures::Array)).transpose()
+    let array = || Array::of_columns(table, &columns, images::shape_of_row(columns.len(), choices)?);
+    (!columns.is_empty()).then(|| array().map(Images::Array)).transpose()
 }
 
 fn classes(column: &Column, profile: &Profile) -> Vec<u32> {
@@ -183,8 +183,8 @@ fn classes(column: &Column, profile: &Profile) -> Vec<u32> {
     Lookup::new(&names).places(column, &profile.reading.missing)
 }
 
-fn orders(table: &Table, choices: &Choices) -> Result<Vec<Orders>> {
-    let mut orders = vec![Orders::default(); table.columns.len()];
+fn orders(table: &Table, choices: &Choices) -> Result<Vec<ColumnOptions>> {
+    let mut orders = vec![ColumnOptions::default(); table.columns.len()];
     table.find(USE, &choices.used)?.into_iter().for_each(|column| orders[column].used = true);
     table.find(CATEGORICAL, &choices.categorical)?.into_iter().for_each(|column| orders[column].categorical = true);
     for column in table.find(NUMERIC, &choices.numeric)? {
@@ -199,23 +199,23 @@ fn orders(table: &Table, choices: &Choices) -> Result<Vec<Orders>> {
     for (column, own) in orders.iter_mut().enumerate().filter(|(_, own)| !own.categorical) {
         let are_numbers = if targets.contains(&column) { table.given.amounts } else { table.given.numbers };
         if are_numbers {
-            *own = Orders::JUST_NUMBERS;
+            *own = ColumnOptions::JUST_NUMBERS;
         }
     }
     Ok(orders)
 }
 
 /// Looks into the columns whose role is [`Role::Input`], which may turn out to be pixels or of no use.
-fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Choices) -> Result<Vec<Profile>> {
+fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[ColumnOptions], choices: &Choices) -> Result<Vec<Profile>> {
     let are_pixels = |columns: &[usize]| match choices.form {
         Some(form) => form == Form::Pictures,
         None => {
             let is_bytes = |&column: &usize| table.columns[column].is_bytes() && !orders[column].categorical;
             let pixel =
                 |row, place: usize| if let Cell::Number(pixel) = table.cell(columns[place], row) { pixel } else { 0.0 };
-            columns.len() >= pictures::FEWEST_PIXELS
+            columns.len() >= images::FEWEST_PIXELS
                 && columns.iter().all(is_bytes)
-                && (choices.size.is_some() || pictures::neighbours_agree(table.rows(), columns.len(), pixel))
+                && (choices.size.is_some() || images::neighbours_agree(table.rows(), columns.len(), pixel))
         }
     };
     let candidates: Vec<usize> = (0..roles.len()).filter(|&column| roles[column] == Role::Input).collect();
@@ -237,11 +237,11 @@ fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Ch
     // An identifier may have stood among the pixels.
     let is_kept = |&column: &usize| matches!(profiles[column].role, Role::Input | Role::LeftOut(Reason::Constant));
     let mut kept: Vec<usize> = candidates.into_iter().filter(is_kept).collect();
-    let fills_a_picture = |count: usize| pictures::shape_of_row(count, choices).is_ok_and(|shape| shape.len() > 1);
+    let fills_an_image = |count: usize| images::shape_of_row(count, choices).is_ok_and(|shape| shape.len() > 1);
     if let [first, rest @ ..] = &kept[..]
         && !orders[*first].used
-        && !fills_a_picture(kept.len())
-        && fills_a_picture(rest.len())
+        && !fills_an_image(kept.len())
+        && fills_an_image(rest.len())
         && are_pixels(rest)
         && identifiers::is_running_count(&profiles[*first].reading.values(&table.columns[*first]))
     {
@@ -261,7 +261,7 @@ fn profiles(table: &Table, mut roles: Vec<Role>, orders: &[Orders], choices: &Ch
 }
 
 /// A code for missing values is a file's, and means the same in all its inputs.
-fn share_codes(table: &Table, profiles: &mut [Profile], orders: &[Orders]) {
+fn share_codes(table: &Table, profiles: &mut [Profile], orders: &[ColumnOptions]) {
     let takes_part = |(column, profile): &(usize, &mut Profile)| {
         profile.role == Role::Input && profile.may_have_codes(orders[*column])
     };

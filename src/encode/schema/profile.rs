@@ -36,13 +36,13 @@ pub enum Reason {
     Empty,
     Ignored,
     Group,
-    #[strum(to_string = "beside the pictures")]
-    BesidePictures,
+    #[strum(to_string = "beside the images")]
+    BesideImages,
 }
 
 /// What the user has said of a column.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Orders {
+pub struct ColumnOptions {
     pub categorical: bool,
     pub numeric: bool,
     /// It is wanted, even if it looks like an identifier.
@@ -53,7 +53,7 @@ pub struct Orders {
     pub is_target: bool,
 }
 
-impl Orders {
+impl ColumnOptions {
     pub const JUST_NUMBERS: Self =
         Self { categorical: false, numeric: true, used: true, literal: true, is_target: false };
 }
@@ -95,7 +95,7 @@ impl Profile {
         &self.reading.kind
     }
 
-    pub(super) fn new(table: &Table, index: usize, orders: Orders, choices: &Choices) -> Result<Self> {
+    pub(super) fn new(table: &Table, index: usize, orders: ColumnOptions, choices: &Choices) -> Result<Self> {
         let column = &table.columns[index];
         let mut profile = Self::bare(column, Role::Input);
         profile.reading.missing = Missing::new(choices.missing.as_ref());
@@ -142,7 +142,7 @@ impl Profile {
         self.role = self.usefulness(table, low < high, identifies);
     }
 
-    pub(super) fn may_have_codes(&self, orders: Orders) -> bool {
+    pub(super) fn may_have_codes(&self, orders: ColumnOptions) -> bool {
         matches!(self.kind(), Kind::Number { .. }) && !self.reading.missing.literal && !orders.is_target
     }
 
@@ -179,7 +179,7 @@ impl Profile {
     }
 
     /// The first type that nearly all cells have. `None` means categories.
-    fn find_kind(&mut self, table: &Table, index: usize, orders: Orders) -> Result<Option<Survey>> {
+    fn find_kind(&mut self, table: &Table, index: usize, orders: ColumnOptions) -> Result<Option<Survey>> {
         let column = &table.columns[index];
         let missing = &self.reading.missing;
         // Words such as "none" and "unknown" are categories where no value stands beside them.
@@ -234,7 +234,7 @@ impl Profile {
         mut self,
         table: &Table,
         index: usize,
-        orders: Orders,
+        orders: ColumnOptions,
         choices: &Choices,
     ) -> Result<Self> {
         let column = &table.columns[index];

@@ -1,4 +1,4 @@
-//! How a study's rows are related: as copies, as a group, or in time. Validation must respect all three.
+//! How a training part's rows are related: as copies, as a group, or in time. Validation must respect all three.
 
 use std::hash::BuildHasher;
 
@@ -6,8 +6,8 @@ use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
-use super::profile::Orders;
-use super::{Kind, Profile, Role, Study};
+use super::profile::ColumnOptions;
+use super::{Kind, Profile, Role, SchemaInference};
 use crate::Result;
 use crate::encode::{Cell, Cells, Choices};
 use crate::error::require;
@@ -15,7 +15,7 @@ use crate::network::noise;
 use crate::option::{GROUP, TIME_ORDER};
 use crate::wording::{count, quoted, thousands};
 
-/// How many pairs of rows show a column's chance of being the same in two.
+/// How many pairs of rows show a column's probability of being the same in two.
 const PAIRS: u32 = 1024;
 /// Rows repeat by nature if they are of so few kinds, or if a new row would be as likely as this to meet one by chance.
 const FEWEST_KINDS: usize = 20;
@@ -23,7 +23,7 @@ const CHANCE: f64 = 0.5;
 /// So does one kind of row that fills over this part of the table.
 const COMMON_PART: usize = 32;
 
-impl Study {
+impl SchemaInference {
     /// For each row, the first row that it must stay with: one with the same inputs, or of the same group.
     /// It comes with a warning if some equal rows may be parted.
     pub(crate) fn units(&self, choices: &Choices) -> Result<(Vec<u32>, Option<String>)> {
@@ -51,7 +51,7 @@ impl Study {
             }
         }
         let warning = format!(
-            "{} of {} have inputs so common that they count as separate cases, so the validation score is partly \
+            "{} of {} have inputs so common that they are treated as independent rows, so the validation score is partly \
              for inputs that training has met.",
             thousands(parted),
             count(rows, "row")
@@ -65,7 +65,7 @@ impl Study {
         let columns = table.find(TIME_ORDER, choices.time_order.as_slice())?;
         require!(columns.len() <= 1, "{TIME_ORDER} takes one column");
         let Some(&column) = columns.first() else { return Ok(None) };
-        let profile = Profile::new(table, column, Orders { used: true, ..Orders::default() }, choices)?;
+        let profile = Profile::new(table, column, ColumnOptions { used: true, ..ColumnOptions::default() }, choices)?;
         let times = profile.reading.values(&table.columns[column]);
         let is_ordered = matches!(profile.kind(), Kind::Date { .. } | Kind::Number { .. } | Kind::Time);
         if let Some(row) = times.iter().position(|time| !is_ordered || time.is_nan()) {
@@ -86,10 +86,10 @@ impl Study {
         (0..self.schema.columns.len()).filter(is_date).find(sorts).map(|column| self.table.argument(column))
     }
 
-    /// A hash of each row's inputs, and the chance that two rows would be equal if their columns were independent.
+    /// A hash of each row's inputs, and the probability that two rows would be equal if their columns were independent.
     fn fingerprints(&self) -> (Vec<u64>, f64) {
         let hasher = FixedState::default();
-        if let Some(array) = &self.pictures {
+        if let Some(array) = &self.images {
             let bytes: &[u8] = match &array.pixels {
                 Cells::Bytes(bytes) => bytes,
                 Cells::Numbers(numbers) => bytemuck::cast_slice(numbers),

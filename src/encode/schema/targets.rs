@@ -1,6 +1,6 @@
 //! Finds the targets, and decides between classes and numbers.
 
-use super::profile::{Orders, Profile, Role};
+use super::profile::{ColumnOptions, Profile, Role};
 use super::vocabulary::{Category, FEW_VALUES, Spellings};
 use super::{codes, conventions, outliers};
 use crate::encode::encoder::{Kind, Lookup, Missing, Reading};
@@ -14,9 +14,9 @@ use crate::option::{MISSING, NUMERIC, TARGET, TASK, USE};
 use crate::wording::{count, quoted, thousands};
 use crate::{Error, Event, Observer, Result};
 
-/// From this many rows on, labels must repeat. A set of pictures may well have one of each kind.
+/// From this many rows on, labels must repeat. A set of images may well have one of each kind.
 const FEWEST_ROWS: usize = 5;
-const FEWEST_PICTURES: usize = 20;
+const FEWEST_IMAGES: usize = 20;
 
 /// The columns that `--target` names, or else those that the format or a name defines.
 pub fn find(table: &Table, choices: &Choices) -> Result<Vec<usize>> {
@@ -72,18 +72,18 @@ pub struct Targets {
 }
 
 impl Targets {
-    pub fn new(data: &Data, columns: Vec<usize>, orders: &[Orders], choices: &Choices) -> Result<Self> {
+    pub fn new(data: &Data, columns: Vec<usize>, orders: &[ColumnOptions], choices: &Choices) -> Result<Self> {
         let table = &data.table;
         let names_classes = !table.given.classes.is_empty()
             || (table.defined == Defined::Classes && choices.task != Some(Task::Regression));
-        // The labels of pictures are names, so 99 among them is no code.
+        // The labels of images are names, so 99 among them is no code.
         let literal =
-            names_classes || table.given.amounts || (data.pictures.is_some() && table.defined != Defined::Nothing);
+            names_classes || table.given.amounts || (data.images.is_some() && table.defined != Defined::Nothing);
         let profile = |&column: &usize| {
             let own = Target {
                 data,
                 column,
-                orders: Orders { used: true, literal, is_target: true, ..orders[column] },
+                orders: ColumnOptions { used: true, literal, is_target: true, ..orders[column] },
                 choices,
                 keeps_all: literal || orders[column].used,
             };
@@ -103,13 +103,13 @@ impl Targets {
     }
 
     /// The task, and whether the other one would be as reasonable. `None` if there is no target.
-    pub fn settle(&mut self, table: &Table, of_pictures: bool, choices: &Choices) -> Result<Option<(Task, bool)>> {
+    pub fn settle(&mut self, table: &Table, of_images: bool, choices: &Choices) -> Result<Option<(Task, bool)>> {
         if self.columns.is_empty() {
             return Ok(None);
         }
-        let (task, in_doubt) = self.task(table, of_pictures, choices)?;
+        let (task, in_doubt) = self.task(table, of_images, choices)?;
         for (&column, profile) in self.columns.iter().zip(&self.profiles) {
-            // A part is too small a sample, and the labels of pictures are names.
+            // A part is too small a sample, and the labels of images are names.
             let is_exempt = table.given.is_part
                 || (task == Task::Classification && self.literal)
                 || table.find(USE, &choices.used)?.contains(&column);
@@ -120,11 +120,11 @@ impl Targets {
         self.complete(table, task, choices).map(|()| Some((task, in_doubt)))
     }
 
-    fn task(&self, table: &Table, of_pictures: bool, choices: &Choices) -> Result<(Task, bool)> {
+    fn task(&self, table: &Table, of_images: bool, choices: &Choices) -> Result<(Task, bool)> {
         let inferred = if self.columns.len() > 1 || table.given.amounts {
             (Task::Regression, false)
         } else {
-            infer(&self.profiles[0], &table.columns[self.columns[0]], of_pictures)
+            infer(&self.profiles[0], &table.columns[self.columns[0]], of_images)
         };
         let (task, in_doubt) = choices.task.map_or(inferred, |task| (task, false));
         require!(
@@ -172,13 +172,13 @@ impl Targets {
                 return refuse(
                     format!("every row has the label {first}, so there is only one class"),
                     if table.defined == Defined::Classes {
-                        "A picture's label is its folder, so each class needs one of its own."
+                        "An image's label is its folder, so each class needs one of its own."
                     } else {
                         "Training needs rows of two classes or more."
                     },
                 );
             }
-            let fewest = if self.literal { FEWEST_PICTURES } else { FEWEST_ROWS };
+            let fewest = if self.literal { FEWEST_IMAGES } else { FEWEST_ROWS };
             if table.given.classes.is_empty() && rows >= fewest && 10 * classes > 9 * rows {
                 let remedy = match profile.kind() {
                     Kind::Number { .. } => {
@@ -208,7 +208,7 @@ impl Targets {
 struct Target<'a> {
     data: &'a Data,
     column: usize,
-    orders: Orders,
+    orders: ColumnOptions,
     choices: &'a Choices,
     /// Whether a word such as `NA` is known to be a label.
     keeps_all: bool,
@@ -234,7 +234,7 @@ impl Target<'_> {
             }
             _ if orders.numeric || !cells.texts().any(is_stray) => Ok(profile),
             // Among classes, a stray word is one more class.
-            _ if may_be_classes && infer(&profile, cells, data.pictures.is_some()).0 == Task::Classification => {
+            _ if may_be_classes && infer(&profile, cells, data.images.is_some()).0 == Task::Classification => {
                 self.as_names()
             }
             _ => check_amounts(table, column, reading, &format!("pass {}", NUMERIC.with(table.argument(column))))
@@ -260,12 +260,12 @@ impl Target<'_> {
         let mut profile = Profile::bare(&table.columns[column], Role::Input);
         profile.reading.missing =
             Missing { literal: missing.literal || orders.literal || (are_words && keeps_all), ..missing };
-        profile.of_categories(table, column, Orders { categorical: true, ..orders }, choices)
+        profile.of_categories(table, column, ColumnOptions { categorical: true, ..orders }, choices)
     }
 }
 
 /// The task that a lone target's values suggest, and whether the other one would be as reasonable.
-fn infer(profile: &Profile, column: &Column, of_pictures: bool) -> (Task, bool) {
+fn infer(profile: &Profile, column: &Column, of_images: bool) -> (Task, bool) {
     if !matches!(profile.kind(), Kind::Number { .. }) {
         return (Task::Classification, false);
     }
@@ -274,7 +274,7 @@ fn infer(profile: &Profile, column: &Column, of_pictures: bool) -> (Task, bool) 
     match codes::distinct(present(), FEW_VALUES + 1) {
         ..=2 => (Task::Classification, false),
         _ if !present().all(is_whole) => (Task::Regression, false),
-        _ if of_pictures => (Task::Classification, false),
+        _ if of_images => (Task::Classification, false),
         distinct if distinct <= FEW_VALUES || words::fold(&profile.name) == "label" => (Task::Classification, true),
         _ => (Task::Regression, true),
     }

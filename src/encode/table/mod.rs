@@ -101,7 +101,7 @@ impl Table {
         }
     }
 
-    /// The rows of some pictures, to which targets can be added.
+    /// The rows of some images, to which targets can be added.
     pub(crate) fn without_columns(source: &Path, format: &str, rows: usize) -> Self {
         let mut table = Self::new(source, format, [].into_iter());
         table.push(Vec::new(), &Lines::run(1, rows));

@@ -1,4 +1,4 @@
-//! A slab's way back: each hidden layer's slopes, times the deltas and weights above it, become its deltas.
+//! A slab's backward pass: each hidden layer's derivatives, times the deltas and weights above it, become its deltas.
 
 use arrayvec::ArrayVec;
 use fearless_simd::Simd;
@@ -9,7 +9,7 @@ use super::linalg::panels::{Block, PANEL, PANEL_LINES};
 use super::linalg::product::{Target, Write, multiply};
 use super::slab::{MOST_ROWS, Slab};
 use super::sources::{DEPTH_PANELS, Sources};
-use super::threads::team::{Desk, Team};
+use super::threads::team::{Team, ThreadScratch};
 
 /// What a thread needs for slabs of `rows`: a block of sums, and the transposed weights that make it.
 pub fn scratch_lines(layers: &Layers, rows: usize) -> usize {
@@ -28,7 +28,7 @@ impl Slab {
             let deltas = Sources::new(from, &after[0]);
             let items = team.items_for(matrix.shape().work(from.rows));
             team.share(to.shares([&mut before[index - 1]], items), |share, thread| {
-                let Desk { scratch, ahead, .. } = thread.desk;
+                let ThreadScratch { scratch, prefetcher, .. } = thread.thread;
                 for block in share.blocks(MOST_ROWS) {
                     let rows = block.rows.len();
                     let width = block.width();
@@ -41,12 +41,12 @@ impl Slab {
                             terms.push(deltas.times(panel, block.rows.start, turned, pitch));
                         }
                         let target = Target { lines: sums, rows, width, pitch };
-                        multiply(level, &terms, target, Write::replace_if(panels.start == 0), ahead);
+                        multiply(level, &terms, target, Write::replace_if(panels.start == 0), prefetcher);
                     }
-                    let [slopes] = block.lines;
-                    vectorized!(level, simd => for (slopes, sums) in slopes.chunks_mut(pitch).zip(sums.chunks(pitch)) {
-                        for (slope, sum) in slopes.iter_mut().zip(&sums[..width]) {
-                            slope.store(slope.load(simd) * sum.load(simd));
+                    let [derivatives] = block.lines;
+                    vectorized!(level, simd => for (derivatives, sums) in derivatives.chunks_mut(pitch).zip(sums.chunks(pitch)) {
+                        for (derivative, sum) in derivatives.iter_mut().zip(&sums[..width]) {
+                            derivative.store(derivative.load(simd) * sum.load(simd));
                         }
                     });
                 }

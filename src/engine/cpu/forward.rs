@@ -1,4 +1,4 @@
-//! A slab's way forward: its rows are gathered, and each layer gives its values and slopes.
+//! A slab's forward pass: its rows are gathered, and each layer gives its values and derivatives.
 
 use arrayvec::ArrayVec;
 use fearless_simd::prelude::*;
@@ -11,8 +11,8 @@ use super::linalg::product::{Target, Term, Write, multiply};
 use super::slab::{MOST_ROWS, Slab};
 use super::sources::{DEPTH_PANELS, Gathered, Sources};
 use super::threads::team::Team;
-use crate::engine::Pick;
-use crate::network::{Activation, Control, Placed};
+use crate::engine::WeightedSample;
+use crate::network::{Activation, Placed, StepParameters};
 use crate::rows::Inputs;
 
 /// A line takes as long to fetch from afar as this many products.
@@ -22,10 +22,10 @@ const FETCH_WORK: usize = 16;
 #[derive(Clone, Copy)]
 pub struct Pass<'a> {
     pub inputs: &'a Inputs,
-    pub picks: &'a [Pick],
+    pub samples: &'a [WeightedSample],
     /// The rows that the slab takes next, which are fetched meanwhile.
-    pub next: &'a [Pick],
-    pub control: Control,
+    pub next: &'a [WeightedSample],
+    pub step_parameters: StepParameters,
     /// The place of the first row in its batch.
     pub position: usize,
     pub hidden_units: usize,
@@ -33,7 +33,7 @@ pub struct Pass<'a> {
 
 impl Slab {
     pub fn forward(&mut self, team: &mut Team<'_>, layers: &Layers, pass: &Pass<'_>) {
-        self.rows = pass.picks.len();
+        self.rows = pass.samples.len();
         let level = self.level;
         let sliced = !self.partials.is_empty();
         // Only training reads the inputs twice, and only a copy can note their zeros.
@@ -83,14 +83,14 @@ impl Slab {
 
 impl Pass<'_> {
     fn shape(&self, columns: usize) -> Shape {
-        Shape { rows: self.picks.len(), columns }
+        Shape { rows: self.samples.len(), columns }
     }
 
     /// The inputs where they are, if the rows are consecutive floats.
     fn in_place(&self) -> Option<Sources<'_>> {
-        let first = self.picks[0].row as usize;
-        let consecutive = self.picks.iter().zip(first..).all(|(pick, row)| pick.row as usize == row);
-        consecutive.then(|| Sources::in_place(self.inputs, first..first + self.picks.len()))?
+        let first = self.samples[0].row as usize;
+        let consecutive = self.samples.iter().zip(first..).all(|(sample, row)| sample.row as usize == row);
+        consecutive.then(|| Sources::in_place(self.inputs, first..first + self.samples.len()))?
     }
 
     /// Copies the inputs that a slice of the first layer takes.
@@ -102,12 +102,15 @@ impl Pass<'_> {
         team.share(shape.shares([&mut into.lines], items), |share, thread| {
             let columns = first + share.columns().start..first + share.columns().end;
             if !self.next.is_empty() {
-                thread.desk.ahead.want(self.next.iter().map(|pick| inputs.memory(pick.row, columns.clone())));
+                thread
+                    .thread
+                    .prefetcher
+                    .want(self.next.iter().map(|sample| inputs.memory(sample.row, columns.clone())));
             }
             for Block { rows, columns, pitch, lines: [lines], .. } in share.blocks(MOST_ROWS) {
                 let start = first + columns.start;
-                vectorized!(level, _ => for (pick, lines) in self.picks[rows].iter().zip(lines.chunks_mut(pitch)) {
-                    inputs.read(pick.row, start, &mut bytemuck::cast_slice_mut(lines)[..columns.len()]);
+                vectorized!(level, _ => for (sample, lines) in self.samples[rows].iter().zip(lines.chunks_mut(pitch)) {
+                    inputs.read(sample.row, start, &mut bytemuck::cast_slice_mut(lines)[..columns.len()]);
                 });
             }
         });
@@ -143,14 +146,20 @@ impl Pass<'_> {
                         terms.push(Term::of_bias(weights(layer.inputs), pitch, 1));
                     }
                     let target = Target { lines: block.lines[0], rows, width, pitch };
-                    multiply(level, &terms, target, Write::replace_if(panels.start == 0), &mut thread.desk.ahead);
+                    multiply(
+                        level,
+                        &terms,
+                        target,
+                        Write::replace_if(panels.start == 0),
+                        &mut thread.thread.prefetcher,
+                    );
                 }
                 finish(block);
             }
         });
     }
 
-    /// Turns a block's sums into values, and notes their slopes if there is room for them.
+    /// Turns a block's sums into values, and notes their derivatives if there is room for them.
     fn activate(&self, level: Level, layer: &Placed, block: Block<'_, 2>) {
         // An arm that names its activation has no choice left inside the loop.
         vectorized!(level, simd => match layer.activation {
@@ -162,23 +171,23 @@ impl Pass<'_> {
     #[inline(always)]
     fn each_line<S: Simd>(self, simd: S, activation: Activation, layer: &Placed, block: Block<'_, 2>) {
         let width = block.width();
-        let drops = layer.hidden && self.control.dropout > 0.0;
-        let [sums, slopes] = block.lines;
+        let drops = layer.hidden && self.step_parameters.dropout > 0.0;
+        let [sums, derivatives] = block.lines;
         for (index, row) in block.rows.enumerate() {
             let first_draw = (self.position + row) * self.hidden_units + layer.first_unit + block.columns.start;
             for line in 0..width {
                 let at = index * block.pitch + line;
-                let (mut value, mut slope) = activation.apply(sums[at].load(simd));
+                let (mut value, mut derivative) = activation.apply(sums[at].load(simd));
                 if drops {
                     let mut mask = f32x16::splat(simd, 0.0);
                     for lane in 0..LANES {
-                        mask[lane] = self.control.mask(first_draw + line * LANES + lane);
+                        mask[lane] = self.step_parameters.mask(first_draw + line * LANES + lane);
                     }
-                    (value, slope) = (value * mask, slope * mask);
+                    (value, derivative) = (value * mask, derivative * mask);
                 }
                 sums[at].store(value);
-                if let Some(line) = slopes.get_mut(at) {
-                    line.store(slope);
+                if let Some(line) = derivatives.get_mut(at) {
+                    line.store(derivative);
                 }
             }
         }

@@ -8,9 +8,9 @@ use super::linalg::panels::{Block, PANEL, PANEL_LINES, Shape};
 use super::linalg::product::{Target, Term, Write, multiply};
 use super::slab::Slab;
 use super::sources::Sources;
-use super::threads::lookahead::Lookahead;
-use super::threads::team::{Desk, Team};
-use crate::network::{Control, Method, Optimizer, Placed};
+use super::threads::prefetcher::Prefetcher;
+use super::threads::team::{Team, ThreadScratch};
+use crate::network::{Method, Optimizer, Placed, StepParameters};
 
 /// What a thread needs for the gradient of one block.
 pub const SCRATCH_LINES: usize = PANEL * PANEL_LINES;
@@ -22,7 +22,7 @@ const UPDATE_WORK: usize = 16;
 pub struct Update {
     pub level: Level,
     pub optimizer: Optimizer,
-    pub control: Control,
+    pub step_parameters: StepParameters,
 }
 
 /// The two factors of one matrix's gradient over the rows of a slab.
@@ -45,7 +45,7 @@ impl<'a> Factors<'a> {
         team.share(shape.shares([sums], team.items_for(shape.work(self.slab.rows))), |share, thread| {
             for mut block in share.blocks(PANEL) {
                 let lines = std::mem::take(&mut block.lines[0]);
-                self.multiply(&block, lines, write, &mut thread.desk.ahead);
+                self.multiply(&block, lines, write, &mut thread.thread.prefetcher);
             }
         });
     }
@@ -56,13 +56,13 @@ impl<'a> Factors<'a> {
         let state = matrix.state.each_mut().map(Vec::as_mut_slice);
         let items = team.items_for(shape.work(self.slab.rows + UPDATE_WORK));
         team.share(shape.shares(state, items), |share, thread| {
-            let Desk { scratch, ahead, .. } = thread.desk;
+            let ThreadScratch { scratch, prefetcher, .. } = thread.thread;
             for mut block in share.blocks(PANEL) {
                 if update.optimizer.method == Method::Sgd {
                     let weights = std::mem::take(&mut block.lines[0]);
-                    self.multiply(&block, weights, Write::Descend(update.control), ahead);
+                    self.multiply(&block, weights, Write::Descend(update.step_parameters), prefetcher);
                 } else {
-                    self.multiply(&block, scratch, Write::Replace, ahead);
+                    self.multiply(&block, scratch, Write::Replace, prefetcher);
                     update.apply(block, scratch);
                 }
             }
@@ -70,7 +70,13 @@ impl<'a> Factors<'a> {
     }
 
     /// `block` lies within one panel of inputs, and may end in the bias.
-    fn multiply<const N: usize>(&self, block: &Block<'_, N>, into: &mut [Line], write: Write, ahead: &mut Lookahead) {
+    fn multiply<const N: usize>(
+        &self,
+        block: &Block<'_, N>,
+        into: &mut [Line],
+        write: Write,
+        prefetcher: &mut Prefetcher,
+    ) {
         let Self { slab, layer, sources, deltas } = *self;
         let width = block.width();
         let pitch = block.pitch;
@@ -79,11 +85,11 @@ impl<'a> Factors<'a> {
         let (weights, biases) = into.split_at_mut(inputs * pitch);
         if inputs > 0 {
             let term = sources.turned_times(block.rows.start, deltas, pitch);
-            multiply(slab.level, &[term], Target { lines: weights, rows: inputs, width, pitch }, write, ahead);
+            multiply(slab.level, &[term], Target { lines: weights, rows: inputs, width, pitch }, write, prefetcher);
         }
         if block.rows.end > layer.inputs {
             let bias = Term::of_bias(deltas, pitch, slab.rows);
-            multiply(slab.level, &[bias], Target { lines: biases, rows: 1, width, pitch }, write, ahead);
+            multiply(slab.level, &[bias], Target { lines: biases, rows: 1, width, pitch }, write, prefetcher);
         }
     }
 }
@@ -102,7 +108,7 @@ impl Update {
         team.share(shape.shares(state, items), |share, thread| {
             for block in share.blocks(PANEL) {
                 let start = shape.start(block.panel, block.rows.start);
-                let sums = &mut thread.desk.scratch;
+                let sums = &mut thread.thread.scratch;
                 let sums = &mut sums[..block.lines[0].len()];
                 Line::sum(self.level, gradients.clone().map(|gradient| &gradient[start..]), sums);
                 self.apply(block, sums);
@@ -143,8 +149,8 @@ impl Update {
         let [weights, firsts, seconds] = state;
         let mut first = if optimizer.moments() > 0 { firsts[at].load(g.simd) } else { g };
         let mut second = if optimizer.moments() > 1 { seconds[at].load(g.simd) } else { g };
-        let direction = optimizer.direction(&self.control, [&mut first, &mut second], g);
-        let weight = self.control.descend(weights[at].load(g.simd), direction);
+        let direction = optimizer.direction(&self.step_parameters, [&mut first, &mut second], g);
+        let weight = self.step_parameters.descend(weights[at].load(g.simd), direction);
         weights[at].store(weight);
         if optimizer.moments() > 0 {
             firsts[at].store(first);

@@ -7,7 +7,7 @@ use super::linalg::line::{LANES, Line, transposed, vectorized};
 use super::linalg::panels::{PANEL_LINES, Shape};
 use super::slab::Slab;
 use super::threads::team::Team;
-use crate::engine::{Pick, Setup};
+use crate::engine::{Setup, WeightedSample};
 use crate::network::{Real, class_targets};
 use crate::rows::Targets;
 
@@ -15,31 +15,31 @@ use crate::rows::Targets;
 const OUTPUT_WORK: usize = 48;
 
 /// For each group of sixteen rows, a line with each output's gradient, and then a line of weighted losses.
-pub struct Misses {
+pub struct LossGradients {
     lines: Vec<Line>,
     group_lines: usize,
 }
 
-impl Misses {
+impl LossGradients {
     pub fn new(outputs: usize, capacity: usize) -> Self {
         let group_lines = outputs.next_multiple_of(LANES) + 1;
         Self { lines: Line::zeros(capacity.div_ceil(LANES) * group_lines), group_lines }
     }
 
-    /// Returns the weighted loss of the slab's scores, and turns the output layer's slopes into its deltas.
-    pub fn judge(
+    /// Returns the weighted loss of the slab's logits, and turns the output layer's derivatives into its deltas.
+    pub fn evaluate(
         &mut self,
         team: &mut Team<'_>,
         setup: &Setup,
         targets: &Targets,
-        picks: &[Pick],
+        samples: &[WeightedSample],
         slab: &mut Slab,
     ) -> f64 {
         let level = slab.level;
         let shape = slab.shape(setup.network.outputs());
         let group_lines = self.group_lines;
-        let groups = picks.len().div_ceil(LANES);
-        let scores = slab.scores();
+        let groups = samples.len().div_ceil(LANES);
+        let logits = slab.logits();
         let each = groups.div_ceil(team.items_for(groups * shape.columns * OUTPUT_WORK));
         let shares = self.lines[..groups * group_lines].chunks_mut(each * group_lines).enumerate();
         team.share(shares, |(share, lines), _| {
@@ -47,32 +47,32 @@ impl Misses {
                 let first = group * LANES;
                 for (line, columns) in lines.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
                     let start = shape.start(line / PANEL_LINES, first) + line % PANEL_LINES;
-                    let square = transposed(simd, &scores[start..], shape.pitch(), picks.len() - first);
+                    let square = transposed(simd, &logits[start..], shape.pitch(), samples.len() - first);
                     for lane in 0..LANES {
                         columns[lane].store(square[lane]);
                     }
                 }
-                judge_group(simd, setup, targets, &picks[first..picks.len().min(first + LANES)], lines);
+                evaluate_group(simd, setup, targets, &samples[first..samples.len().min(first + LANES)], lines);
             });
         });
-        if let Some(slopes) = slab.deltas.last_mut() {
-            self.pass_back(team, level, shape, slopes);
+        if let Some(derivatives) = slab.deltas.last_mut() {
+            self.pass_back(team, level, shape, derivatives);
         }
         team.lap(("loss", None));
         let losses = self.lines.chunks(group_lines).take(groups).map(|group| group[group_lines - 1].0);
         losses.map(|losses| f64::from(losses.iter().sum::<f32>())).sum()
     }
 
-    /// Multiplies the output layer's slopes by the gradients.
-    fn pass_back(&self, team: &mut Team<'_>, level: Level, shape: Shape, slopes: &mut [Line]) {
-        team.share(shape.shares([slopes], team.items_for(8 * shape.used_lines())), |share, _| {
+    /// Multiplies the output layer's derivatives by the gradients.
+    fn pass_back(&self, team: &mut Team<'_>, level: Level, shape: Shape, derivatives: &mut [Line]) {
+        team.share(shape.shares([derivatives], team.items_for(8 * shape.used_lines())), |share, _| {
             vectorized!(level, simd => for block in share.blocks(LANES) {
                 let gradients = &self.lines[block.rows.start / LANES * self.group_lines + block.columns.start..];
                 for line in 0..block.width() {
                     let square = transposed(simd, &gradients[line * LANES..], 1, LANES);
                     for (index, row) in block.rows.clone().enumerate() {
-                        let slope = &mut block.lines[0][index * block.pitch + line];
-                        slope.store(slope.load(simd) * square[row % LANES]);
+                        let derivative = &mut block.lines[0][index * block.pitch + line];
+                        derivative.store(derivative.load(simd) * square[row % LANES]);
                     }
                 }
             });
@@ -80,18 +80,24 @@ impl Misses {
     }
 }
 
-/// Replaces each output's line of scores by its weighted gradient, and writes the weighted losses in the last line.
+/// Replaces each output's line of logits by its weighted gradient, and writes the weighted losses in the last line.
 #[inline(always)]
-pub fn judge_group<S: Simd>(simd: S, setup: &Setup, targets: &Targets, picks: &[Pick], lines: &mut [Line]) {
+pub fn evaluate_group<S: Simd>(
+    simd: S,
+    setup: &Setup,
+    targets: &Targets,
+    samples: &[WeightedSample],
+    lines: &mut [Line],
+) {
     let loss = setup.loss;
     let outputs = setup.network.outputs();
     let zero = f32x16::splat(simd, 0.0);
     let mut weights = Line::default();
     let mut answers = Line::default();
-    for (lane, pick) in picks.iter().enumerate() {
-        weights.0[lane] = pick.weight;
+    for (lane, sample) in samples.iter().enumerate() {
+        weights.0[lane] = sample.weight;
         if let Targets::Classes(classes) = targets {
-            answers.0[lane] = classes[pick.row as usize] as f32;
+            answers.0[lane] = classes[sample.row as usize] as f32;
         }
     }
     // Padding counts for nothing, even where it has overflowed.
@@ -104,13 +110,13 @@ pub fn judge_group<S: Simd>(simd: S, setup: &Setup, targets: &Targets, picks: &[
         let target = match targets {
             Targets::Classes(_) => answers.load(simd).simd_eq(output as f32).select(zero.like(right), zero.like(wrong)),
             Targets::Numbers(numbers) => {
-                for (answer, pick) in answers.0.iter_mut().zip(picks) {
-                    *answer = numbers[pick.row as usize * outputs + output];
+                for (answer, sample) in answers.0.iter_mut().zip(samples) {
+                    *answer = numbers[sample.row as usize * outputs + output];
                 }
                 answers.load(simd)
             }
         };
-        let (share, gradient) = loss.miss(line.load(simd), target, log_mass);
+        let (share, gradient) = loss.with_gradient(line.load(simd), target, log_mass);
         line.store(padding.select(zero, weights * gradient));
         total += share;
     }

@@ -4,8 +4,8 @@
 //! each sum their gradient and update while it is in cache. Shapes alone fix the order of every sum. Threads only
 //! decide who computes it, so their number never changes a result.
 
+mod augmented;
 mod backward;
-mod distorted;
 mod forward;
 mod gradient;
 mod linalg;
@@ -29,7 +29,7 @@ use self::linalg::matrix::{Layers, Matrix};
 use self::linalg::panels::Shape;
 pub use self::narrow::NarrowEngine;
 pub use self::predict::{Forward, predict};
-use self::threads::cut::Cut;
+use self::threads::partition::Partition;
 use self::threads::stopwatch::Stopwatch;
 use self::threads::team::Team;
 use self::workspace::Workspace;
@@ -40,7 +40,7 @@ use crate::rows::{Examples, Inputs};
 
 /// An [`Engine`] on the processor's cores.
 pub struct CpuEngine {
-    /// Its network gives the loss's scores.
+    /// Its network gives the loss's logits.
     setup: Setup,
     examples: Arc<Examples>,
     step: u64,
@@ -57,8 +57,8 @@ impl CpuEngine {
 
     fn with_level(job: Job, level: Level) -> Result<Self> {
         job.validate()?;
-        let setup = Setup { network: job.setup.loss.scorer(&job.setup.network)?, ..job.setup };
-        let slices = Cut::new(&setup).slices;
+        let setup = Setup { network: job.setup.loss.logit_network(&job.setup.network)?, ..job.setup };
+        let slices = Partition::new(&setup).slices;
         let moments = setup.optimizer.moments();
         let layers = |member: Member| Matrix::layers(&setup.network, slices, &member.parts()[..=moments]);
         let members = job.state.members.into_par_iter().map(layers).collect();
@@ -76,8 +76,8 @@ impl CpuEngine {
             let spare = idle().pop();
             let mut workspace = spare.unwrap_or_else(|| Workspace::new(*level, setup, layers, *sparse));
             let outcome = Team::gather(threads, workspace.scratch_lines, |team| {
-                team.desk.stopwatch = timed.then(Stopwatch::start);
-                (workspace.train(team, setup, examples, steps, member, layers), team.desk.stopwatch.take())
+                team.thread.stopwatch = timed.then(Stopwatch::start);
+                (workspace.train(team, setup, examples, steps, member, layers), team.thread.stopwatch.take())
             });
             idle().push(workspace);
             outcome
@@ -117,8 +117,8 @@ impl Engine for CpuEngine {
         let mut take = |examples: &Examples, steps: &Steps| {
             losses.iter_mut().zip(self.take(examples, steps, false)).for_each(|(sum, (loss, _))| *sum += loss);
         };
-        match setup.distortion {
-            Some(distortion) => distorted::in_stretches(level, &setup, distortion, &examples, steps, take),
+        match setup.augmentation {
+            Some(augmentation) => augmented::in_stretches(level, &setup, augmentation, &examples, steps, take),
             None => take(&examples, steps),
         }
         Ok(Losses::ready(losses))

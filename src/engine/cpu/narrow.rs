@@ -13,9 +13,9 @@ use rayon::prelude::*;
 use super::forward::Pass;
 use super::gradient::Update;
 use super::linalg::line::{LANES, Line, lane_sums, vectorized};
-use super::loss::judge_group;
+use super::loss::evaluate_group;
 use crate::Result;
-use crate::engine::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps};
+use crate::engine::{Engine, Job, KernelTime, Losses, Member, Setup, State, Steps, WeightedSample};
 use crate::error::require;
 use crate::rows::{Examples, Inputs};
 
@@ -25,9 +25,9 @@ const MOST_INPUTS: usize = 24;
 /// A shorter batch leaves most lanes empty, and a longer one is worth several threads.
 const BATCHES: std::ops::RangeInclusive<usize> = 8..=1024;
 
-/// An [`Engine`] that is right for any shape without distortion, and fast for those that it [`suits`](Self::suits).
+/// An [`Engine`] that is right for any shape without augmentation, and fast for those that it [`suits`](Self::suits).
 pub struct NarrowEngine {
-    /// Its network gives the loss's scores.
+    /// Its network gives the loss's logits.
     setup: Setup,
     examples: Arc<Examples>,
     step: u64,
@@ -37,8 +37,8 @@ pub struct NarrowEngine {
 }
 
 impl NarrowEngine {
-    pub fn suits(Setup { network, batch, distortion, .. }: &Setup) -> bool {
-        distortion.is_none()
+    pub fn suits(Setup { network, batch, augmentation, .. }: &Setup) -> bool {
+        augmentation.is_none()
             && network.parameters() <= MOST_PARAMETERS
             && network.inputs() <= MOST_INPUTS
             && BATCHES.contains(batch)
@@ -50,8 +50,8 @@ impl NarrowEngine {
 
     pub(super) fn with_level(job: Job, level: Level) -> Result<Self> {
         job.validate()?;
-        require!(job.setup.distortion.is_none(), "the narrow engine does not distort pictures");
-        let setup = Setup { network: job.setup.loss.scorer(&job.setup.network)?, ..job.setup };
+        require!(job.setup.augmentation.is_none(), "the narrow engine does not distort images");
+        let setup = Setup { network: job.setup.loss.logit_network(&job.setup.network)?, ..job.setup };
         let lines = |part: &[f32]| {
             let mut lines = Line::zeros(part.len().div_ceil(LANES));
             bytemuck::cast_slice_mut(&mut lines)[..part.len()].copy_from_slice(part);
@@ -77,16 +77,16 @@ impl Engine for NarrowEngine {
         let train = |group: &mut Group, (member, parts): (usize, &mut [Vec<Line>; 3])| {
             let mut loss = 0.0;
             vectorized!(*level, simd => for step in 0..steps.count() {
-                           let (control, picks) = steps.get(step, member);
-                           for (number, picks) in picks.chunks(LANES).enumerate() {
+                           let (step_parameters, samples) = steps.get(step, member);
+                           for (number, samples) in samples.chunks(LANES).enumerate() {
                                let weights = bytemuck::cast_slice(&parts[0]);
                                let hidden_units = setup.network.hidden_units();
-            let pass = Pass { inputs: &examples.inputs, picks, next: &[], control: *control, position: number * LANES, hidden_units };
+            let pass = Pass { inputs: &examples.inputs, samples, next: &[], step_parameters: *step_parameters, position: number * LANES, hidden_units };
             group.forward(simd, setup, weights, &pass);
-                               loss += group.judge(simd, setup, examples, picks);
+                               loss += group.evaluate(simd, setup, examples, samples);
                                group.backward(simd, setup, weights);
                            }
-                           group.update(simd, Update { level: *level, optimizer: setup.optimizer, control: *control }, parts);
+                           group.update(simd, Update { level: *level, optimizer: setup.optimizer, step_parameters: *step_parameters }, parts);
                        });
             loss
         };
@@ -116,10 +116,10 @@ impl Engine for NarrowEngine {
 struct Group {
     /// The inputs and then each layer's values. Each list ends with the constant 1 of a bias.
     nodes: Vec<Vec<Line>>,
-    /// Each layer's slopes, which the way back turns into its deltas.
+    /// Each layer's derivatives, which the backward pass turns into its deltas.
     deltas: Vec<Vec<Line>>,
     /// As [`judge_group`] takes them.
-    misses: Vec<Line>,
+    loss_gradients: Vec<Line>,
     /// Each lane's sum for each parameter. They are zero between steps.
     gradients: Vec<Line>,
 }
@@ -134,7 +134,7 @@ impl Group {
                 .map(|width| vec![Line([1.0; LANES]); width + 1])
                 .collect(),
             deltas: widths().map(Line::zeros).collect(),
-            misses: Line::zeros(network.outputs() + 1),
+            loss_gradients: Line::zeros(network.outputs() + 1),
             gradients: Line::zeros(network.parameters().next_multiple_of(LANES)),
         }
     }
@@ -145,58 +145,58 @@ impl Group {
         simd: S,
         Setup { network, .. }: &Setup,
         weights: &[f32],
-        &Pass { inputs, picks, control, position, hidden_units, .. }: &Pass<'_>,
+        &Pass { inputs, samples, step_parameters, position, hidden_units, .. }: &Pass<'_>,
     ) {
         // Spare lanes repeat a row, so they overflow only where it does.
-        let mut rows = [picks[0].row; LANES];
-        rows.iter_mut().zip(picks).for_each(|(row, pick)| *row = pick.row);
+        let mut rows = [samples[0].row; LANES];
+        rows.iter_mut().zip(samples).for_each(|(row, sample)| *row = sample.row);
         for (column, line) in self.nodes[0][..inputs.width].iter_mut().enumerate() {
             line.0 = inputs.read_down(rows, column);
         }
         for (index, layer) in network.layers().iter().enumerate() {
             let [sources, values] = self.nodes.get_disjoint_mut([index, index + 1]).expect("the two differ");
             let values = &mut values[..layer.outputs];
-            let slopes = &mut self.deltas[index];
+            let derivatives = &mut self.deltas[index];
             let sources = &sources[..layer.rows()];
             let weights = &weights[layer.range()];
-            for (unit, (value, slope)) in values.iter_mut().zip(slopes).enumerate() {
+            for (unit, (value, derivative)) in values.iter_mut().zip(derivatives).enumerate() {
                 let mut sum = f32x16::splat(simd, 0.0);
                 for (input, source) in sources.iter().enumerate() {
                     sum = source.load(simd).mul_add(weights[input * layer.outputs + unit], sum);
                 }
                 let mut applied = layer.activation.apply(sum);
-                if layer.hidden && control.dropout > 0.0 {
+                if layer.hidden && step_parameters.dropout > 0.0 {
                     let mut mask = Line::default();
                     for (lane, kept) in mask.0.iter_mut().enumerate() {
-                        *kept = control.mask((position + lane) * hidden_units + layer.first_unit + unit);
+                        *kept = step_parameters.mask((position + lane) * hidden_units + layer.first_unit + unit);
                     }
                     applied = (applied.0 * mask.load(simd), applied.1 * mask.load(simd));
                 }
                 value.store(applied.0);
-                slope.store(applied.1);
+                derivative.store(applied.1);
             }
         }
     }
 
-    /// Returns the weighted loss, and turns the output layer's slopes into its deltas.
+    /// Returns the weighted loss, and turns the output layer's derivatives into its deltas.
     #[inline(always)]
-    fn judge<S: Simd>(&mut self, simd: S, setup: &Setup, examples: &Examples, picks: &[Pick]) -> f64 {
+    fn evaluate<S: Simd>(&mut self, simd: S, setup: &Setup, examples: &Examples, samples: &[WeightedSample]) -> f64 {
         let layers = self.deltas.len();
-        for (miss, score) in self.misses.iter_mut().zip(&self.nodes[layers]) {
-            miss.store(score.load(simd));
+        for (loss_gradient, logit) in self.loss_gradients.iter_mut().zip(&self.nodes[layers]) {
+            loss_gradient.store(logit.load(simd));
         }
-        judge_group(simd, setup, &examples.targets, picks, &mut self.misses);
-        for (delta, miss) in self.deltas[layers - 1].iter_mut().zip(&self.misses) {
-            delta.store(delta.load(simd) * miss.load(simd));
+        evaluate_group(simd, setup, &examples.targets, samples, &mut self.loss_gradients);
+        for (delta, loss_gradient) in self.deltas[layers - 1].iter_mut().zip(&self.loss_gradients) {
+            delta.store(delta.load(simd) * loss_gradient.load(simd));
         }
-        self.misses[setup.network.outputs()].load(simd).reduce_sum().into()
+        self.loss_gradients[setup.network.outputs()].load(simd).reduce_sum().into()
     }
 
     #[inline(always)]
     fn backward<S: Simd>(&mut self, simd: S, setup: &Setup, weights: &[f32]) {
         for (index, layer) in setup.network.layers().iter().enumerate().rev() {
             let (earlier, deltas) = self.deltas.split_at_mut(index);
-            let mut slopes = earlier.last_mut().into_iter().flatten();
+            let mut derivatives = earlier.last_mut().into_iter().flatten();
             let mut gradients = &mut self.gradients[layer.range()];
             for (source, weights) in self.nodes[index].iter().zip(weights[layer.range()].chunks(layer.outputs)) {
                 let own = gradients.split_off_mut(..layer.outputs).unwrap_or_default();
@@ -205,9 +205,9 @@ impl Group {
                     gradient.store(source.load(simd).mul_add(delta.load(simd), gradient.load(simd)));
                     sum = delta.load(simd).mul_add(weight, sum);
                 }
-                // The inputs and the bias have no slope.
-                if let Some(slope) = slopes.next() {
-                    slope.store(slope.load(simd) * sum);
+                // The inputs and the bias have no derivative.
+                if let Some(derivative) = derivatives.next() {
+                    derivative.store(derivative.load(simd) * sum);
                 }
             }
         }
@@ -219,7 +219,7 @@ impl Group {
         for (at, gradients) in self.gradients.as_chunks_mut().0.iter_mut().enumerate() {
             let gradient = lane_sums(simd, gradients);
             gradients.iter_mut().for_each(|gradient| gradient.store(f32x16::splat(simd, 0.0)));
-            if update.control.rate != 0.0 {
+            if update.step_parameters.rate != 0.0 {
                 update.one_line(update.optimizer.method, &mut state, at, gradient);
             }
         }

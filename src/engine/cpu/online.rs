@@ -10,7 +10,7 @@ use super::linalg::line::{LANES, Line, vectorized};
 use super::linalg::matrix::Matrix;
 use super::linalg::panels::PANEL_LINES;
 use super::slab::Slab;
-use super::threads::lookahead::Lookahead;
+use super::threads::prefetcher::Prefetcher;
 use super::threads::team::Team;
 use crate::network::Method;
 
@@ -29,8 +29,8 @@ impl Slab {
                 deltas,
             };
             vectorized!(level, simd => match update.optimizer.method {
-                Method::Sgd => walk.all_panels(simd, Method::Sgd, matrix, sums, &mut team.desk.ahead),
-                method => walk.all_panels(simd, method, matrix, sums, &mut team.desk.ahead),
+                Method::Sgd => walk.all_panels(simd, Method::Sgd, matrix, sums, &mut team.thread.prefetcher),
+                method => walk.all_panels(simd, method, matrix, sums, &mut team.thread.prefetcher),
             });
             std::mem::swap(inputs, next_inputs);
             team.lap(("update and forward", Some(0)));
@@ -55,15 +55,15 @@ impl Walk<'_> {
         method: Method,
         matrix: &mut Matrix,
         sums: &mut [Line],
-        ahead: &mut Lookahead,
+        prefetcher: &mut Prefetcher,
     ) {
         for panel in 0..matrix.shape().panels() {
             let sums = &mut sums[panel * PANEL_LINES..];
             match matrix.shape().width_of(panel) {
-                1 => self.one_panel::<S, 1>(simd, method, matrix, panel, sums, ahead),
-                2 => self.one_panel::<S, 2>(simd, method, matrix, panel, sums, ahead),
-                3 => self.one_panel::<S, 3>(simd, method, matrix, panel, sums, ahead),
-                _ => self.one_panel::<S, 4>(simd, method, matrix, panel, sums, ahead),
+                1 => self.one_panel::<S, 1>(simd, method, matrix, panel, sums, prefetcher),
+                2 => self.one_panel::<S, 2>(simd, method, matrix, panel, sums, prefetcher),
+                3 => self.one_panel::<S, 3>(simd, method, matrix, panel, sums, prefetcher),
+                _ => self.one_panel::<S, 4>(simd, method, matrix, panel, sums, prefetcher),
             }
         }
     }
@@ -76,7 +76,7 @@ impl Walk<'_> {
         matrix: &mut Matrix,
         panel: usize,
         into: &mut [Line],
-        ahead: &mut Lookahead,
+        prefetcher: &mut Prefetcher,
     ) {
         let shape = matrix.shape();
         let inputs = matrix.layer.inputs;
@@ -87,12 +87,12 @@ impl Walk<'_> {
         }
         for row in 0..shape.rows {
             if row % LANES == 0 {
-                ahead.advance(2);
+                prefetcher.advance(2);
             }
             let (input, next) = if row < inputs { (self.inputs[row], self.next[row]) } else { (1.0, 1.0) };
             for j in 0..WIDTH {
                 let at = shape.start(panel, row) + j;
-                let weight = match self.update.control.rate {
+                let weight = match self.update.step_parameters.rate {
                     0.0 => state[0][at].load(simd),
                     _ => self.update.one_line(method, &mut state, at, deltas[j] * input),
                 };

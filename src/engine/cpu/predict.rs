@@ -1,4 +1,4 @@
-//! The way forward alone, for networks that are not in training.
+//! The forward pass alone, for networks that are not in training.
 
 use std::ops::Range;
 
@@ -9,30 +9,30 @@ use super::forward::Pass;
 use super::linalg::matrix::{Layers, Matrix};
 use super::slab::Slab;
 use super::sources::are_sparse;
-use super::threads::team::{Desk, Team};
+use super::threads::team::{Team, ThreadScratch};
 use crate::Result;
-use crate::engine::Pick;
-use crate::network::{Control, Network};
+use crate::engine::WeightedSample;
+use crate::network::{Architecture, StepParameters};
 use crate::rows::Inputs;
 
 /// The rows that a thread predicts at once.
 const PREDICTED_ROWS: usize = 192;
 
 /// Each member's outputs on the rows of its fold.
-pub fn predict(network: &Network, members: &[&[f32]], inputs: &Inputs, folds: &[&[u32]]) -> Result<Vec<Vec<f32>>> {
+pub fn predict(network: &Architecture, members: &[&[f32]], inputs: &Inputs, folds: &[&[u32]]) -> Result<Vec<Vec<f32>>> {
     inputs.validate(network, folds.iter().copied().flatten().copied())?;
     let sparse = are_sparse(inputs);
     let predict_one = |(member, weights): (usize, &&[f32])| {
-        let picks = picks(folds[member % folds.len()].iter().copied());
-        let slab_rows = picks.len().div_ceil(rayon::current_num_threads()).clamp(1, PREDICTED_ROWS);
+        let samples = samples(folds[member % folds.len()].iter().copied());
+        let slab_rows = samples.len().div_ceil(rayon::current_num_threads()).clamp(1, PREDICTED_ROWS);
         let layers = Matrix::layers(network, 1, &[weights]);
-        let mut outputs = vec![0.0; picks.len() * network.outputs()];
-        let shares = picks.par_chunks(slab_rows).zip(outputs.par_chunks_mut(slab_rows * network.outputs()));
+        let mut outputs = vec![0.0; samples.len() * network.outputs()];
+        let shares = samples.par_chunks(slab_rows).zip(outputs.par_chunks_mut(slab_rows * network.outputs()));
         shares.enumerate().for_each_init(
             || Room::new(&layers, slab_rows, sparse),
             |room, (number, (own, outputs))| {
-                let next = picks.chunks(slab_rows).nth(number + 1).unwrap_or_default();
-                room.score(&layers, inputs, own, next, outputs);
+                let next = samples.chunks(slab_rows).nth(number + 1).unwrap_or_default();
+                room.forward_rows(&layers, inputs, own, next, outputs);
             },
         );
         outputs
@@ -40,25 +40,33 @@ pub fn predict(network: &Network, members: &[&[f32]], inputs: &Inputs, folds: &[
     Ok(members.par_iter().enumerate().map(predict_one).collect())
 }
 
-fn picks(rows: impl Iterator<Item = u32>) -> Vec<Pick> {
-    rows.map(|row| Pick { row, weight: 0.0 }).collect()
+fn samples(rows: impl Iterator<Item = u32>) -> Vec<WeightedSample> {
+    rows.map(|row| WeightedSample { row, weight: 0.0 }).collect()
 }
 
 /// One thread's memory.
 pub struct Room {
     slab: Slab,
-    desk: Desk,
+    thread: ThreadScratch,
 }
 
 impl Room {
     fn new(layers: &Layers, rows: usize, sparse: bool) -> Self {
-        Self { slab: Slab::new(Level::new(), layers, rows, sparse), desk: Desk::default() }
+        Self { slab: Slab::new(Level::new(), layers, rows, sparse), thread: ThreadScratch::default() }
     }
 
-    fn score(&mut self, layers: &Layers, inputs: &Inputs, picks: &[Pick], next: &[Pick], outputs: &mut [f32]) {
-        let pass = Pass { inputs, picks, next, control: Control::default(), position: 0, hidden_units: 0 };
-        self.slab.forward(&mut Team::alone(&mut self.desk), layers, &pass);
-        self.slab.shape(outputs.len() / picks.len()).unpack(self.slab.scores(), outputs);
+    fn forward_rows(
+        &mut self,
+        layers: &Layers,
+        inputs: &Inputs,
+        samples: &[WeightedSample],
+        next: &[WeightedSample],
+        outputs: &mut [f32],
+    ) {
+        let pass =
+            Pass { inputs, samples, next, step_parameters: StepParameters::default(), position: 0, hidden_units: 0 };
+        self.slab.forward(&mut Team::alone(&mut self.thread), layers, &pass);
+        self.slab.shape(outputs.len() / samples.len()).unpack(self.slab.logits(), outputs);
     }
 }
 
@@ -69,7 +77,7 @@ pub struct Forward {
 }
 
 impl Forward {
-    pub fn new(network: &Network, members: &[Vec<f32>]) -> Self {
+    pub fn new(network: &Architecture, members: &[Vec<f32>]) -> Self {
         let members = members.iter().map(|weights| Matrix::layers(network, 1, &[weights])).collect();
         Self { members, outputs: network.outputs() }
     }
@@ -79,7 +87,7 @@ impl Forward {
         Room::new(&self.members[0], block.rows(), are_sparse(block))
     }
 
-    /// Hands the scores of each of some members to `take`, and meanwhile fetches the memory `ahead`.
+    /// Hands the logits of each of some members to `take`, and meanwhile fetches the memory `ahead`.
     pub fn run(
         &self,
         members: Range<usize>,
@@ -88,12 +96,12 @@ impl Forward {
         room: &mut Room,
         mut take: impl FnMut(&[f32]),
     ) {
-        let picks = picks(0..block.rows() as u32);
-        let mut scores = vec![0.0; block.rows() * self.outputs];
-        room.desk.ahead.want([ahead].into_iter());
+        let samples = samples(0..block.rows() as u32);
+        let mut logits = vec![0.0; block.rows() * self.outputs];
+        room.thread.prefetcher.want([ahead].into_iter());
         for layers in &self.members[members] {
-            room.score(layers, block, &picks, &[], &mut scores);
-            take(&scores);
+            room.forward_rows(layers, block, &samples, &[], &mut logits);
+            take(&logits);
         }
     }
 }

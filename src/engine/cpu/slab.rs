@@ -21,12 +21,12 @@ pub struct Slab {
     pub partials: Vec<Vec<Line>>,
     /// Each layer's values.
     pub values: Vec<Vec<Line>>,
-    /// Each layer's slopes after the way forward, and its deltas after the way back. Empty for prediction.
+    /// Each layer's derivatives after the forward pass, and its deltas after the backward pass. Empty for prediction.
     pub deltas: Vec<Vec<Line>>,
 }
 
 impl Slab {
-    /// A slab for the way forward alone.
+    /// A slab for the forward pass alone.
     pub fn new(level: Level, layers: &Layers, capacity: usize, sparse: bool) -> Self {
         let gathered = |slice: &Matrix| Gathered::new(Shape { rows: capacity, columns: slice.layer.inputs }, sparse);
         let zeros = |columns| Shape { rows: capacity, columns }.zeros();
@@ -56,7 +56,7 @@ impl Slab {
         Shape { rows: self.rows, columns }
     }
 
-    pub fn scores(&self) -> &[Line] {
+    pub fn logits(&self) -> &[Line] {
         &self.values[self.values.len() - 1]
     }
 

@@ -1,6 +1,6 @@
 //! The left factor of a layer's products: some rows of values or deltas, and where they are known to be zero.
 //!
-//! Pictures on a blank ground and one-hot columns are mostly zeros. Skipping those changes no sum.
+//! Images on a blank ground and one-hot columns are mostly zeros. Skipping those changes no sum.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 
 use super::linalg::line::{LANES, Line, vectorized};
 use super::linalg::panels::{PANEL, Shape};
-use super::linalg::product::{Lit, TILE_ROWS, Term};
+use super::linalg::product::{NonzeroMask, TILE_ROWS, Term};
 use super::threads::team::Team;
 use crate::rows::{Inputs, Values};
 
@@ -26,14 +26,14 @@ pub struct Sources<'a> {
     row_stride: usize,
     panel_stride: usize,
     /// For each panel and row, a bit for each cell that is not zero. Empty where that is not known.
-    lit: &'a [u64],
+    nonzero: &'a [u64],
 }
 
 impl<'a> Sources<'a> {
     pub fn new(shape: Shape, lines: &'a [Line]) -> Self {
         let row_stride = LANES * shape.pitch();
         let panel_stride = LANES * shape.start(1, 0);
-        Self { shape, cells: bytemuck::cast_slice(lines), row_stride, panel_stride, lit: &[] }
+        Self { shape, cells: bytemuck::cast_slice(lines), row_stride, panel_stride, nonzero: &[] }
     }
 
     /// Consecutive rows of floats, read where they are.
@@ -41,7 +41,7 @@ impl<'a> Sources<'a> {
         let (Values::Floats(floats), width) = (&inputs.values, inputs.width) else { return None };
         let shape = Shape { rows: rows.len(), columns: width };
         let cells = &floats[rows.start * width..];
-        Some(Self { shape, cells, row_stride: width, panel_stride: PANEL, lit: &[] })
+        Some(Self { shape, cells, row_stride: width, panel_stride: PANEL, nonzero: &[] })
     }
 
     /// Its panels, as many at a time as one product sums over.
@@ -52,28 +52,38 @@ impl<'a> Sources<'a> {
 
     /// One of its panels, from some row on, times `right`.
     pub fn times(self, panel: usize, row: usize, right: &'a [Line], pitch: usize) -> Term<'a> {
-        let lit = self.lit_of(panel).map_or(Lit::Unknown, |masks| Lit::ByRow(&masks[row..]));
+        let nonzero = self.nonzero_of(panel).map_or(NonzeroMask::Unknown, |masks| NonzeroMask::ByRow(&masks[row..]));
         let left = &self.cells[panel * self.panel_stride + row * self.row_stride..];
         let depth = self.shape.columns_of(panel).len();
         // The next tile's rows. Where they are one run, each panel fetches its part of that.
         let part = if self.panel_stride == PANEL { panel * (TILE_ROWS - 1) * PANEL } else { 0 };
         let upcoming = (TILE_ROWS * self.row_stride + part, self.row_stride);
-        Term { left, lit, row_stride: self.row_stride, depth_stride: 1, upcoming, right, pitch, depth }
+        Term { left, nonzero, row_stride: self.row_stride, depth_stride: 1, upcoming, right, pitch, depth }
     }
 
     /// The transpose of its columns, from `column` to the end of that panel, times `right`.
     pub fn turned_times(self, column: usize, right: &'a [Line], pitch: usize) -> Term<'a> {
         let panel = column / PANEL;
         let first = column % PANEL;
-        let lit = self.lit_of(panel).map_or(Lit::Unknown, |masks| Lit::ByDepth { masks, first });
+        let nonzero =
+            self.nonzero_of(panel).map_or(NonzeroMask::Unknown, |masks| NonzeroMask::ByDepth { masks, first });
         let left = &self.cells[panel * self.panel_stride + first..];
         // The next panel.
         let upcoming = (self.panel_stride - first, self.shape.rows);
-        Term { left, lit, row_stride: 1, depth_stride: self.row_stride, upcoming, right, pitch, depth: self.shape.rows }
+        Term {
+            left,
+            nonzero,
+            row_stride: 1,
+            depth_stride: self.row_stride,
+            upcoming,
+            right,
+            pitch,
+            depth: self.shape.rows,
+        }
     }
 
-    fn lit_of(self, panel: usize) -> Option<&'a [u64]> {
-        self.lit.get(panel * self.shape.rows..(panel + 1) * self.shape.rows)
+    fn nonzero_of(self, panel: usize) -> Option<&'a [u64]> {
+        self.nonzero.get(panel * self.shape.rows..(panel + 1) * self.shape.rows)
     }
 }
 
@@ -81,28 +91,28 @@ impl<'a> Sources<'a> {
 #[derive(Clone)]
 pub struct Gathered {
     pub lines: Vec<Line>,
-    lit: Vec<u64>,
+    nonzero: Vec<u64>,
 }
 
 impl Gathered {
     /// It notes where its zeros are if they are `sparse`.
     pub fn new(capacity: Shape, sparse: bool) -> Self {
-        Self { lines: capacity.zeros(), lit: vec![0; if sparse { capacity.panels() * capacity.rows } else { 0 }] }
+        Self { lines: capacity.zeros(), nonzero: vec![0; if sparse { capacity.panels() * capacity.rows } else { 0 }] }
     }
 
     pub fn is_sparse(&self) -> bool {
-        !self.lit.is_empty()
+        !self.nonzero.is_empty()
     }
 
     pub fn sources(&self, shape: Shape) -> Sources<'_> {
-        Sources { lit: &self.lit, ..Sources::new(shape, &self.lines) }
+        Sources { nonzero: &self.nonzero, ..Sources::new(shape, &self.lines) }
     }
 
     pub fn note_zeros(&mut self, team: &mut Team<'_>, level: Level, shape: Shape) {
-        let Some(lit) = self.lit.get_mut(..shape.panels() * shape.rows) else { return };
-        let each = lit.len().div_ceil(team.items_for(shape.work(1)));
+        let Some(nonzero) = self.nonzero.get_mut(..shape.panels() * shape.rows) else { return };
+        let each = nonzero.len().div_ceil(team.items_for(shape.work(1)));
         let pitch = shape.pitch();
-        team.share(lit.chunks_mut(each).zip(self.lines.chunks(each * pitch)), |(masks, lines), _| {
+        team.share(nonzero.chunks_mut(each).zip(self.lines.chunks(each * pitch)), |(masks, lines), _| {
             vectorized!(level, simd => for (mask, row) in masks.iter_mut().zip(lines.chunks_exact(pitch)) {
                 *mask = 0;
                 for (index, line) in row.iter().enumerate() {

@@ -58,7 +58,7 @@ impl Grid {
 
 /// A workgroup and its job.
 #[derive(Clone, Copy)]
-pub struct Crew {
+pub struct Workgroup {
     pub rows: usize,
     pub threads: usize,
     /// The first of the layers that it holds: 0 or 1.
@@ -79,7 +79,11 @@ pub struct Chain {
 
 impl Chain {
     /// `None` if the layers do not fit.
-    pub fn new(layout: &Layout, Crew { rows, threads, first_layer, moments }: Crew, limits: Limits) -> Option<Self> {
+    pub fn new(
+        layout: &Layout,
+        Workgroup { rows, threads, first_layer, moments }: Workgroup,
+        limits: Limits,
+    ) -> Option<Self> {
         let updates = moments.is_some();
         let widest = layout.layers.iter().map(|layer| layer.out_quads).max()?;
         // An update needs every layer's inputs and deltas. Without one, the layers take turns in one place.

@@ -5,9 +5,9 @@ use rayon::prelude::*;
 
 use super::layout::{Layout, QUAD_BYTES, quads};
 use crate::Result;
-use crate::engine::Pick;
+use crate::engine::WeightedSample;
 use crate::gpu::{Buffer, Gpu};
-use crate::network::Control;
+use crate::network::StepParameters;
 use crate::rows::{Inputs, Targets, Values};
 
 /// Rows are gathered in pieces of this size.
@@ -15,34 +15,39 @@ const PIECE_BYTES: usize = 32 << 20;
 /// The fewest bytes that are worth another thread.
 const THREAD_BYTES: usize = 1 << 19;
 
-/// What comes before a member's picks in the script. `load_control` in `shaders/common/bindings.wgsl` reads it.
+/// What comes before a member's samples in the script. `load_step_parameters` in `shaders/common/bindings.wgsl` reads it.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Header {
-    control: Control,
+    step_parameters: StepParameters,
     first_row: u32,
     loss_scale: f32,
 }
 
-/// A header's size, counted in picks.
-pub const HEADER_PICKS: usize = size_of::<Header>() / size_of::<Pick>();
+/// A header's size, counted in samples.
+pub const HEADER_SAMPLES: usize = size_of::<Header>() / size_of::<WeightedSample>();
 
 /// Writes one member's part of a pass: a header, `picks`, and padding to the end of `entry`.
-pub fn write_entry(entry: &mut [Pick], control: Control, first_row: usize, picks: impl ExactSizeIterator<Item = Pick>) {
-    let (header, rows) = entry.split_at_mut(HEADER_PICKS);
-    let (rows, padding) = rows.split_at_mut(picks.len());
-    rows.iter_mut().zip(picks).for_each(|(row, pick)| *row = pick);
+pub fn write_entry(
+    entry: &mut [WeightedSample],
+    step_parameters: StepParameters,
+    first_row: usize,
+    samples: impl ExactSizeIterator<Item = WeightedSample>,
+) {
+    let (header, rows) = entry.split_at_mut(HEADER_SAMPLES);
+    let (rows, padding) = rows.split_at_mut(samples.len());
+    rows.iter_mut().zip(samples).for_each(|(row, sample)| *row = sample);
     // Padding repeats a row of the pass, since another could overflow, and infinity times zero is NaN.
-    padding.fill(Pick { weight: 0.0, ..rows[0] });
-    let fields = Header { control, first_row: first_row as u32, loss_scale: loss_scale(rows) };
+    padding.fill(WeightedSample { weight: 0.0, ..rows[0] });
+    let fields = Header { step_parameters, first_row: first_row as u32, loss_scale: loss_scale(rows) };
     header.copy_from_slice(bytemuck::cast_slice(&[fields]));
 }
 
 /// What mixed precision multiplies a pass's deltas by: the power of 2 that makes its heaviest row weigh about 256.
 /// That row's own deltas then keep all the digits of f16 from 2e-7 to 128, whatever the size of the batch.
-fn loss_scale(picks: &[Pick]) -> f32 {
+fn loss_scale(samples: &[WeightedSample]) -> f32 {
     let exponent = |weight: f32| weight.to_bits() & f32::INFINITY.to_bits();
-    256.0 / f32::from_bits(picks.iter().fold(exponent(1e-20), |largest, pick| largest.max(exponent(pick.weight))))
+    256.0 / f32::from_bits(samples.iter().fold(exponent(1e-20), |largest, sample| largest.max(exponent(sample.weight))))
 }
 
 /// A buffer with each member's flat parameters, padded.

@@ -4,7 +4,7 @@
 
 use serde::Serialize;
 
-use crate::network::{Network, Placed};
+use crate::network::{Architecture, Placed};
 
 pub const QUAD_BYTES: usize = 16;
 /// One thread sums this many quads of outputs sooner than several can meet at a barrier.
@@ -49,7 +49,7 @@ pub struct Layout {
 
 impl Layout {
     /// The work buffer begins with `staged` copies of a pass's inputs.
-    pub fn new(network: &Network, members: usize, rows: usize, staged: usize, training: bool) -> Self {
+    pub fn new(network: &Architecture, members: usize, rows: usize, staged: usize, training: bool) -> Self {
         let (mut member_quads, mut sources) = (0, 0);
         let mut kept = staged * members * rows * quads(network.inputs());
         let mut place = |&layer: &Placed| {

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use self::feed::{HEADER_PICKS, Table, upload_parameters, write_entry};
+use self::feed::{HEADER_SAMPLES, Table, upload_parameters, write_entry};
 pub use self::fused::Tiling;
 pub use self::layered::Outline;
 pub(super) use self::layered::PASS_ROWS;
@@ -28,9 +28,9 @@ pub use self::plan::{Plan, PlanChoice, Storage};
 pub(super) use self::predict::predict;
 use self::program::Program;
 use self::window::Window;
-use super::{Engine, Job, KernelTime, Losses, Member, Pick, Setup, State, Steps, THREAD_PICKS};
+use super::{Engine, Job, KernelTime, Losses, Member, Setup, State, Steps, THREAD_SAMPLES, WeightedSample};
 use crate::gpu::{Buffer, Gpu, Kernel, Origin, Submit};
-use crate::network::Control;
+use crate::network::StepParameters;
 use crate::rows::{Examples, Inputs};
 use crate::wording::size;
 use crate::{Error, Result};
@@ -135,24 +135,28 @@ impl GpuEngine {
     fn run_passes(&mut self, steps: &Steps, passes: &[(usize, usize)]) -> Result<()> {
         let Plan { layout, pass_rows, .. } = &self.program.plan;
         let (Setup { members, batch, .. }, streaming) = (&self.setup, self.window.is_streamed);
-        // The control, the first row and the picks of each of the script's entries.
+        // The step parameters, the first row and the samples of each of the script's entries.
         let instructions = |entry: usize| {
             let (step, first_row) = passes[entry / members];
             let end = (first_row + pass_rows).min(*batch);
-            let (&control, picks) = steps.get(step, entry % members);
-            (if end == *batch { control } else { Control { rate: 0.0, ..control } }, first_row, &picks[first_row..end])
+            let (&step_parameters, samples) = steps.get(step, entry % members);
+            (
+                if end == *batch { step_parameters } else { StepParameters { rate: 0.0, ..step_parameters } },
+                first_row,
+                &samples[first_row..end],
+            )
         };
-        let mut script = bytemuck::zeroed_vec(passes.len() * Program::pass_picks(layout));
-        let entries = script.par_chunks_mut(HEADER_PICKS + layout.rows).with_min_len(THREAD_PICKS / layout.rows);
+        let mut script = bytemuck::zeroed_vec(passes.len() * Program::pass_samples(layout));
+        let entries = script.par_chunks_mut(HEADER_SAMPLES + layout.rows).with_min_len(THREAD_SAMPLES / layout.rows);
         entries.enumerate().for_each(|(number, entry)| {
-            let (control, first_row, picks) = instructions(number);
-            let placed = |(index, &pick): (usize, &Pick)| {
-                if streaming { Pick { row: (number * pass_rows + index) as u32, ..pick } } else { pick }
+            let (step_parameters, first_row, samples) = instructions(number);
+            let placed = |(index, &sample): (usize, &WeightedSample)| {
+                if streaming { WeightedSample { row: (number * pass_rows + index) as u32, ..sample } } else { sample }
             };
-            write_entry(entry, control, first_row, picks.iter().enumerate().map(placed));
+            write_entry(entry, step_parameters, first_row, samples.iter().enumerate().map(placed));
         });
         if streaming {
-            let rows = |entry| instructions(entry).2.iter().cycle().take(*pass_rows).map(|pick| pick.row);
+            let rows = |entry| instructions(entry).2.iter().cycle().take(*pass_rows).map(|sample| sample.row);
             let window_rows: Vec<u32> = (0..passes.len() * members).flat_map(rows).collect();
             self.fill_window(&window_rows)?;
         }
@@ -179,9 +183,9 @@ pub(super) fn kernels(
     rows: usize,
 ) -> Result<Vec<Kernel>> {
     let limits = gpu.info().limits;
-    let scorer = setup.loss.scorer(&setup.network)?;
+    let logit_network = setup.loss.logit_network(&setup.network)?;
     let training = Plan::new(setup, storage, limits, choice)?;
-    let prediction = Plan::for_prediction(&scorer, setup.members, rows, storage.byte_scale, limits)?;
+    let prediction = Plan::for_prediction(&logit_network, setup.members, rows, storage.byte_scale, limits)?;
     Ok([training.kernels, training.prelude, prediction.kernels].concat())
 }
 
@@ -211,8 +215,8 @@ impl Engine for GpuEngine {
 
     fn predict_folds(&mut self, inputs: &Inputs, folds: &[&[u32]]) -> Result<Vec<Vec<f32>>> {
         let gpu = &self.program.gpu;
-        let scorer = self.setup.loss.scorer(&self.setup.network)?;
-        predict::run(gpu, &scorer, self.setup.members, &self.state[0], inputs, folds)
+        let logit_network = self.setup.loss.logit_network(&self.setup.network)?;
+        predict::run(gpu, &logit_network, self.setup.members, &self.state[0], inputs, folds)
     }
 
     fn profile(&mut self, steps: &Steps) -> Result<Vec<KernelTime>> {

@@ -3,7 +3,7 @@
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use super::feed::HEADER_PICKS;
+use super::feed::HEADER_SAMPLES;
 use super::layout::{Layout, QUAD_BYTES};
 
 use crate::engine::Precision;
@@ -101,7 +101,7 @@ impl Plan {
 pub(super) fn common_values(layout: &Layout, constants: &Value) -> Value {
     let fixed = context! {
         mixed => false,
-        header => HEADER_PICKS,
+        header => HEADER_SAMPLES,
         hidden_units => layout.output_layer().layer.first_unit,
         leak => LEAK,
         gelu_scale => GELU_SCALE,

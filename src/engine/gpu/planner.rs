@@ -5,7 +5,7 @@ use super::{Outline, Tiling, fused, resident};
 use crate::engine::{Precision, Setup};
 use crate::error::require;
 use crate::gpu::Limits;
-use crate::network::{ADAM_BETA2, ADAM_EPSILON, KNOT_REACH, Network};
+use crate::network::{ADAM_BETA2, ADAM_EPSILON, Architecture, KNOT_REACH};
 use crate::option::PLAN;
 use crate::{Error, Result};
 use minijinja::value::Serde;
@@ -27,7 +27,10 @@ impl Plan {
         let layered = |outline| Self::layered(setup, storage, outline);
         match choice {
             PlanChoice::Resident => resident().ok_or_else(|| {
-                refusal(format!("It takes small networks and batches, and no distortion. Pass {}.", PLAN.with("auto")))
+                refusal(format!(
+                    "It takes small networks and batches, and no augmentation. Pass {}.",
+                    PLAN.with("auto")
+                ))
             }),
             PlanChoice::Fused => {
                 fused().ok_or_else(|| refusal(format!("Pass {}, which serves any shape.", PLAN.with("layered"))))
@@ -42,9 +45,9 @@ impl Plan {
         }
     }
 
-    /// The layered plan's way forward, for up to `rows` rows a pass.
+    /// The layered plan's forward pass, for up to `rows` rows a pass.
     pub(super) fn for_prediction(
-        network: &Network,
+        network: &Architecture,
         members: usize,
         rows: usize,
         byte_scale: Option<f32>,
@@ -60,7 +63,7 @@ impl Plan {
 
     /// The fused plan with a given tiling, if that fits.
     pub fn fused(setup: &Setup, storage: Storage, limits: Limits, tiling: Tiling) -> Option<Self> {
-        let network = setup.loss.scorer(&setup.network).ok()?;
+        let network = setup.loss.logit_network(&setup.network).ok()?;
         fused::plan(&network, setup, limits, tiling, &constants(setup, storage))
     }
 }
@@ -73,7 +76,7 @@ fn constants(setup: &Setup, storage: Storage) -> Value {
         loss => Serde(setup.loss),
         smoothing => setup.smoothing,
         optimizer => Serde(setup.optimizer),
-        distortion => setup.distortion.map_or(Value::UNDEFINED, |distortion| Serde(distortion).into()),
+        augmentation => setup.augmentation.map_or(Value::UNDEFINED, |augmentation| Serde(augmentation).into()),
         knot_reach => KNOT_REACH,
         adam_beta2 => ADAM_BETA2,
         adam_epsilon => ADAM_EPSILON,

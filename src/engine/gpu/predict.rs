@@ -1,21 +1,21 @@
-//! Prediction on a GPU: the layered plan's way forward, over one window of rows after another.
+//! Prediction on a GPU: the layered plan's forward pass, over one window of rows after another.
 
 use std::sync::Arc;
 
-use super::feed::{HEADER_PICKS, Table, upload_parameters, write_entry};
+use super::feed::{HEADER_SAMPLES, Table, upload_parameters, write_entry};
 use super::layout::{Layout, QUAD_BYTES};
 use super::plan::{Plan, byte_scale, fits};
 use super::program::Program;
-use crate::engine::Pick;
+use crate::engine::WeightedSample;
 use crate::gpu::{Buffer, Gpu, Origin};
-use crate::network::{Control, Network};
+use crate::network::{Architecture, StepParameters};
 use crate::rows::Inputs;
 use crate::{Error, Result};
 
 /// Each member's outputs on the rows of its fold.
 pub fn predict(
     gpu: &Arc<Gpu>,
-    network: &Network,
+    network: &Architecture,
     members: &[&[f32]],
     inputs: &Inputs,
     folds: &[&[u32]],
@@ -28,7 +28,7 @@ pub fn predict(
 /// A program with as many rows a pass as the device has room for.
 fn program(
     gpu: &Arc<Gpu>,
-    network: &Network,
+    network: &Architecture,
     members: usize,
     weights: &Buffer,
     inputs: &Inputs,
@@ -55,7 +55,7 @@ fn longest(folds: &[&[u32]]) -> usize {
 /// Predicts with weights that are already on the device.
 pub(super) fn run(
     gpu: &Arc<Gpu>,
-    network: &Network,
+    network: &Architecture,
     members: usize,
     weights: &Buffer,
     inputs: &Inputs,
@@ -67,10 +67,11 @@ pub(super) fn run(
     let table = Table::inputs(inputs);
     let pass_rows = program.plan.pass_rows;
     let last = program.plan.layout.output_layer().clone();
-    let mut script = vec![Pick::default(); Program::pass_picks(&program.plan.layout)];
-    for (entry, fold) in script.chunks_mut(HEADER_PICKS + pass_rows).zip((0..folds.len()).cycle()) {
-        let picks = (fold * pass_rows..(fold + 1) * pass_rows).map(|row| Pick { row: row as u32, weight: 0.0 });
-        write_entry(entry, Control::default(), 0, picks);
+    let mut script = vec![WeightedSample::default(); Program::pass_samples(&program.plan.layout)];
+    for (entry, fold) in script.chunks_mut(HEADER_SAMPLES + pass_rows).zip((0..folds.len()).cycle()) {
+        let samples =
+            (fold * pass_rows..(fold + 1) * pass_rows).map(|row| WeightedSample { row: row as u32, weight: 0.0 });
+        write_entry(entry, StepParameters::default(), 0, samples);
     }
 
     let outputs = last.layer.outputs;

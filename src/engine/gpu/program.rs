@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::feed::HEADER_PICKS;
+use super::feed::HEADER_SAMPLES;
 use super::layout::{Layout, QUAD_BYTES};
 use super::pacer::Pacer;
 use super::plan::{Pace, Plan};
 use crate::Result;
-use crate::engine::Pick;
+use crate::engine::WeightedSample;
 use crate::gpu::{Bindings, Buffer, Gpu, Origin, Pipeline, Submit};
 
 /// A submit costs about as much as ten dispatches, so it should hold many more.
@@ -45,7 +45,7 @@ impl Program {
         let pipelines = gpu.compile(&plan.kernels, origin)?;
         let work = gpu.buffer(plan.work_quads * QUAD_BYTES)?;
         let tally = gpu.buffer(plan.layout.members * plan.tallies * size_of::<f32>())?;
-        let script = gpu.buffer((passes + 1) * Self::pass_picks(&plan.layout) * size_of::<Pick>())?;
+        let script = gpu.buffer((passes + 1) * Self::pass_samples(&plan.layout) * size_of::<WeightedSample>())?;
         let halves = gpu.buffer(plan.half_quads * QUAD_BYTES / 2)?;
         let window = [gpu.buffer(window_bytes[0])?, gpu.buffer(window_bytes[1])?];
         let bindings =
@@ -58,18 +58,18 @@ impl Program {
         Ok(Self { gpu, plan, work, tally, window, script, pipelines, bindings, pacer })
     }
 
-    /// The size of one pass in the script, counted in picks.
-    pub fn pass_picks(layout: &Layout) -> usize {
-        layout.members * (HEADER_PICKS + layout.rows)
+    /// The size of one pass in the script, counted in samples.
+    pub fn pass_samples(layout: &Layout) -> usize {
+        layout.members * (HEADER_SAMPLES + layout.rows)
     }
 
     /// Submits the passes of `script`. They depend on nothing that earlier ones left, but the state and the sums of
     /// gradients and losses. Returns the last submit, unless that is already over.
-    pub fn run(&mut self, script: &[Pick]) -> Result<Option<Submit>> {
+    pub fn run(&mut self, script: &[WeightedSample]) -> Result<Option<Submit>> {
         // Entry 0 stays zeros: an idle pass, which primes a pipelined plan and is what follows the last pass.
-        let pass_picks = Self::pass_picks(&self.plan.layout);
-        self.gpu.write(&self.script, pass_picks * size_of::<Pick>(), script)?;
-        self.submit(0..self.pipelines.len(), script.len() / pass_picks)
+        let pass_samples = Self::pass_samples(&self.plan.layout);
+        self.gpu.write(&self.script, pass_samples * size_of::<WeightedSample>(), script)?;
+        self.submit(0..self.pipelines.len(), script.len() / pass_samples)
     }
 
     /// The seconds that each kernel takes alone, its dispatch included, for the first `passes` of the last script.

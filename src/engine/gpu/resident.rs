@@ -3,7 +3,7 @@
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use super::chain::{Chain, Crew};
+use super::chain::{Chain, Workgroup};
 use super::layout::{Layout, QUAD_BYTES};
 use super::plan::{Pace, Plan, common_values};
 use crate::engine::Setup;
@@ -14,17 +14,18 @@ const MOST_ROWS: usize = 16;
 /// The most quads of the next batch that a thread holds.
 const MOST_SWEEPS: usize = 4;
 
-/// `None` if the network, its moments and a batch do not fit one workgroup, or if pictures are distorted.
+/// `None` if the network, its moments and a batch do not fit one workgroup, or if images are augmented.
 pub(super) fn plan(setup: &Setup, limits: Limits, constants: &Value) -> Option<Plan> {
-    let layout = Layout::new(&setup.loss.scorer(&setup.network).ok()?, setup.members, setup.batch, 0, false);
+    let layout = Layout::new(&setup.loss.logit_network(&setup.network).ok()?, setup.members, setup.batch, 0, false);
     let too_large = setup.batch > MOST_ROWS || layout.weight_quads() * QUAD_BYTES > limits.binding_bytes;
-    if too_large || setup.distortion.is_some() {
+    if too_large || setup.augmentation.is_some() {
         return None;
     }
     let with_threads = |threads: usize| {
         let sweeps = (setup.batch * layout.layers[0].in_quads).div_ceil(threads);
-        let crew = Crew { rows: setup.batch, threads, first_layer: 0, moments: Some(setup.optimizer.moments()) };
-        Some((Chain::new(&layout, crew, limits).filter(|_| sweeps <= MOST_SWEEPS)?, sweeps))
+        let workgroup =
+            Workgroup { rows: setup.batch, threads, first_layer: 0, moments: Some(setup.optimizer.moments()) };
+        Some((Chain::new(&layout, workgroup, limits).filter(|_| sweeps <= MOST_SWEEPS)?, sweeps))
     };
     // Barriers are cheaper among few threads, so more are taken only where they shorten each thread's work.
     let choices = [32, 64, 128, 256].into_iter().filter_map(with_threads);

@@ -3,7 +3,7 @@
 use super::feed::Table;
 use super::plan::Plan;
 use super::program::Program;
-use crate::engine::Pick;
+use crate::engine::WeightedSample;
 
 /// The most that one upload of the script holds, unless a single pass needs more.
 const SCRIPT_BYTES: usize = 2 << 20;
@@ -23,7 +23,8 @@ impl Window {
     /// The largest that keeps each buffer within `room`, for `rows` rows of these tables. It has at least one pass.
     pub fn within(room: usize, plan: &Plan, tables: [Table<'_>; 2], rows: usize) -> Self {
         let row_bytes = tables[0].padded_bytes.max(tables[1].padded_bytes);
-        let script_passes = (SCRIPT_BYTES.min(room / 2) / size_of::<Pick>() / Program::pass_picks(&plan.layout)).max(1);
+        let script_passes =
+            (SCRIPT_BYTES.min(room / 2) / size_of::<WeightedSample>() / Program::pass_samples(&plan.layout)).max(1);
         let of_rows = |rows: usize| tables.map(|table| rows * table.padded_bytes);
         let pass_rows = plan.layout.members * plan.pass_rows;
         if rows * row_bytes <= room {

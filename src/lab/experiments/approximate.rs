@@ -17,7 +17,7 @@ use crate::lab::runner::{Runner, full_batch};
 use crate::lab::tally::Tally;
 use crate::lab::{Findings, Rule, Table};
 use crate::network::noise::{self, Purpose};
-use crate::network::{Activation, Layer, Loss, Network};
+use crate::network::{Activation, Architecture, Layer, Loss};
 use crate::plot::Path;
 use crate::plot::{Figure, Scale, Series, Style};
 use crate::rows::{Examples, Targets};
@@ -114,9 +114,9 @@ pub fn run(mut request: Request) -> Result<Findings> {
 }
 
 /// Its parameters are every `w`, every `b` and then every `alpha`.
-fn network(width: usize) -> Result<Network> {
+fn network(width: usize) -> Result<Architecture> {
     let hidden = Layer { outputs: width, activation: Activation::Sigmoid, bias: true };
-    Network::new(1, &[hidden, Layer { outputs: 1, activation: Activation::Identity, bias: false }])
+    Architecture::new(1, &[hidden, Layer { outputs: 1, activation: Activation::Identity, bias: false }])
 }
 
 /// Each sigmoid climbs as far as the wave does over its own stretch.
@@ -128,7 +128,7 @@ fn staircase(width: usize) -> Vec<f32> {
 }
 
 /// A network's outputs along the grid.
-fn fit(runner: &mut Runner, network: &Network, weights: Vec<f32>) -> Result<Path> {
+fn fit(runner: &mut Runner, network: &Architecture, weights: Vec<f32>) -> Result<Path> {
     let outputs = runner.predict(network, &[weights], &network_inputs(1, unit_grid(GRID)))?.remove(0);
     Ok(unit_grid(GRID).into_iter().zip(outputs).map(|(x, y)| [x, y.into()]).collect())
 }

@@ -11,7 +11,7 @@ use crate::lab::options::within;
 use crate::lab::request::Request;
 use crate::lab::runner::Runner;
 use crate::lab::{Findings, Table};
-use crate::network::{Activation, Layer, Network};
+use crate::network::{Activation, Architecture, Layer};
 use crate::plot::Path;
 use crate::plot::{Figure, Scale, Series, Style};
 
@@ -87,7 +87,7 @@ pub fn run(mut request: Request) -> Result<Findings> {
 /// `T(x) = 2 relu(x) - 4 relu(x - 1/2)`, composed `depth` times.
 struct Tent {
     depth: usize,
-    network: Network,
+    network: Architecture,
     weights: Vec<f32>,
 }
 
@@ -98,7 +98,7 @@ impl Tent {
         let mut matrices = vec![vec![vec![1.0, 0.0], vec![1.0, -0.5]]];
         matrices.resize(depth, vec![vec![2.0, -4.0, 0.0], vec![2.0, -4.0, -0.5]]);
         matrices.push(vec![vec![2.0, -4.0]]);
-        let network = Network::new(1, &layers)?;
+        let network = Architecture::new(1, &layers)?;
         Ok(Self { depth, weights: narrow(network.flatten(&matrices)?), network })
     }
 
@@ -131,7 +131,7 @@ fn vc_figures() -> Result<Table> {
     let mut table =
         Table::new("vc", "The VC figure (m + n) log2(m + n), of m edges and n nodes. It has the same order for both.");
     for (layers, width) in [(5, 256), (16, 64)] {
-        let network = Network::new(
+        let network = Architecture::new(
             width,
             &vec![Layer { outputs: width, activation: Activation::Relu, bias: false }; layers - 1],
         )?;

@@ -14,7 +14,7 @@ use crate::lab::request::{Request, Trial, log_marks, merged};
 use crate::lab::runner::{Outcome, Runner, full_batch};
 use crate::lab::tally::Tally;
 use crate::lab::{Findings, Rule, Table};
-use crate::network::{Activation, Layer, Loss, Network};
+use crate::network::{Activation, Architecture, Layer, Loss};
 use crate::plot::Path;
 use crate::plot::{Figure, Scale, Series, Style};
 use crate::rows::{Examples, Targets};
@@ -46,7 +46,7 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let orders = [("cyclic", 1), ("drawn", trial.runs)].map(|(order, runs)| {
         (order, Perceptron { points, cyclic: order == "cyclic" }, Descent { runs, ..trial.descent(schedule, 0.0) })
     });
-    let neuron = Network::new(2, &[Layer { outputs: 1, activation: Activation::Sigmoid, bias: true }])?;
+    let neuron = Architecture::new(2, &[Layer { outputs: 1, activation: Activation::Sigmoid, bias: true }])?;
     let logistic = full_batch(neuron, Loss::Logistic, schedule, 0.0, grid.len(), trial.steps.div_ceil(5));
     let work = orders.iter().map(|(_, oracle, descent)| descent.work(oracle));
     let mut runner = request.start(work.chain([Work::training(&logistic.setup, logistic.steps)]))?;
@@ -120,7 +120,7 @@ fn regress(runner: &mut Runner, settings: &Settings, points: &[Point]) -> Result
         Figure::new("loss", "Logistic regression", steps_axis(Scale::Log), Scale::Linear.axis("mean logistic loss"));
     loss_figure.add(Style::Line, 0, "full batch", losses);
     let mut points_figure = scatter("logistic", "Logistic regression, with some labels flipped", points);
-    points_figure.add(Style::Line, 2, "chance 1/2", dividing_line(&last));
+    points_figure.add(Style::Line, 2, "probability 1/2", dividing_line(&last));
     Ok((table, [loss_figure, points_figure]))
 }
 

@@ -36,8 +36,8 @@ pub fn run(mut request: Request) -> Result<Findings> {
     let mut checkpoints = Table::new(
         "checkpoints",
         format!(
-            "With e = x - root, convergence in mean square (mse), in mean (mae), in probability (chance of\n\
-             |e| > {epsilon} at k) and almost surely (chance of that at any step from k on)."
+            "With e = x - root, convergence in mean square (mse), in mean (mae), in probability (probability of\n\
+             |e| > {epsilon} at k) and almost surely (probability of that at any step from k on)."
         ),
     );
     let mut limits = Table::new("limits", "In distribution: the variance of sqrt(k) e at the end, and its limit.");

@@ -102,7 +102,7 @@ impl Oracle for Filter<'_> {
             }
             rate = rate.min(lanes.all(0.5) / size);
         }
-        lanes.descend_along_row(rate * self.loss.miss(error, zero, zero).1);
+        lanes.descend_along_row(rate * self.loss.with_gradient(error, zero, zero).1);
         lanes.notes[Self::ERROR] = error;
         if let Samples::Normal { .. } = self.samples {
             lanes.notes[Self::EXCESS] = excess(lanes);

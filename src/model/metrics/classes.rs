@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
 use super::{REACH, design_effect, mean};
-use crate::model::Predictions;
+use crate::model::Estimates;
 
 /// With more classes, JSON has no matrix of confusion.
 const MOST_IN_MATRIX: usize = 256;
@@ -42,14 +42,15 @@ pub struct ClassScore {
     pub precision: f64,
     pub recall: f64,
     pub f1: f64,
-    /// The chance that a row of the class gets a higher chance of it than another row. NaN without rows of both kinds.
+    /// The probability that a row of the class gets a higher probability of it than another row. NaN without rows of both kinds.
     pub auc: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct NamedThreshold {
     pub class: String,
-    pub chance: f64,
+    #[serde(rename = "chance")]
+    pub probability: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -87,7 +88,7 @@ impl Serialize for Confusion {
 }
 
 impl ClassScores {
-    pub(super) fn new(predictions: &Predictions, answers: &[Option<u32>], names: &[String], units: &[u32]) -> Self {
+    pub(super) fn new(predictions: &Estimates, answers: &[Option<u32>], names: &[String], units: &[u32]) -> Self {
         let mut confusion = Confusion { classes: names.len(), counts: HashMap::default() };
         let [mut actual, mut predicted] = [(); 2].map(|()| vec![0; names.len()]);
         for (row, answer) in answers.iter().enumerate() {
@@ -128,7 +129,7 @@ impl ClassScores {
             f1: mean(classes.iter().filter(|class| class.rows + class.predicted > 0).map(|class| class.f1)),
             threshold: predictions
                 .threshold()
-                .map(|own| NamedThreshold { class: names[own.class].clone(), chance: own.chance }),
+                .map(|own| NamedThreshold { class: names[own.class].clone(), probability: own.probability }),
             mistakes: confusion.mistakes().into_iter().take(MISTAKES).map(mistake).collect(),
             classes,
             confusion,
@@ -147,17 +148,18 @@ fn wilson(share: f64, rows: f64) -> [f64; 2] {
 }
 
 /// Each class's AUC against the rest. A tie counts as half.
-fn aucs(predictions: &Predictions, answers: &[Option<u32>], classes: usize) -> Vec<f64> {
+fn aucs(predictions: &Estimates, answers: &[Option<u32>], classes: usize) -> Vec<f64> {
     let mut own = vec![Vec::new(); classes];
     for (row, class) in answers.iter().enumerate().filter_map(|(row, class)| Some((row, (*class)? as usize))) {
-        own[class].extend(predictions.chances(row).nth(class));
+        own[class].extend(predictions.probabilities(row).nth(class));
     }
-    own.par_iter_mut().for_each(|chances| chances.sort_unstable_by(f64::total_cmp));
+    own.par_iter_mut().for_each(|probabilities| probabilities.sort_unstable_by(f64::total_cmp));
     // For each class, twice the pairs in which its own row loses.
     let count = |mut losses: Vec<usize>, (row, answer): (usize, &Option<u32>)| {
-        for (class, (chance, own)) in predictions.chances(row).zip(&own).enumerate() {
-            if *answer != Some(class as u32) && own.first().is_some_and(|&least| least <= chance) {
-                losses[class] += own.partition_point(|&own| own < chance) + own.partition_point(|&own| own <= chance);
+        for (class, (probability, own)) in predictions.probabilities(row).zip(&own).enumerate() {
+            if *answer != Some(class as u32) && own.first().is_some_and(|&least| least <= probability) {
+                losses[class] +=
+                    own.partition_point(|&own| own < probability) + own.partition_point(|&own| own <= probability);
             }
         }
         losses
@@ -175,11 +177,12 @@ mod tests {
     use super::*;
     use crate::network::Loss;
 
-    /// The figures are scikit-learn's for these chances.
+    /// The figures are scikit-learn's for these probabilities.
     #[test]
     fn scores_follow_their_definitions() {
-        let chances = [[4, 3, 1], [2, 5, 1], [2, 5, 1], [1, 6, 1], [5, 1, 2], [3, 2, 3], [6, 1, 1]];
-        let predictions = Predictions::new(Loss::Square, 3, &[chances.concat().iter().map(|&n| n as f32).collect()]);
+        let probabilities = [[4, 3, 1], [2, 5, 1], [2, 5, 1], [1, 6, 1], [5, 1, 2], [3, 2, 3], [6, 1, 1]];
+        let predictions =
+            Estimates::new(Loss::Square, 3, &[probabilities.concat().iter().map(|&n| n as f32).collect()]);
         let scores =
             ClassScores::new(&predictions, &[0, 0, 1, 1, 1, 2, 0].map(Some), &["a", "b", "c"].map(String::from), &[]);
         let ClassScores { accuracy, balanced_accuracy, f1, auc, interval: [low, high], .. } = scores;
@@ -192,7 +195,7 @@ mod tests {
 
     #[test]
     fn an_unknown_label_is_wrong_and_has_no_loss() {
-        let predictions = Predictions::new(Loss::Square, 2, &[vec![0.5, 0.0, 1.0, 0.0]]);
+        let predictions = Estimates::new(Loss::Square, 2, &[vec![0.5, 0.0, 1.0, 0.0]]);
         let answers = [Some(0), None];
         let scores = ClassScores::new(&predictions, &answers, &["a", "b"].map(String::from), &[]);
         assert_eq!((scores.accuracy, scores.classes[0].precision), (0.5, 0.5));

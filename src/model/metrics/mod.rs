@@ -9,7 +9,7 @@ use serde::Serialize;
 pub use self::classes::{ClassScore, ClassScores, Mistake};
 use self::interval::{REACH, design_effect, mean};
 pub use self::numbers::{Fit, Fits};
-use super::Predictions;
+use super::Estimates;
 use crate::encode::{Answers, Outputs};
 
 /// How well some rows were predicted.
@@ -32,7 +32,7 @@ pub enum Score {
 impl Metrics {
     /// A row whose class is `None` counts as wrong, and has no loss. Related rows share a number in `units`, which
     /// widens the interval; it may be empty.
-    pub fn new(predictions: &Predictions, answers: &Answers, outputs: &Outputs, units: &[u32]) -> Self {
+    pub fn new(predictions: &Estimates, answers: &Answers, outputs: &Outputs, units: &[u32]) -> Self {
         let score = match (answers, outputs) {
             (Answers::Numbers(values), Outputs::Numbers(amounts)) => {
                 Score::Numbers(Fits::new(predictions, values, amounts, units))
@@ -65,7 +65,7 @@ impl Metrics {
 }
 
 /// The accuracy or the R² alone, which is far less work than all the [`Metrics`].
-pub fn headline(predictions: &Predictions, answers: &Answers) -> f64 {
+pub fn headline(predictions: &Estimates, answers: &Answers) -> f64 {
     match answers {
         Answers::Classes(classes) => classes::accuracy(classes, |row| predictions.class(row)),
         Answers::Numbers(targets) => numbers::mean_r2(targets, |row, output| predictions.row(row)[output]),

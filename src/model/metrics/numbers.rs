@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{REACH, design_effect, mean};
 use crate::encode::Amount;
-use crate::model::Predictions;
+use crate::model::Estimates;
 
 /// How well all the targets were predicted.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -29,21 +29,22 @@ pub struct Fit {
 }
 
 impl Fits {
-    pub(super) fn new(predictions: &Predictions, values: &[Vec<f64>], amounts: &[Amount], units: &[u32]) -> Self {
+    pub(super) fn new(predictions: &Estimates, values: &[Vec<f64>], amounts: &[Amount], units: &[u32]) -> Self {
         // Each row's pull on the mean R². Their squares add up to its variance, to first order.
         let mut pulls = vec![0.0; predictions.rows()];
         let fit = |(output, (values, amount)): (usize, (&Vec<f64>, &Amount))| {
-            let misses = || predictions.estimates().zip(values).map(|(row, value)| row[output] - value);
+            let residuals = || predictions.estimates().zip(values).map(|(row, value)| row[output] - value);
             let (centre, spread) = spread(values);
-            let error = misses().map(|miss| miss * miss).sum::<f64>();
-            for ((pull, miss), value) in pulls.iter_mut().zip(misses()).zip(values) {
-                *pull += (miss * miss - error / spread * (value - centre).powi(2)) / spread / amounts.len() as f64;
+            let error = residuals().map(|residual| residual * residual).sum::<f64>();
+            for ((pull, residual), value) in pulls.iter_mut().zip(residuals()).zip(values) {
+                *pull +=
+                    (residual * residual - error / spread * (value - centre).powi(2)) / spread / amounts.len() as f64;
             }
             Fit {
                 name: amount.name.clone(),
                 r2: 1.0 - error / spread,
                 rmse: amount.scale.spread * (error / values.len() as f64).sqrt(),
-                mae: amount.scale.spread * mean(misses().map(f64::abs)),
+                mae: amount.scale.spread * mean(residuals().map(f64::abs)),
             }
         };
         let targets: Vec<Fit> = values.iter().zip(amounts).enumerate().map(fit).collect();

@@ -70,9 +70,8 @@ impl Blocks {
         let (shape, places) = pixels.as_stored();
         let [low, high] = pixels.range.map(figure);
         let turned = if pixels.transposed { ", with rows and columns swapped as there" } else { "" };
-        let meaning = format!(
-            "from {low} to {high}, and with the size, background and centring of the training pictures{turned}"
-        );
+        let meaning =
+            format!("from {low} to {high}, and with the size, background and centring of the training images{turned}");
         let input = graph.input(Port { name: "pixels".into(), element: Element::Float, shape, meaning });
         let flat = graph.op("Flatten", [input]);
         let moved = graph.by("Sub", &flat, [pixels.offset as f32]);

@@ -10,7 +10,7 @@ use self::graph::{Element, Graph};
 use self::graph::{PREDICTION, PROBABILITIES};
 use self::inputs::Blocks;
 use self::proto::Attribute;
-use super::Model;
+use super::Ensemble;
 use crate::encode::{Amount, Outputs};
 use crate::network::{Activation, LEAK, Loss, Placed};
 use crate::wording::{listed, quoted};
@@ -22,7 +22,7 @@ pub struct Export {
     pub outputs: Vec<Port>,
 }
 
-pub fn export(model: &Model) -> Export {
+pub fn export(model: &Ensemble) -> Export {
     let mut graph = Graph::default();
     let Blocks { matrices, order } = Blocks::new(&mut graph, &model.encoder);
     let inputs = graph.join(&matrices);
@@ -66,18 +66,18 @@ fn classes(graph: &mut Graph, estimates: &str, names: &[String], loss: Loss) -> 
     let meaning = "the likeliest class".into();
     graph.output(&answer, Port { name: PREDICTION.into(), element: Element::String, shape: Vec::new(), meaning });
 
-    let mut chances = estimates.to_string();
+    let mut probabilities = estimates.to_string();
     if loss != Loss::CrossEntropy {
         let cut = graph.op("Relu", [estimates]);
         let certain = graph.one_hot(&likeliest, names.len());
         let total = graph.by("ReduceSum", &cut, [1_i64]);
         let has_any = graph.by("Greater", &total, [0.0_f32]);
         let shares = graph.op("Div", [cut, total]);
-        chances = graph.op("Where", [has_any, shares, certain]);
+        probabilities = graph.op("Where", [has_any, shares, certain]);
     }
-    let meaning = format!("the chances of {}", listed(names.iter().map(|name| quoted(name)), 10));
+    let meaning = format!("the probabilities of {}", listed(names.iter().map(|name| quoted(name)), 10));
     graph.output(
-        &chances,
+        &probabilities,
         Port { name: PROBABILITIES.into(), element: Element::Float, shape: vec![names.len()], meaning },
     );
     names.into()

@@ -4,8 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 
 use crate::encode::{Answers, FILE_COLUMN, Geometry, Outputs};
-use crate::model::{ClassScores, Exam, Importance, Model, Source};
-use crate::report::contact_sheet::picture_png;
+use crate::model::{ClassScores, Ensemble, Evaluation, Importance, Source};
+use crate::report::contact_sheet::image_png;
 use crate::report::scores;
 use crate::wording::{figure, printable, significant};
 
@@ -44,8 +44,8 @@ pub enum Block {
         cells: Vec<Vec<(usize, f64)>>,
     },
     /// Each is a PNG file in base 64, and the lines of its caption.
-    Pictures {
-        pictures: Vec<(String, Vec<String>)>,
+    Images {
+        images: Vec<(String, Vec<String>)>,
     },
     /// Each has a name, its length from 0 to 1, and a figure.
     Bars {
@@ -78,9 +78,9 @@ pub fn matrix(ClassScores { classes, confusion, .. }: &ClassScores) -> Block {
 }
 
 /// The wrong answers of greatest loss, if there are any. A table's come with their most important cells.
-pub fn mistakes(model: &Model, exam: &Exam, importance: &[Importance]) -> Option<Block> {
-    let Exam { data, answers, predictions, .. } = exam;
-    let rows = exam.folds.concat();
+pub fn mistakes(model: &Ensemble, evaluation: &Evaluation, importance: &[Importance]) -> Option<Block> {
+    let Evaluation { data, answers, predictions, .. } = evaluation;
+    let rows = evaluation.folds.concat();
     let encoder = model.encoder();
     let is_wrong =
         |place: usize| answers.classes().get(place).is_none_or(|&class| class != Some(predictions.class(place) as u32));
@@ -96,18 +96,18 @@ pub fn mistakes(model: &Model, exam: &Exam, importance: &[Importance]) -> Option
             .filter(|_| encoder.pixels().is_some())
             .map(|file| data.table.cell(file, row).to_string());
         let name = file.and_then(|file| Some(printable(&std::path::Path::new(&file).file_name()?.to_string_lossy())));
-        let [actual, predicted] = answers_of(&encoder.outputs, exam, place);
+        let [actual, predicted] = answers_of(&encoder.outputs, evaluation, place);
         vec![name.unwrap_or_else(|| data.table.places([row].into_iter())), actual, predicted]
     };
-    let picture = |&(place, row): &(usize, usize)| {
-        let picture = encoder.pixels()?.picture(&data.inputs, row)?;
+    let image = |&(place, row): &(usize, usize)| {
+        let image = encoder.pixels()?.image(&data.inputs, row)?;
         let lines = verdict((place, row));
         let caption = vec![format!("is {}", lines[1]), format!("taken for {}", lines[2]), lines[0].clone()];
-        Some((BASE64_STANDARD.encode(picture_png(&picture)), caption))
+        Some((BASE64_STANDARD.encode(image_png(&image)), caption))
     };
     worst.first()?;
-    if let Some(pictures) = worst.iter().map(picture).collect() {
-        return Some(Block::Pictures { pictures });
+    if let Some(images) = worst.iter().map(image).collect() {
+        return Some(Block::Images { images });
     }
     let own_column =
         |own: &Importance| if let Source::Column(own) = own.source { column(&encoder.header.names[own]) } else { None };
@@ -124,8 +124,8 @@ pub fn mistakes(model: &Model, exam: &Exam, importance: &[Importance]) -> Option
     })
 }
 
-/// The right answer and the model's, for the row at this place of an exam.
-fn answers_of(outputs: &Outputs, Exam { answers, predictions, .. }: &Exam, place: usize) -> [String; 2] {
+/// The right answer and the model's, for the row at this place of an evaluation.
+fn answers_of(outputs: &Outputs, Evaluation { answers, predictions, .. }: &Evaluation, place: usize) -> [String; 2] {
     if let (Outputs::Numbers(amounts), Answers::Numbers(targets)) = (outputs, answers) {
         let list = |values: &mut dyn Iterator<Item = f64>| {
             let figures =
@@ -139,11 +139,14 @@ fn answers_of(outputs: &Outputs, Exam { answers, predictions, .. }: &Exam, place
     }
     let name = |class: usize| printable(&outputs.classes().unwrap_or_default()[class]);
     let class = predictions.class(place);
-    let chance = scores::percent(predictions.chances(place).nth(class).unwrap_or_default());
-    [answers.classes()[place].map_or_default(|actual| name(actual as usize)), format!("{} ({chance})", name(class))]
+    let probability = scores::percent(predictions.probabilities(place).nth(class).unwrap_or_default());
+    [
+        answers.classes()[place].map_or_default(|actual| name(actual as usize)),
+        format!("{} ({probability})", name(class)),
+    ]
 }
 
-pub fn importance(model: &Model, importance: &[Importance]) -> Option<Block> {
+pub fn importance(model: &Ensemble, importance: &[Importance]) -> Option<Block> {
     let encoder = model.encoder();
     let most = importance.first()?.rise.max(f64::MIN_POSITIVE);
     let mut bars = Vec::new();

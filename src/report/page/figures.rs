@@ -1,7 +1,7 @@
 //! The plots of a page. None holds a user's text.
 
 use crate::encode::Amount;
-use crate::model::{Check, Exam, History};
+use crate::model::{Check, Evaluation, History};
 use crate::plot::{Figure, Path, Scale, Series, Style};
 
 /// The most rows that a plot has a dot for, and how many groups of rows show a calibration.
@@ -30,22 +30,25 @@ pub fn learning(History { kept_step, checks }: &History) -> Figure {
     figure
 }
 
-/// Of the chance of class number `class`, or else of each row's answer.
-pub fn calibration(exam: &Exam, class: Option<usize>) -> Figure {
+/// Of the probability of class number `class`, or else of each row's answer.
+pub fn calibration(evaluation: &Evaluation, class: Option<usize>) -> Figure {
     let pair = |(row, answer): (usize, &Option<u32>)| {
-        let class = class.unwrap_or_else(|| exam.predictions.class(row));
-        [exam.predictions.chances(row).nth(class).unwrap_or_default(), f64::from(*answer == Some(class as u32))]
+        let class = class.unwrap_or_else(|| evaluation.predictions.class(row));
+        [
+            evaluation.predictions.probabilities(row).nth(class).unwrap_or_default(),
+            f64::from(*answer == Some(class as u32)),
+        ]
     };
     let mut figure = Figure::new(
         "calibration",
         "",
-        Scale::Linear.axis("the model's chance"),
+        Scale::Linear.axis("the model's probability"),
         Scale::Linear.axis("how often it came true"),
     );
     figure.add(Style::Dashed, Series::NEUTRAL, "ideal", Path(vec![[0.0; 2], [1.0; 2]]));
-    // Most chances of a good model are near 0 or 1, so groups of equal size would hide all the others.
+    // Most probabilities of a good model are near 0 or 1, so groups of equal size would hide all the others.
     let mut groups = vec![Vec::new(); GROUPS];
-    for pair in exam.answers.classes().iter().enumerate().map(pair) {
+    for pair in evaluation.answers.classes().iter().enumerate().map(pair) {
         groups[((pair[0] * GROUPS as f64) as usize).min(GROUPS - 1)].push(pair);
     }
     let mut merged: Vec<Vec<[f64; 2]>> = Vec::new();
@@ -60,9 +63,10 @@ pub fn calibration(exam: &Exam, class: Option<usize>) -> Figure {
 }
 
 /// The residuals of one target, and its calibration. `values` are its scaled answers.
-pub fn regression(exam: &Exam, output: usize, values: &[f64], amount: &Amount) -> [Figure; 2] {
-    let pair =
-        |(row, &value): (usize, &f64)| [exam.predictions.row(row)[output], value].map(|own| amount.scale.undo(own));
+pub fn regression(evaluation: &Evaluation, output: usize, values: &[f64], amount: &Amount) -> [Figure; 2] {
+    let pair = |(row, &value): (usize, &f64)| {
+        [evaluation.predictions.row(row)[output], value].map(|own| amount.scale.undo(own))
+    };
     let mut pairs: Vec<[f64; 2]> = values.iter().enumerate().map(pair).collect();
     pairs.sort_by(|one, other| one[0].total_cmp(&other[0]));
     let ends = [pairs[0][0], pairs[pairs.len() - 1][0]];

@@ -9,7 +9,7 @@ use minijinja::{Environment, context};
 use self::blocks::{BARS, Block, MOST_IN_MATRIX};
 use super::{scores, search, training};
 use crate::encode::{Answers, Outputs};
-use crate::model::{ClassScores, Exam, Importance, Model};
+use crate::model::{ClassScores, Ensemble, Evaluation, Importance};
 use crate::plot;
 use crate::train::{Holdout, SearchResult, TrainingResult};
 use crate::wording::{count, printable, quoted};
@@ -20,25 +20,29 @@ const MOST_TRIALS: usize = 20;
 
 type Section = (&'static str, Vec<Block>);
 
-/// That of `train`, or with a search and its winner's command, of `tune`. `importance` is of [`TrainingResult::best_exam`].
+/// That of `train`, or with a search and its winner's command, of `tune`. `importance` is of [`TrainingResult::best_evaluation`].
 pub fn training_page(
     trained: &TrainingResult,
     search: Option<(&SearchResult, &str)>,
     importance: &[Importance],
 ) -> String {
-    let (model, exam) = trained.best_exam();
+    let (model, evaluation) = trained.best_evaluation();
     let part = match trained.holdout {
         _ if trained.test.is_some() => "test",
         Holdout::Nothing => "training",
         _ => "validation",
     };
-    let scope =
-        text(format!("The plots and tables below are of the {}.", count(exam.metrics.rows, &format!("{part} row"))));
+    let scope = text(format!(
+        "The plots and tables below are of the {}.",
+        count(evaluation.metrics.rows, &format!("{part} row"))
+    ));
     let mut sections = vec![("Scores", vec![Block::Lines { lines: training::results(trained) }, scope])];
-    sections.extend(analysis(model, exam, importance));
+    sections.extend(analysis(model, evaluation, importance));
     sections.extend(search.map(|(tuned, command)| {
-        let table =
-            Block::Table { rows: search::rows(tuned, &exam.metrics, MOST_TRIALS), first_number: search::FIRST_NUMBER };
+        let table = Block::Table {
+            rows: search::rows(tuned, &evaluation.metrics, MOST_TRIALS),
+            first_number: search::FIRST_NUMBER,
+        };
         ("Search", vec![table, text(search::remark(tuned, MOST_TRIALS)), Block::Command { text: command.into() }])
     }));
     sections.push(("Data and settings", vec![Block::Lines { lines: training::method(trained) }]));
@@ -46,32 +50,35 @@ pub fn training_page(
 }
 
 /// That of `eval`.
-pub fn evaluation_page(model: &Model, exam: &Exam, importance: &[Importance]) -> String {
-    let mut sections = vec![("Scores", scores::overview(exam).into_iter().map(text).collect())];
-    sections.extend(analysis(model, exam, importance));
-    render(&exam.data.source, exam.unpredicted().as_slice(), sections)
+pub fn evaluation_page(model: &Ensemble, evaluation: &Evaluation, importance: &[Importance]) -> String {
+    let mut sections = vec![("Scores", scores::overview(evaluation).into_iter().map(text).collect())];
+    sections.extend(analysis(model, evaluation, importance));
+    render(&evaluation.data.source, evaluation.unpredicted().as_slice(), sections)
 }
 
 fn text(text: impl Into<String>) -> Block {
     Block::Text { text: text.into() }
 }
 
-fn analysis(model: &Model, exam: &Exam, importance: &[Importance]) -> Vec<Section> {
+fn analysis(model: &Ensemble, evaluation: &Evaluation, importance: &[Importance]) -> Vec<Section> {
     let mut sections = Vec::new();
     let outputs = &model.encoder().outputs;
     if !model.history().checks.is_empty() && model.settings["solution"].is_null() {
-        let caption = "The training loss includes any dropout, smoothing and distortion, so it may be the higher one.";
+        let caption =
+            "The training loss includes any dropout, smoothing and augmentation, so it may be the higher one.";
         sections.push((
             "Learning curves",
             vec![Block::Plots { plots: vec![(caption.into(), plot::svg(&figures::learning(model.history())))] }],
         ));
     }
-    sections.extend(exam.metrics.classes().map(|scores| classes(scores, exam, outputs)).into_iter().flatten());
-    if let (Outputs::Numbers(amounts), Answers::Numbers(targets)) = (outputs, &exam.answers) {
+    sections
+        .extend(evaluation.metrics.classes().map(|scores| classes(scores, evaluation, outputs)).into_iter().flatten());
+    if let (Outputs::Numbers(amounts), Answers::Numbers(targets)) = (outputs, &evaluation.answers) {
         let plots =
             amounts.iter().zip(targets).enumerate().take(MOST_TARGETS).flat_map(|(output, (amount, values))| {
-                let figures =
-                    ["Residuals", "Calibration"].into_iter().zip(figures::regression(exam, output, values, amount));
+                let figures = ["Residuals", "Calibration"]
+                    .into_iter()
+                    .zip(figures::regression(evaluation, output, values, amount));
                 figures.map(|(what, figure)| (format!("{what} of {}", printable(&amount.name)), plot::svg(&figure)))
             });
         let remark =
@@ -81,13 +88,11 @@ fn analysis(model: &Model, exam: &Exam, importance: &[Importance]) -> Vec<Sectio
             std::iter::once(Block::Plots { plots: plots.collect() }).chain(remark).collect(),
         ));
     }
-    let mistakes = blocks::mistakes(model, exam, importance);
+    let mistakes = blocks::mistakes(model, evaluation, importance);
     sections.push(("Worst mistakes", vec![mistakes.unwrap_or_else(|| text("There are none."))]));
     sections.extend(blocks::importance(model, importance).map(|block| {
         let what = match block {
-            Block::Patches { .. } => {
-                "each patch of the picture is shuffled among the rows. Darker matters more.".into()
-            }
+            Block::Patches { .. } => "each patch of the image is shuffled among the rows. Darker matters more.".into(),
             _ if importance.len() > BARS => {
                 format!("each column is shuffled among the rows. These are the top {BARS}.")
             }
@@ -100,7 +105,7 @@ fn analysis(model: &Model, exam: &Exam, importance: &[Importance]) -> Vec<Sectio
     sections
 }
 
-fn classes(own: &ClassScores, exam: &Exam, outputs: &Outputs) -> [Section; 3] {
+fn classes(own: &ClassScores, evaluation: &Evaluation, outputs: &Outputs) -> [Section; 3] {
     let (rows, remark) = scores::class_table(own, MOST_CLASSES);
     let classes =
         [text(scores::means(own)), Block::Table { rows, first_number: 1 }].into_iter().chain(remark.map(text));
@@ -113,9 +118,10 @@ fn classes(own: &ClassScores, exam: &Exam, outputs: &Outputs) -> [Section; 3] {
         confusion.push(Block::Table { rows: scores::mistake_table(&own.mistakes), first_number: 2 });
     }
     let what = outputs.rarer_class().map_or("the predicted class".into(), |class| quoted(&own.classes[class].name));
-    let caption =
-        format!("Rows grouped by the chance of {what}. Where the line is below the ideal, that chance is too high.");
-    let plots = vec![(caption, plot::svg(&figures::calibration(exam, outputs.rarer_class())))];
+    let caption = format!(
+        "Rows grouped by the probability of {what}. Where the line is below the ideal, that probability is too high."
+    );
+    let plots = vec![(caption, plot::svg(&figures::calibration(evaluation, outputs.rarer_class())))];
     [("Classes", classes.collect()), ("Confusion matrix", confusion), ("Calibration", vec![Block::Plots { plots }])]
 }
 

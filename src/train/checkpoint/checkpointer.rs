@@ -9,7 +9,7 @@ use super::file::{Checkpoints, Stored};
 use super::fingerprint;
 use super::records::{self, Fingerprint, Population, Progress, Search, Selection};
 use crate::encode::Bins;
-use crate::model::{History, Model};
+use crate::model::{Ensemble, History};
 use crate::option::OptionName;
 use crate::train::config::{Options, Settings, as_typed};
 use crate::train::data::Prepared;
@@ -31,7 +31,7 @@ struct File<'a> {
     data: Arc<Prepared>,
     /// It takes a pass over the data, which a short run is spared.
     fingerprint: Option<Arc<Fingerprint>>,
-    best: Option<Arc<Model>>,
+    best: Option<Arc<Ensemble>>,
 }
 
 /// The best weights so far of one variant of a population.

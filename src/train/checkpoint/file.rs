@@ -10,7 +10,7 @@ use super::format_4;
 use super::records::{self, Run};
 use crate::files::{Destination, Draft};
 use crate::locks::locked;
-use crate::model::{Model, file};
+use crate::model::{Ensemble, file};
 use crate::option::{FROM, OUTPUT, RESTART, RESUME};
 use crate::train::data::Resumed;
 use crate::{Error, Event, Observer, Result};
@@ -43,8 +43,8 @@ pub struct Checkpoints {
 
 struct State {
     /// What the file held, until the run takes it up.
-    found: Option<(Arc<Model>, Stored)>,
-    unsaved: Option<(Arc<Model>, Run)>,
+    found: Option<(Arc<Ensemble>, Stored)>,
+    unsaved: Option<(Arc<Ensemble>, Run)>,
     /// Whether the file is of this run.
     is_own: bool,
     is_written: bool,
@@ -137,7 +137,7 @@ impl Checkpoints {
         self.every.is_some_and(|every| self.state().last_attempt.elapsed() >= every)
     }
 
-    pub(super) fn hold(&self, model: Arc<Model>, run: Run) {
+    pub(super) fn hold(&self, model: Arc<Ensemble>, run: Run) {
         self.state().unsaved = Some((model, run));
     }
 
@@ -162,7 +162,7 @@ impl Checkpoints {
         Some(Resumed { members, encoder: model.encoder.legacy.then(|| model.encoder.clone()) })
     }
 
-    pub(super) fn take_found(&self, observer: &mut dyn Observer) -> Option<(Arc<Model>, Stored)> {
+    pub(super) fn take_found(&self, observer: &mut dyn Observer) -> Option<(Arc<Ensemble>, Stored)> {
         let found = self.state().found.take();
         if found.is_none() && self.earlier == Earlier::Resume {
             observer.notify(Event::Note(&format!("there is no {}, so this run starts afresh", self.path().display())));
@@ -203,8 +203,8 @@ fn parse(bytes: &[u8]) -> std::result::Result<Stored, String> {
     }
 }
 
-fn read(path: &Path) -> Result<(Arc<Model>, Stored)> {
-    let loaded = file::open(path).and_then(|file| Model::load_with(path, file, parse));
+fn read(path: &Path) -> Result<(Arc<Ensemble>, Stored)> {
+    let loaded = file::open(path).and_then(|file| Ensemble::load_with(path, file, parse));
     let (model, checkpoint) = loaded.map_err(|error| match error {
         Error::File { problem, .. } => {
             Error::file(path, problem, format!("Pass {RESTART} in place of {RESUME} to give it up."))

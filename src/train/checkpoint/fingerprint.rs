@@ -16,14 +16,14 @@ impl Fingerprint {
         let column = |(feature, own): (&crate::encode::Feature, std::ops::Range<usize>)| {
             (Some(encoder.header.names[feature.column].clone()), digest(hashes[own].iter().copied()))
         };
-        let pictures = encoder.pixels().map(|_| (None, digest(hashes.iter().copied())));
+        let images = encoder.pixels().map(|_| (None, digest(hashes.iter().copied())));
         let part =
             data.validation.iter().flat_map(|(inputs, answers)| [hash_each_input(inputs), vec![hash_answers(answers)]]);
         Self {
             rows: data.answers.rows(),
             classes: encoder.outputs.classes().unwrap_or_default().into(),
             answers: hash_answers(&data.answers),
-            columns: encoder.features().map(column).chain(pictures).collect(),
+            columns: encoder.features().map(column).chain(images).collect(),
             validation: digest(data.folds.iter().flatten().copied().chain(part.flatten())),
         }
     }

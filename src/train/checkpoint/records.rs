@@ -47,7 +47,7 @@ pub struct Fingerprint {
     pub rows: usize,
     pub classes: Vec<String>,
     pub answers: u32,
-    /// Each column of a table, by name, or the one hash of all pictures.
+    /// Each column of a table, by name, or the one hash of all images.
     pub columns: Vec<(Option<String>, u32)>,
     pub validation: u32,
 }

@@ -10,8 +10,8 @@ use crate::network::{MAX_PARAMETERS, MAX_WIDTH};
 pub const TOTAL: f64 = 4.4e12;
 /// For one that others follow.
 pub const RECIPE: f64 = 1.4e12;
-/// Pictures have one recipe, and an ensemble of it only where that costs no more than this.
-const PICTURES: f64 = 3e11;
+/// Images have one recipe, and an ensemble of it only where that costs no more than this.
+const IMAGES: f64 = 3e11;
 /// The linear model may cost this share of the networks, and at least so much: as a candidate, and as a baseline.
 const LINEAR_SHARE: f64 = 0.1;
 pub const LINEAR_CANDIDATE: f64 = 3e11;
@@ -47,7 +47,7 @@ pub fn members(options: &Options, problem: Problem) -> Result<usize> {
             let steps = if options.has_length() { full.steps } else { fewest_steps(&full) };
             ((MEMBERS as f64 * RECIPE / cost(&full.with_steps(steps))) as usize).clamp(1, most)
         }
-        None if cost(&full) <= PICTURES => most,
+        None if cost(&full) <= IMAGES => most,
         None => 1,
     })
 }
@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn the_default_ensemble_is_never_past_the_limit() {
         let options = Options { hidden: Some(vec![7000; 2]), steps: Some(1), ..Options::default() };
-        let problem = Problem { task: Task::Regression, shape: Shape::Pictures(None), inputs: 64, outputs: 1, rows: 8 };
+        let problem = Problem { task: Task::Regression, shape: Shape::Images(None), inputs: 64, outputs: 1, rows: 8 };
         assert_eq!(members(&options, problem).unwrap(), 5);
     }
 

@@ -9,7 +9,7 @@ use crate::data::{Encoding, ReadOptions, Separator};
 use crate::encode::{Colour, DateOrder, Form, Mark, MissingValues, Size, Task};
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{DeviceChoice, Precision};
-use crate::model::Model;
+use crate::model::Ensemble;
 use crate::network::{Activation, Init, Loss, Method, StepRule};
 use crate::option::fields::{Field, FromText};
 use crate::option::{OptionName, VALIDATION};
@@ -124,7 +124,7 @@ impl FromText for Vec<(String, String)> {
 }
 
 /// A model has no text.
-impl Field for Option<Arc<Model>> {
+impl Field for Option<Arc<Ensemble>> {
     fn set(&mut self, _: &str, _: &str, _: &[&str]) -> Option<Parsed<()>> {
         None
     }

@@ -11,7 +11,7 @@ use crate::encode::Choices;
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{DeviceChoice, Devices, MAX_MEMBERS, Precision};
 use crate::error::require;
-use crate::model::Model;
+use crate::model::Ensemble;
 use crate::network::{Activation, Init, Loss, Method, StepRule};
 use crate::option::fields::{Field, options};
 use crate::option::{BATCH, BINS, EPOCHS, FROM, GROUP, OptionName, PLAIN, RATE, RECIPE, SINGLE, STEPS, TIME_ORDER};
@@ -68,13 +68,13 @@ pub enum Sampling {
 }
 
 options! {
-    /// How pictures are distorted. Each kind that is left open follows `strength`.
+    /// How images are augmented. Each kind that is left open follows `strength`.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
     pub struct Distort {
         /// 1 is what suits handwriting.
         #[serde(rename = "distort")]
         pub strength: Option<f64>,
-        /// The most pixels that a picture moves along each axis.
+        /// The most pixels that an image moves along each axis.
         pub shift: Option<f64>,
         /// The most degrees that it turns.
         pub turn: Option<f64>,
@@ -90,7 +90,7 @@ options! {
     #[derive(Clone, Debug, Default, PartialEq, Serialize)]
     #[serde(rename_all = "kebab-case")]
     pub struct Options {
-        /// What the columns or the pictures mean.
+        /// What the columns or the images mean.
         #[serde(flatten)]
         pub data: Choices,
         /// The textbook's defaults: one network, and SGD at a constant rate on all rows, with nothing added.
@@ -134,9 +134,9 @@ options! {
         pub warmup: Option<f64>,
         /// Weight decay, as in AdamW.
         pub decay: Option<f64>,
-        /// The chance that a hidden unit is dropped.
+        /// The probability that a hidden unit is dropped.
         pub dropout: Option<f64>,
-        /// Random warps of the pictures.
+        /// Random warps of the images.
         #[serde(flatten)]
         pub distortion: Distort,
         /// How much the rows of each class count.
@@ -168,7 +168,7 @@ options! {
         /// A model to fine-tune, with its own network and encoder.
         #[doc(hidden)]
         #[serde(skip)]
-        pub from: Option<Arc<Model>>,
+        pub from: Option<Arc<Ensemble>>,
         /// Whether the result holds on to the rows and the schema, for the command's reports.
         #[doc(hidden)]
         #[serde(skip)]
@@ -201,7 +201,7 @@ impl Options {
     }
 
     /// These for fine-tuning a model, without all that [`SETTLED`] names.
-    pub(crate) fn fine_tuning(&self, model: Arc<Model>) -> Self {
+    pub(crate) fn fine_tuning(&self, model: Arc<Ensemble>) -> Self {
         let own = self.data.clone();
         let data = Choices {
             targets: own.targets,

@@ -38,7 +38,7 @@ pub enum Shape {
     /// So many of its columns are numbers, dates or times, and can have bins.
     Table { numbers: usize },
     /// Some arrays have no width and height.
-    Pictures(Option<Geometry>),
+    Images(Option<Geometry>),
 }
 
 impl Shape {
@@ -46,8 +46,8 @@ impl Shape {
         matches!(self, Self::Table { .. })
     }
 
-    /// That of pictures which have a width and a height to be warped along.
+    /// That of images which have a width and a height to be warped along.
     pub fn warpable(self) -> Option<Geometry> {
-        if let Self::Pictures(geometry) = self { geometry.filter(|own| own.width.min(own.height) > 1) } else { None }
+        if let Self::Images(geometry) = self { geometry.filter(|own| own.width.min(own.height) > 1) } else { None }
     }
 }

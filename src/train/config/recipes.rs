@@ -4,7 +4,7 @@
 
 use super::{Batch, Options, Problem};
 use crate::encode::Task;
-use crate::model::Model;
+use crate::model::Ensemble;
 use crate::network::Activation::{self, Gelu, Relu};
 use crate::network::Init;
 
@@ -108,7 +108,7 @@ impl Recipe {
     }
 
     /// The same length and batch, to fine-tune a model: gently, and with the noise that it was trained with.
-    pub fn fine_tuning(&self, model: &Model) -> Self {
+    pub fn fine_tuning(&self, model: &Ensemble) -> Self {
         let share =
             |name: &str| model.settings[name].as_f64().filter(|share| (0.0..0.99).contains(share)).unwrap_or(0.0);
         let own = Options {

@@ -5,7 +5,7 @@ use super::{Batch, Distort, Options, Problem, Recipe, Sampling, Settings};
 use crate::encode::{Geometry, Task};
 use crate::engine::Setup;
 use crate::error::require;
-use crate::network::{Activation, Distortion, Layer, Loss, Method, Network, Optimizer, Schedule, StepRule};
+use crate::network::{Activation, Architecture, Augmentation, Layer, Loss, Method, Optimizer, Schedule, StepRule};
 use crate::option::{
     ACTIVATION, BIAS, BINS, DISTORT, DROPOUT, ELASTIC, FORM, LOSS, MOMENTUM, OPTIMIZER, OUTPUT_ACTIVATION, OptionName,
     RATE_OFFSET, SCHEDULE, SHIFT, SIZE, SMOOTHING, STRETCH, TASK, TURN, WARMUP,
@@ -30,7 +30,7 @@ impl Settings {
         require!(has_hidden_units || given.dropout.unwrap_or(0.0) == 0.0, "{DROPOUT} needs a hidden layer");
         require!(
             problem.shape.is_table() || given.bins.unwrap_or(0) == 0,
-            "{BINS} is for tables, and these are pictures. See {FORM}."
+            "{BINS} is for tables, and these are images. See {FORM}."
         );
 
         let sampling = options.sampling.unwrap_or_default();
@@ -110,12 +110,12 @@ fn setup(given: &Options, options: &Options, problem: Problem) -> Result<Setup> 
         batch: batch.max(1),
         members: options.members.unwrap_or(1),
         precision: options.precision,
-        distortion: distortion(options.distortion, problem.shape.warpable())?,
+        augmentation: augmentation(options.distortion, problem.shape.warpable())?,
     })
 }
 
 /// There is none if nothing would move.
-fn distortion(options: Distort, geometry: Option<Geometry>) -> Result<Option<Distortion>> {
+fn augmentation(options: Distort, geometry: Option<Geometry>) -> Result<Option<Augmentation>> {
     let Distort { strength, shift, turn, stretch, elastic } = options;
     let strength = strength.unwrap_or(0.0);
     if [shift, turn, stretch, elastic].iter().all(|kind| kind.unwrap_or(strength) == 0.0) {
@@ -123,13 +123,13 @@ fn distortion(options: Distort, geometry: Option<Geometry>) -> Result<Option<Dis
     }
     let Some(Geometry { width, height, channels }) = geometry else {
         return Err(Error::Settings(format!(
-            "{DISTORT}, {SHIFT}, {TURN}, {STRETCH} and {ELASTIC} are for pictures that have a width and a height. \
+            "{DISTORT}, {SHIFT}, {TURN}, {STRETCH} and {ELASTIC} are for images that have a width and a height. \
              See {FORM} and {SIZE}."
         )));
     };
     let side = width.min(height) as f64;
     let or_usual = |given: Option<f64>, usual: f64| given.unwrap_or(two_digits(strength * usual));
-    Ok(Some(Distortion {
+    Ok(Some(Augmentation {
         width,
         height,
         channels,
@@ -140,7 +140,7 @@ fn distortion(options: Distort, geometry: Option<Geometry>) -> Result<Option<Dis
     }))
 }
 
-fn network(options: &Options, loss: Loss, Problem { task, inputs, outputs, .. }: Problem) -> Result<Network> {
+fn network(options: &Options, loss: Loss, Problem { task, inputs, outputs, .. }: Problem) -> Result<Architecture> {
     let hidden = options.hidden.as_deref().unwrap_or_default();
     let mut activations =
         for_each_layer(ACTIVATION, &options.activations, Activation::Relu, hidden.len(), "hidden layer")?;
@@ -157,7 +157,7 @@ fn network(options: &Options, loss: Loss, Problem { task, inputs, outputs, .. }:
     let widths = hidden.iter().copied().chain([outputs]);
     let layers =
         widths.zip(activations).zip(biases).map(|((outputs, activation), bias)| Layer { outputs, activation, bias });
-    Network::new(inputs, &layers.collect::<Vec<_>>())
+    Architecture::new(inputs, &layers.collect::<Vec<_>>())
 }
 
 /// Spreads an option's values over `count` layers.
@@ -200,7 +200,7 @@ pub fn default_rate(setup: &Setup, is_exact: bool) -> f64 {
         let sigmoid_output = network.output_layer().activation == Activation::Sigmoid;
         let base = match loss {
             Loss::CrossEntropy | Loss::Logistic => 0.1,
-            // The sigmoid's slope, at most 1/4, shrinks these losses' gradients.
+            // The sigmoid's derivative, at most 1/4, shrinks these losses' gradients.
             Loss::Square | Loss::HalfSquare | Loss::Absolute if sigmoid_output => 0.8,
             // Nothing bounds their gradients, and their curvature grows with the number of inputs.
             Loss::Square => (1.5 / network.inputs() as f64).min(0.02),
@@ -222,7 +222,7 @@ mod tests {
     use crate::train::Shape;
 
     fn classes(inputs: usize, outputs: usize, rows: usize) -> Problem {
-        Problem { task: Task::Classification, shape: Shape::Pictures(None), inputs, outputs, rows }
+        Problem { task: Task::Classification, shape: Shape::Images(None), inputs, outputs, rows }
     }
 
     #[test]

@@ -1,9 +1,9 @@
-//! Decides how a study is validated, from the flags and from how its rows are related.
+//! Decides how a training part is validated, from the flags and from how its rows are related.
 
 use serde::{Deserialize, Serialize};
 
 use super::split::{self, Split};
-use crate::encode::{DataSet, Part, Study};
+use crate::encode::{DataSet, Part, SchemaInference};
 use crate::train::config::Options;
 use crate::{Event, Observer, Result};
 
@@ -43,13 +43,13 @@ pub struct Design {
 impl Design {
     /// Unless the user gave their number, `members` are cut down to the folds that there can be.
     pub fn new(
-        study: &Study,
+        inference: &SchemaInference,
         options: &Options,
         share: Option<f64>,
         members: usize,
         observer: &mut dyn Observer,
     ) -> Result<Self> {
-        let rows = study.schema.rows;
+        let rows = inference.schema.rows;
         let none = Self {
             holdout: Holdout::Nothing,
             split: Split::none(rows),
@@ -57,11 +57,11 @@ impl Design {
             units: Vec::new(),
             warnings: Vec::new(),
         };
-        let (design, scarce) = match (split::held_out(rows, share), study.times(&options.data)?) {
+        let (design, scarce) = match (split::held_out(rows, share), inference.times(&options.data)?) {
             (0, _) => (none, "rows"),
             (_, Some(times)) => (Self { holdout: Holdout::Later, split: Split::later(&times, share), ..none }, "times"),
             _ => (
-                Self::drawn(study, options, share, members)?,
+                Self::drawn(inference, options, share, members)?,
                 if options.data.group.is_some() { "groups" } else { "rows" },
             ),
         };
@@ -74,11 +74,11 @@ impl Design {
         Ok(Self { holdout: Holdout::Nothing, warnings: Vec::new(), ..design })
     }
 
-    fn drawn(study: &Study, options: &Options, share: Option<f64>, members: usize) -> Result<Self> {
-        let (units, parted) = study.units(&options.data)?;
-        let rows = study.schema.rows;
-        let warnings = parted.into_iter().chain(study.sorting_date().map(super::warnings::no_forecast)).collect();
-        let draw = |count, each| Split::drawn(&study.classes, &units, count, each, options.seed);
+    fn drawn(inference: &SchemaInference, options: &Options, share: Option<f64>, members: usize) -> Result<Self> {
+        let (units, parted) = inference.units(&options.data)?;
+        let rows = inference.schema.rows;
+        let warnings = parted.into_iter().chain(inference.sorting_date().map(super::warnings::no_forecast)).collect();
+        let draw = |count, each| Split::drawn(&inference.classes, &units, count, each, options.seed);
         let mut count = if share.is_none() { members } else { 1 };
         while count > 1 {
             let split = draw(count, split::fold_rows(rows, count));

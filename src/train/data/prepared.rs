@@ -1,4 +1,4 @@
-//! A data set made ready for training: studied, split and encoded.
+//! A data set made ready for training: typed, split and encoded.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::holdout::{self, Design, Holdout};
 use super::{Pools, warnings};
 use crate::encode::{
-    Answers, Bins, Choices, DataSet, Encoder, Geometry, Intake, Kind, Part, Role, Schema, Study, Table, Task,
+    Answers, Bins, Choices, DataSet, Encoder, Geometry, Kind, Part, Role, Schema, SchemaInference, Table, Task,
+    Transform,
 };
 use crate::error::require;
-use crate::model::{History, Labelled, Model};
+use crate::model::{Ensemble, History, Labelled};
 use crate::network::Activation;
 use crate::option::EARLY_STOPPING;
 use crate::rows::{Examples, Inputs};
@@ -43,7 +44,7 @@ pub struct Prepared {
     pub validation: Option<(Inputs, Answers)>,
     /// The model that training goes on from.
     #[serde(skip)]
-    pub from: Option<Arc<Model>>,
+    pub from: Option<Arc<Ensemble>>,
 }
 
 /// What a resumed run takes from its checkpoint, since another version of perc may work it out otherwise.
@@ -55,7 +56,7 @@ pub struct Resumed {
 
 /// The cells before encoding, and all else that a search's workers do without.
 pub struct RawData {
-    pub study: Study,
+    pub inference: SchemaInference,
     /// The file and the cells of the validation part, if there is one.
     pub part: Option<(PathBuf, Table)>,
     /// As [`Labelled::units`], for the validation rows.
@@ -74,35 +75,36 @@ impl Prepared {
         let choices = &options.data;
         let share = holdout::share(set, options);
         let stored_encoder = resumed.and_then(|resumed| resumed.encoder.as_ref());
-        let (mut study, encoded) = match options.from.as_ref().map(|model| &model.encoder).or(stored_encoder) {
+        let (mut inference, encoded) = match options.from.as_ref().map(|model| &model.encoder).or(stored_encoder) {
             Some(encoder) => {
                 let mut encoder = Encoder { bins: Bins::default(), ..encoder.clone() };
-                // Pictures that began a run were not matched to anything.
+                // Images that began a run were not matched to anything.
                 let choices =
                     &Choices { no_matching: choices.no_matching || options.from.is_none(), ..choices.clone() };
-                let (study, mut inputs, answers) = encoder.study(set.training(&encoder.hints())?, choices, observer)?;
-                if stored_encoder.is_none() && encoder.widen(&study, &answers, choices)? {
-                    inputs = encoder.encode_again(&study.table, choices)?;
+                let (inference, mut inputs, answers) =
+                    encoder.infer_schema(set.training(&encoder.hints())?, choices, observer)?;
+                if stored_encoder.is_none() && encoder.widen(&inference, &answers, choices)? {
+                    inputs = encoder.encode_again(&inference.table, choices)?;
                 }
-                (study, Some((encoder, inputs, answers)))
+                (inference, Some((encoder, inputs, answers)))
             }
-            None => (Study::new(set.training(&choices.hints())?, choices, observer)?, None),
+            None => (SchemaInference::new(set.training(&choices.hints())?, choices, observer)?, None),
         };
-        encoded.as_ref().map_or_else(|| study.trainable(), |_| Ok(()))?;
+        encoded.as_ref().map_or_else(|| inference.trainable(), |_| Ok(()))?;
         observer.proceed()?;
-        let members = budget::members(options, likely_problem(&study.schema, choices))?;
+        let members = budget::members(options, likely_problem(&inference.schema, choices))?;
         let members = resumed.map_or(members, |resumed| resumed.members);
         let Design { mut holdout, split, members, units, mut warnings } =
-            Design::new(&study, options, share, members, observer)?;
+            Design::new(&inference, options, share, members, observer)?;
         let training = split.training();
         let mut folds = split.folds;
         let trained_rows =
-            if let [rows] = &training[..] { rows.clone() } else { (0..study.schema.rows as u32).collect() };
+            if let [rows] = &training[..] { rows.clone() } else { (0..inference.schema.rows as u32).collect() };
         let (encoder, inputs, answers) = encoded.map_or_else(
-            || Encoder::fit(&mut study, &trained_rows, choices, output_activation(options), observer),
+            || Encoder::fit(&mut inference, &trained_rows, choices, output_activation(options), observer),
             Ok,
         )?;
-        model::check_size(&encoder, &study.schema.source)?;
+        model::check_size(&encoder, &inference.schema.source)?;
 
         let mut read = |part| read_part(set, part, &encoder, choices, observer);
         let validation = if options.validation.is_none() && folds.is_empty() { read(Part::Validation)? } else { None };
@@ -116,11 +118,11 @@ impl Prepared {
         );
 
         warnings.extend(match options.from {
-            _ if study.table.given.is_part => Vec::new(),
-            Some(_) => warnings::absent_classes(&study.schema).into_iter().collect(),
-            None => warnings::giveaways(&encoder, &study.table, &inputs, &answers),
+            _ if inference.table.given.is_part => Vec::new(),
+            Some(_) => warnings::absent_classes(&inference.schema).into_iter().collect(),
+            None => warnings::giveaways(&encoder, &inference.table, &inputs, &answers),
         });
-        let prints = std::cell::LazyCell::new(|| encoder.fingerprints(&study.table, &inputs));
+        let prints = std::cell::LazyCell::new(|| encoder.fingerprints(&inference.table, &inputs));
         for (part, held) in [(Part::Validation, &validation), (Part::Test, &test)] {
             let held = held.as_ref().map(|held| encoder.fingerprints(&held.table, &held.inputs));
             warnings.extend(held.and_then(|held| warnings::repeats(part, &held, &prints)));
@@ -128,9 +130,9 @@ impl Prepared {
         let class_weights = options
             .class_weights
             .as_ref()
-            .map_or(Ok(Vec::new()), |given| given.resolve(&encoder.outputs, &study.schema))?;
+            .map_or(Ok(Vec::new()), |given| given.resolve(&encoder.outputs, &inference.schema))?;
         let examples = Arc::new(Examples { inputs, targets: answers.targets() });
-        let Study { schema, table, .. } = &mut study;
+        let SchemaInference { schema, table, .. } = &mut inference;
         // Scaling each part's weights would lose how it compares with the other parts.
         let own = std::mem::take(&mut table.given.weights);
         let row_weights = if table.given.is_part { own } else { row_weights(own, &class_weights, &answers) };
@@ -158,7 +160,7 @@ impl Prepared {
         };
         let weights = data.weights(&data.answers, 0..schema.rows as u32);
         data.pools.weights = (!weights.is_empty()).then(|| weights.iter().map(|&weight| weight as f32).collect());
-        Ok((data, RawData { study, part, units, test, warnings }))
+        Ok((data, RawData { inference, part, units, test, warnings }))
     }
 
     /// The same rows for a linear model, which sees every value as it is.
@@ -168,7 +170,7 @@ impl Prepared {
             return Ok(data);
         }
         if self.encoder.has_wild_values() {
-            let inputs = data.encoder.encode_again(&raw.study.table, choices)?;
+            let inputs = data.encoder.encode_again(&raw.inference.table, choices)?;
             data.examples = Arc::new(Examples { inputs, targets: self.examples.targets.clone() });
         }
         if let Some(((inputs, _), (_, table))) = data.validation.as_mut().zip(raw.part.as_ref()) {
@@ -184,7 +186,7 @@ impl Prepared {
         if self.from.is_none() && !self.encoder.legacy && self.encoder.pixels().is_none() {
             let inputs;
             (data.encoder, inputs, data.answers) =
-                Encoder::fit(&mut raw.study, &rows, &options.data, output_activation(options), &mut ())?;
+                Encoder::fit(&mut raw.inference, &rows, &options.data, output_activation(options), &mut ())?;
             data.examples = Arc::new(Examples { inputs, targets: data.answers.targets() });
         }
         data.pools.rows = vec![rows[..].into()];
@@ -246,8 +248,8 @@ impl Prepared {
         }))
     }
 
-    pub fn model(&self, settings: &Settings, bins: &Bins, members: &[&[f32]], history: History) -> Model {
-        Model {
+    pub fn model(&self, settings: &Settings, bins: &Bins, members: &[&[f32]], history: History) -> Ensemble {
+        Ensemble {
             network: settings.setup.network.clone(),
             loss: settings.setup.loss,
             encoder: Encoder { bins: bins.clone(), ..self.encoder.clone() },
@@ -283,7 +285,7 @@ fn output_activation(options: &Options) -> Activation {
 
 fn shape(schema: &Schema) -> Shape {
     let numbers = schema.columns.iter().filter(|own| own.role == Role::Input && *own.kind() != Kind::Category).count();
-    schema.picture.as_ref().map_or(Shape::Table { numbers }, |shape| Shape::Pictures(Geometry::of(shape)))
+    schema.image.as_ref().map_or(Shape::Table { numbers }, |shape| Shape::Images(Geometry::of(shape)))
 }
 
 /// The problem as far as it is known before the split, which the encoder must wait for.
@@ -306,14 +308,14 @@ fn read_part(
     // The flags for training name its own columns, which the model now knows. The score shows what drift costs.
     let source = data.source().to_path_buf();
     let choices = Choices { targets: Vec::new(), allow_drift: true, ..choices.clone() };
-    let intake = Intake::new(encoder, &choices);
-    if !set.insists_on(part) && !intake.can_score(&data) {
+    let transform = Transform::new(encoder, &choices);
+    if !set.insists_on(part) && !transform.can_score(&data) {
         observer.notify(Event::Note(&format!(
             "{}: this {part} part has no target, or no label of the training part, so it is not scored.",
             source.display()
         )));
         return Ok(None);
     }
-    let (inputs, answers) = intake.examples(&mut data, observer)?;
+    let (inputs, answers) = transform.examples(&mut data, observer)?;
     Ok(Some(Labelled { source, table: data.table, inputs, answers, units: Vec::new() }))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use crate::engine::Pick;
+use crate::engine::WeightedSample;
 use crate::network::noise::{self, Purpose};
 use crate::train::config::Sampling;
 
@@ -39,7 +39,7 @@ impl Sampler {
     }
 
     /// Fills the batch of step number `step`. The weights make its loss a mean, however short it is.
-    pub fn fill(&mut self, step: u64, batch: &mut [Pick]) {
+    pub fn fill(&mut self, step: u64, batch: &mut [WeightedSample]) {
         let epoch_steps = self.rows.len().div_ceil(batch.len());
         let epoch = step / epoch_steps as u64;
         let position = (step % epoch_steps as u64) as usize;
@@ -59,8 +59,8 @@ impl Sampler {
         }
         let rows = &self.order[position * batch.len()..];
         let weight = (rows.len().min(batch.len()) as f32).recip();
-        batch.fill(Pick { row: rows[0], weight: 0.0 });
-        batch.iter_mut().zip(rows).for_each(|(pick, &row)| *pick = Pick { row, weight });
+        batch.fill(WeightedSample { row: rows[0], weight: 0.0 });
+        batch.iter_mut().zip(rows).for_each(|(sample, &row)| *sample = WeightedSample { row, weight });
     }
 }
 
@@ -72,14 +72,18 @@ mod tests {
         Sampler::new((100..110).collect(), sampling, seed)
     }
 
-    fn batch(sampler: &mut Sampler, step: u64) -> Vec<Pick> {
-        let mut batch = vec![Pick::default(); 4];
+    fn batch(sampler: &mut Sampler, step: u64) -> Vec<WeightedSample> {
+        let mut batch = vec![WeightedSample::default(); 4];
         sampler.fill(step, &mut batch);
         batch
     }
 
     fn rows(sampler: &mut Sampler, steps: std::ops::Range<u64>) -> Vec<u32> {
-        steps.flat_map(|step| batch(sampler, step)).filter(|pick| pick.weight > 0.0).map(|pick| pick.row).collect()
+        steps
+            .flat_map(|step| batch(sampler, step))
+            .filter(|sample| sample.weight > 0.0)
+            .map(|sample| sample.row)
+            .collect()
     }
 
     #[test]
@@ -94,7 +98,8 @@ mod tests {
 
     #[test]
     fn a_short_batch_is_a_mean_of_its_own_rows() {
-        let weights: Vec<f32> = batch(&mut sampler(Sampling::Shuffle, 1), 2).iter().map(|pick| pick.weight).collect();
+        let weights: Vec<f32> =
+            batch(&mut sampler(Sampling::Shuffle, 1), 2).iter().map(|sample| sample.weight).collect();
         assert_eq!(weights, [0.5, 0.5, 0.0, 0.0]);
     }
 

@@ -6,7 +6,7 @@
 //! relapse, or a collapse: the same answer for most rows, after a rate far above the usual.
 
 use crate::encode::Answers;
-use crate::model::Predictions;
+use crate::model::Estimates;
 use crate::network::{Init, Loss};
 use crate::option::{DECAY, INIT, RATE};
 use crate::train::checkpoint::records;
@@ -51,7 +51,7 @@ impl Bounds {
             certain[0] = 1.0;
             let total: f64 = masses.iter().sum();
             let shares: Vec<f64> = masses.iter().map(|mass| mass / total).collect();
-            let [guess, perfect] = [shares, certain].map(|shares| Predictions::loss_of_guess(loss, smoothing, &shares));
+            let [guess, perfect] = [shares, certain].map(|shares| Estimates::loss_of_guess(loss, smoothing, &shares));
             let heaviest = weights.iter().copied().fold(0.0, f64::max);
             return Self { guess, perfect, swing: EXTREME_ROWS * heaviest * guess / STRETCH_ROWS };
         }

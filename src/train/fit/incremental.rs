@@ -9,7 +9,7 @@ use crate::encode::DataSet;
 use crate::engine::State;
 use crate::engine::gpu::Storage;
 use crate::model::file::IN_MEMORY;
-use crate::model::{History, Model};
+use crate::model::{Ensemble, History};
 use crate::network::{Method, StepRule};
 use crate::option::SCHEDULE;
 use crate::train::checkpoint::records;
@@ -22,13 +22,13 @@ const ADAM_RATE: f64 = 0.001;
 
 #[derive(Clone, Default)]
 pub struct Incremental {
-    pub model: Option<Arc<Model>>,
+    pub model: Option<Arc<Ensemble>>,
     /// The model's weights with their moments, once it has taken a part.
     state: Option<Arc<records::State>>,
 }
 
 impl Incremental {
-    pub fn of(model: Arc<Model>) -> Self {
+    pub fn of(model: Arc<Ensemble>) -> Self {
         Self { model: Some(model), state: None }
     }
 
@@ -109,7 +109,7 @@ impl Incremental {
         if bytes.is_empty() {
             return Ok(Self::default());
         }
-        let (model, state) = Model::load_with(IN_MEMORY.as_ref(), bytes, records::from_bytes)?;
+        let (model, state) = Ensemble::load_with(IN_MEMORY.as_ref(), bytes, records::from_bytes)?;
         Ok(Self { model: Some(Arc::new(model)), state })
     }
 }

@@ -11,7 +11,7 @@ use super::validation::Validated;
 use super::variants::Variants;
 use crate::engine::gpu::{PlanChoice, Storage};
 use crate::engine::{Device, Setup, State};
-use crate::model::{Check, History, Predictions};
+use crate::model::{Check, Estimates, History};
 use crate::rows::{Examples, Inputs};
 use crate::train::checkpoint::records;
 use crate::train::config::Settings;
@@ -166,7 +166,7 @@ impl<'a> Population<'a> {
         let Setup { network, loss, smoothing, members: each, .. } = &variants.first().setup;
         let mean_loss = |logits: Vec<f32>, rows: &[u32]| {
             let weights = data.weights(&data.answers, rows.iter().copied());
-            Predictions::new(*loss, network.outputs(), &[logits]).weighted_loss(
+            Estimates::new(*loss, network.outputs(), &[logits]).weighted_loss(
                 &data.answers.of_rows(rows),
                 *smoothing,
                 &weights,
@@ -175,10 +175,10 @@ impl<'a> Population<'a> {
         let pools: Vec<&[u32]> = data.pools.rows.iter().take(*each).map(|rows| &rows[..]).collect();
         let samples: Vec<Vec<u32>> =
             pools.iter().map(|rows| rows.iter().copied().step_by(rows.len().div_ceil(SAMPLE_ROWS)).collect()).collect();
-        let scorer = loss.scorer(network)?;
+        let logit_network = loss.logit_network(network)?;
         for (member, (monitor, weights)) in monitors.iter_mut().zip(&run.engine.weights()?).enumerate() {
             let sample = &samples[member % samples.len()];
-            let logits = Device::Cpu.predict(&scorer, &[weights], &examples.inputs, sample)?.remove(0);
+            let logits = Device::Cpu.predict(&logit_network, &[weights], &examples.inputs, sample)?.remove(0);
             let is_finite = weights.iter().chain(&logits).all(|value| value.is_finite());
             monitor.observe_logits(&variants.settings[member / each], &logits);
             monitor.observe_end(run.step, if is_finite { mean_loss(logits, sample) } else { f64::NAN });

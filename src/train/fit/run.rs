@@ -1,4 +1,5 @@
 //! The loop over steps: it drives an engine through those that some settings call for.
+//!
 //! Training, benchmarks and the lab share it.
 
 use std::ops::Range;
@@ -10,7 +11,7 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::engine::gpu::PlanChoice;
 use crate::engine::{Device, Engine, Job, Losses, Member, Setup, State, Steps, Work};
-use crate::network::Control;
+use crate::network::StepParameters;
 use crate::network::noise::{self, Purpose};
 use crate::rows::Examples;
 use crate::train::config::Settings;
@@ -18,9 +19,9 @@ use crate::train::data::{Pools, Sampler};
 
 /// About how long a call to the engine should take, which is how often progress is told and cancelling is noticed.
 const CALL_SECONDS: f64 = 0.05;
-/// The most picks in a call, of one member and of all. They bound the memory of its instructions.
-const MEMBER_PICKS: usize = 1 << 16;
-const CALL_PICKS: usize = 1 << 20;
+/// The most samples in a call, of one member and of all. They bound the memory of its instructions.
+const MEMBER_SAMPLES: usize = 1 << 16;
+const CALL_SAMPLES: usize = 1 << 20;
 
 /// Each member's losses in some steps, added up.
 pub struct StepLosses {
@@ -85,7 +86,7 @@ impl Run {
             row_weights: pools.weights.clone(),
             stopped: vec![false; setup.members],
             step,
-            call_steps: (by_time as usize).min(MEMBER_PICKS.min(CALL_PICKS / setup.members) / setup.batch).max(1)
+            call_steps: (by_time as usize).min(MEMBER_SAMPLES.min(CALL_SAMPLES / setup.members) / setup.batch).max(1)
                 as u64,
             in_flight: None,
             variants: variants.into(),
@@ -138,19 +139,20 @@ impl Run {
             &self.setup,
             count as usize,
             &mut self.members,
-            |offset, member, (seed, sampler), picks| {
+            |offset, member, (seed, sampler), samples| {
                 if self.stopped[member] {
-                    return Control::default();
+                    return StepParameters::default();
                 }
                 let Settings { schedule, decay, dropout, steps: total, .. } =
                     self.variants[member / self.variants[0].setup.members];
                 let step = self.step + offset as u64;
-                sampler.fill(step, picks);
+                sampler.fill(step, samples);
                 if let Some(weights) = &self.row_weights {
-                    picks.iter_mut().for_each(|pick| pick.weight *= weights[pick.row as usize]);
+                    samples.iter_mut().for_each(|sample| sample.weight *= weights[sample.row as usize]);
                 }
-                let control = Control::new(self.setup.optimizer, *seed, step, schedule.rate_at(step, total));
-                Control { decay: decay as f32, dropout: dropout as f32, ..control }
+                let step_parameters =
+                    StepParameters::new(self.setup.optimizer, *seed, step, schedule.rate_at(step, total));
+                StepParameters { decay: decay as f32, dropout: dropout as f32, ..step_parameters }
             },
         );
         self.step += count;

@@ -1,14 +1,14 @@
 //! What an ensemble answers on its validation rows.
 
 use crate::encode::Answers;
-use crate::model::Predictions;
+use crate::model::Estimates;
 use crate::train::config::Settings;
 use crate::train::data::Prepared;
 
 #[derive(Clone)]
 pub struct Validated {
     pub folds: Vec<Vec<u32>>,
-    pub predictions: Predictions,
+    pub predictions: Estimates,
     pub answers: Answers,
     /// Rows count in it as they do in training.
     pub loss: f64,
@@ -22,10 +22,10 @@ impl Validated {
         let logits: Vec<Vec<f32>> = members.iter().map(|&member| logits[member].clone()).collect();
         let (folds, predictions) = match &data.folds[..] {
             [] => return None,
-            [_] => (data.folds.clone(), Predictions::new(loss, outputs, &logits)),
+            [_] => (data.folds.clone(), Estimates::new(loss, outputs, &logits)),
             folds => (
                 members.iter().map(|&member| folds[member].clone()).collect(),
-                Predictions::in_turn(loss, outputs, &logits),
+                Estimates::in_turn(loss, outputs, &logits),
             ),
         };
         let predictions = predictions.floored(&data.encoder.outputs);

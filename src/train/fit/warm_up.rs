@@ -10,7 +10,7 @@ use crate::train::data::split;
 /// Leaves in `devices` what training on such data should need. If the guess is wrong, training compiles its own.
 pub fn prepare(preview: &Preview, share: Option<f64>, options: &Options, devices: &Devices) -> Result<()> {
     let task = Task::Classification;
-    let shape = Shape::Pictures(preview.geometry);
+    let shape = Shape::Images(preview.geometry);
     let whole = Problem { task, shape, inputs: preview.width, outputs: preview.classes, rows: preview.rows };
     let members = budget::members(options, whole)?;
     let held_out = match share {
@@ -19,7 +19,7 @@ pub fn prepare(preview: &Preview, share: Option<f64>, options: &Options, devices
     };
     let rows = preview.rows - held_out;
     let settings = Settings::new(options, Problem { rows, ..whole })?.with_members(members);
-    // Pictures of bytes nearly always use their whole range.
+    // Images of bytes nearly always use their whole range.
     let storage = Storage { byte_scale: preview.bytes.then_some(1.0 / 255.0), classes: true };
     let scored_rows = if held_out > 0 { held_out } else { rows };
     settings.check_memory(1, false)?;

@@ -6,4 +6,4 @@ mod space;
 mod tuner;
 
 pub use self::jobs::work;
-pub use self::tuner::{Limit, SearchResult, Standing, Tuner};
+pub use self::tuner::{LeaderboardEntry, Limit, SearchResult, Tuner};

@@ -8,7 +8,7 @@ use crate::network::noise::{self, Purpose};
 use crate::train::config::resolve::two_digits;
 use crate::train::config::{MANY_ROWS, Options, Problem, Recipe};
 
-/// The strengths of distortion that populations of pictures take in turn.
+/// The strengths of augmentation that populations of images take in turn.
 const STRENGTHS: [Option<f64>; 3] = [None, Some(0.5), Some(1.0)];
 const DROPOUTS: [f64; 8] = [0.0, 0.0, 0.05, 0.1, 0.1, 0.2, 0.3, 0.4];
 /// How many times the first recipe's weights a drawn shape may have, where there are rows enough to gain from more.
@@ -34,7 +34,7 @@ pub fn recipe(usual: &[Recipe], problem: Problem, seed: u64, number: usize) -> R
     }
     if strength.is_some() {
         drawn.distortion.strength = strength;
-        // Distortion does dropout's work, and takes longer to learn from.
+        // Augmentation does dropout's work, and takes longer to learn from.
         drawn.dropout = Some(0.0);
         drawn.epochs = base.defaults.epochs.map(|epochs| 2 * epochs);
     }

@@ -60,7 +60,7 @@ pub struct Tuner<'a> {
 #[derive(Debug)]
 pub struct SearchResult {
     /// The best first.
-    pub leaderboard: Vec<Standing>,
+    pub leaderboard: Vec<LeaderboardEntry>,
     /// How the solved linear model did on the folds of the best trial, if it beat that and so won.
     pub linear: Option<Outcome>,
     /// What `perc train` needs, besides the user's own options, to train the winner.
@@ -70,7 +70,7 @@ pub struct SearchResult {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Standing {
+pub struct LeaderboardEntry {
     /// Both count from 1.
     pub trial: usize,
     pub round: usize,
@@ -185,9 +185,9 @@ impl<'a> Tuner<'a> {
         let standing = |number: usize| {
             let Trial { settings, outcomes, .. } = &self.halving.trials()[number];
             let outcome = outcomes[outcomes.len() - 1].clone();
-            Standing { trial: number + 1, round: outcomes.len(), outcome, settings: Settings::clone(settings) }
+            LeaderboardEntry { trial: number + 1, round: outcomes.len(), outcome, settings: Settings::clone(settings) }
         };
-        let leaderboard: Vec<Standing> = self.halving.ranking().into_iter().map(standing).collect();
+        let leaderboard: Vec<LeaderboardEntry> = self.halving.ranking().into_iter().map(standing).collect();
         let best = &leaderboard[0];
         let linear = self.solve_linear(self.halving.folds_of(best.round - 1), observer)?;
         let linear = linear.filter(|linear| linear.loss() < best.outcome.loss());

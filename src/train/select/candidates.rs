@@ -62,12 +62,12 @@ impl Candidate {
 
 /// Whether it is ridge or logistic regression, and no option says how to step toward that.
 fn can_be_solved(settings: &Settings, options: &Options) -> bool {
-    let Setup { network, loss, smoothing, distortion, .. } = &settings.setup;
+    let Setup { network, loss, smoothing, augmentation, .. } = &settings.setup;
     let layer = network.output_layer();
     let is_alone = options.recipe.is_some() || options.hidden.is_some();
     settings.is_linear()
         && matches!(loss, Loss::CrossEntropy | Loss::Square | Loss::HalfSquare)
-        && (layer.activation, layer.bias, *smoothing, *distortion) == (Activation::Identity, true, 0.0, None)
+        && (layer.activation, layer.bias, *smoothing, *augmentation) == (Activation::Identity, true, 0.0, None)
         && !settings.continued
         && !options.by_name().keys().any(|given| STEP_OPTIONS.split(' ').any(|name| name == given))
         && !(options.has_length() && is_alone)

@@ -3,7 +3,7 @@
 use super::candidates::Candidate;
 use crate::Result;
 use crate::model::headline_of_guess;
-use crate::network::{Layer, Network, StepRule};
+use crate::network::{Architecture, Layer, StepRule};
 use crate::train::config::{Options, Settings};
 use crate::train::data::Prepared;
 use crate::train::fit::{Fitted, Outcome};
@@ -38,7 +38,7 @@ pub fn candidate(
     let bins = data.bins(own.bins);
     let layers: Vec<Layer> = own.setup.network.layers().iter().map(Layer::from).collect();
     let mut settings = Settings { training_rows: rows, early_stopping: false, ..own.clone() };
-    settings.setup.network = Network::new(data.encoder.width() + bins.width(), &layers)?;
+    settings.setup.network = Architecture::new(data.encoder.width() + bins.width(), &layers)?;
     if own.setup.batch == own.training_rows {
         settings.setup.batch = rows;
     }

@@ -9,7 +9,7 @@ use super::warnings;
 use crate::Result;
 use crate::encode::{Choices, Schema};
 use crate::engine::Devices;
-use crate::model::{self, Exam, Labelled, Metrics, Model};
+use crate::model::{self, Ensemble, Evaluation, Labelled, Metrics};
 use crate::option::EARLY_STOPPING;
 use crate::train::config::Settings;
 use crate::train::data::{Holdout, Prepared, RawData};
@@ -17,7 +17,7 @@ use crate::train::fit::Outcome;
 
 /// A finished run.
 pub struct TrainingResult {
-    pub model: Arc<Model>,
+    pub model: Arc<Ensemble>,
     pub settings: Settings,
     pub device: String,
     pub plan: String,
@@ -39,7 +39,7 @@ pub struct TrainingResult {
 
 /// The model that the latest rows scored, before its settings were trained on all rows.
 pub struct Refit {
-    pub model: Model,
+    pub model: Ensemble,
     pub recipe: String,
     /// Whether those rows could not tell the recipes apart, so that the first was trained in full.
     pub is_undecided: bool,
@@ -81,14 +81,14 @@ impl TrainingResult {
         devices: &Devices,
     ) -> Result<Self> {
         let Prepared { encoder, examples, answers, holdout, validation, .. } = data;
-        let RawData { study, part, units, test, mut warnings } = raw;
+        let RawData { inference, part, units, test, mut warnings } = raw;
         let (last, last_linear) = refitted.as_ref().map_or((&chosen, &linear), |own| (&own.model, &own.linear));
-        model::check_size(&last.model.encoder, &study.schema.source)?;
+        model::check_size(&last.model.encoder, &inference.schema.source)?;
         let scorer = Scorer { encoder: &encoder, choices, devices };
-        let test = test.map(|rows| scorer.examine(rows, last, last_linear.as_ref())).transpose()?;
+        let test = test.map(|rows| scorer.evaluate_encoded(rows, last, last_linear.as_ref())).transpose()?;
 
-        let left_out = warnings::Identifiers::of(&study);
-        let (source, table) = part.unwrap_or((study.schema.source.clone(), study.table));
+        let left_out = warnings::Identifiers::of(&inference);
+        let (source, table) = part.unwrap_or((inference.schema.source.clone(), inference.table));
         let (inputs, answers) = validation.unwrap_or_else(|| (Arc::unwrap_or_clone(examples).inputs, answers));
         let rows = Labelled { source, table, inputs, answers, units };
         let own = match chosen.validated.take() {
@@ -97,12 +97,16 @@ impl TrainingResult {
                 let rows = scorer.encoded(rows, &encoder, &chosen.model.encoder)?;
                 let validated = linear.as_ref().and_then(|linear| linear.validated.as_ref());
                 let score = validated.map(|own| model::headline(&own.predictions, &own.answers));
-                scorer.beside(Exam::new(rows, own.folds, predictions, &encoder.outputs), linear.as_ref().zip(score))
+                scorer
+                    .beside(Evaluation::new(rows, own.folds, predictions, &encoder.outputs), linear.as_ref().zip(score))
             }
-            None => scorer.examine(rows, &chosen, linear.as_ref())?,
+            None => scorer.evaluate_encoded(rows, &chosen, linear.as_ref())?,
         };
         warnings.extend(
-            own.exam.unpredicted().filter(|_| refitted.is_none()).or_else(|| test.as_ref()?.exam.unpredicted()),
+            own.evaluation
+                .unpredicted()
+                .filter(|_| refitted.is_none())
+                .or_else(|| test.as_ref()?.evaluation.unpredicted()),
         );
         let is_undecided = refitted.as_ref().is_some_and(|own| own.is_undecided);
         warnings.extend(if is_undecided {
@@ -126,7 +130,7 @@ impl TrainingResult {
             settings,
             device,
             plan,
-            schema: study.schema,
+            schema: inference.schema,
             recipe,
             attempts,
             was_chosen,
@@ -140,22 +144,22 @@ impl TrainingResult {
 
     /// The score on the rows that it trained on, given only where there is no other part to validate on.
     pub fn training(&self) -> Option<&Metrics> {
-        (self.holdout == Holdout::Nothing).then_some(&self.own.exam.metrics)
+        (self.holdout == Holdout::Nothing).then_some(&self.own.evaluation.metrics)
     }
 
     pub fn validation(&self) -> Option<&Metrics> {
-        (self.holdout != Holdout::Nothing).then_some(&self.own.exam.metrics)
+        (self.holdout != Holdout::Nothing).then_some(&self.own.evaluation.metrics)
     }
 
     /// That of the rows which say most about new ones, and the model that it is of.
-    pub fn best_exam(&self) -> (&Model, &Exam) {
+    pub fn best_evaluation(&self) -> (&Ensemble, &Evaluation) {
         match (&self.test, &self.refit) {
-            (Some(test), _) => (&self.model, &test.exam),
-            (None, refit) => (refit.as_ref().map_or(&*self.model, |refit| &refit.model), &self.own.exam),
+            (Some(test), _) => (&self.model, &test.evaluation),
+            (None, refit) => (refit.as_ref().map_or(&*self.model, |refit| &refit.model), &self.own.evaluation),
         }
     }
 
     pub fn test(&self) -> Option<&Metrics> {
-        self.test.as_ref().map(|test| &test.exam.metrics)
+        self.test.as_ref().map(|test| &test.evaluation.metrics)
     }
 }

@@ -6,7 +6,7 @@ use super::candidates::Candidate;
 use crate::Result;
 use crate::encode::{Choices, Encoder};
 use crate::engine::Devices;
-use crate::model::{self, Exam, Labelled, Model};
+use crate::model::{self, Ensemble, Evaluation, Labelled};
 use crate::train::config::Settings;
 use crate::train::data::Prepared;
 use crate::train::fit::{Fitted, Validated};
@@ -14,7 +14,7 @@ use crate::train::fit::{Fitted, Validated};
 /// A candidate that has been trained.
 pub struct Finished {
     pub recipe: String,
-    pub model: Model,
+    pub model: Ensemble,
     pub settings: Settings,
     pub device: String,
     pub plan: String,
@@ -41,7 +41,7 @@ impl Finished {
 
 /// The model's answers on some rows, and what simpler models score there.
 pub struct Scored {
-    pub exam: Exam,
+    pub evaluation: Evaluation,
     pub baselines: Baselines,
 }
 
@@ -71,23 +71,24 @@ impl Scorer<'_> {
         Ok(rows)
     }
 
-    pub fn examine(&self, mut rows: Labelled, own: &Finished, linear: Option<&Finished>) -> Result<Scored> {
+    pub fn evaluate_encoded(&self, mut rows: Labelled, own: &Finished, linear: Option<&Finished>) -> Result<Scored> {
         let (mut encoder, mut score) = (self.encoder, None);
         if let Some(Finished { model, .. }) = linear {
             (rows, encoder) = (self.encoded(rows, encoder, &model.encoder)?, &model.encoder);
             let predictions = model.predict(&rows.source, &rows.inputs, &rows.inputs.every_row(), self.devices);
             score = predictions.ok().map(|predictions| model::headline(&predictions, &rows.answers));
         }
-        let exam = own.model.examine(self.encoded(rows, encoder, &own.model.encoder)?, None, self.devices)?;
-        Ok(self.beside(exam, linear.zip(score)))
+        let evaluation =
+            own.model.evaluate_encoded(self.encoded(rows, encoder, &own.model.encoder)?, None, self.devices)?;
+        Ok(self.beside(evaluation, linear.zip(score)))
     }
 
-    pub fn beside(&self, exam: Exam, linear: Option<(&Finished, f64)>) -> Scored {
+    pub fn beside(&self, evaluation: Evaluation, linear: Option<(&Finished, f64)>) -> Scored {
         let baselines = Baselines {
-            constant: model::headline_of_guess(&self.encoder.outputs, &exam.answers),
+            constant: model::headline_of_guess(&self.encoder.outputs, &evaluation.answers),
             linear: linear.map(|(_, score)| score),
             linear_is_cut_short: linear.and_then(|(own, _)| own.settings.solution).is_some_and(|own| !own.is_optimal),
         };
-        Scored { baselines, exam }
+        Scored { baselines, evaluation }
     }
 }

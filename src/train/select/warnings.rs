@@ -1,7 +1,7 @@
 //! Signs in a run's scores that its model has learnt little.
 
 use super::scoring::Scored;
-use crate::encode::{Reason, Role, Study};
+use crate::encode::{Reason, Role, SchemaInference};
 use crate::option::{EPOCHS, RATE, USE};
 use crate::train::config::Settings;
 use crate::wording::{listed, quoted};
@@ -16,7 +16,7 @@ pub struct Identifiers {
 }
 
 impl Identifiers {
-    pub fn of(Study { schema, table, .. }: &Study) -> Option<Self> {
+    pub fn of(SchemaInference { schema, table, .. }: &SchemaInference) -> Option<Self> {
         let columns = schema.with_role(Role::LeftOut(Reason::Identifier));
         let names = listed(columns.iter().map(|&column| quoted(&schema.columns[column].name)), 5);
         Some(Self { names, first: table.argument(*columns.first()?) })
@@ -24,13 +24,13 @@ impl Identifiers {
 }
 
 pub fn no_better_than_a_guess(
-    Scored { exam, baselines }: &Scored,
+    Scored { evaluation, baselines }: &Scored,
     settings: &Settings,
     left_out: Option<Identifiers>,
 ) -> Option<String> {
-    let (score, [least, _]) = exam.metrics.headline();
+    let (score, [least, _]) = evaluation.metrics.headline();
     let guess = baselines.constant;
-    let (fails, than) = match exam.metrics.classes() {
+    let (fails, than) = match evaluation.metrics.classes() {
         None => (score <= guess, "closer than always answering the mean"),
         // Class weights give accuracy up on purpose.
         Some(own) if !settings.class_weights.is_empty() => {

@@ -37,7 +37,7 @@ fn a_model_that_learnt_nothing_names_what_was_left_out() {
 }
 
 #[test]
-fn a_table_is_pictures_only_if_its_neighbouring_columns_agree() {
+fn a_table_is_images_only_if_its_neighbouring_columns_agree() {
     let inspect = |columns: usize, cell: &dyn Fn(usize, usize) -> f64| {
         let header: String = (0..columns).map(|column| format!("q{column},")).collect();
         let row = |row: usize| {

@@ -5,7 +5,7 @@ use std::path::Path;
 use image::{GrayImage, ImageFormat};
 use parquet::basic::Compression;
 use perc::internals::data::{ReadOptions, Source, Store};
-use perc::internals::encode::{Choices, Intake};
+use perc::internals::encode::{Choices, Transform};
 use perc::internals::engine::{DeviceChoice, Devices, Precision};
 use perc::internals::report::{self, AnswerColumns, AnswerWriter};
 use perc::internals::train::{self, Options, TrainingResult};
@@ -77,16 +77,16 @@ fn train(path: &Path, targets: &[&str]) -> perc::Result<TrainingResult> {
 
 fn predict(TrainingResult { model, .. }: &TrainingResult, path: &Path) -> perc::Result<()> {
     let (choices, columns, hints) = (Choices::default(), AnswerColumns::default(), model.encoder().hints());
-    let (mut intake, devices) =
-        (Intake::new(model.encoder(), &choices), Devices::new(DeviceChoice::Cpu, Precision::F32));
+    let (mut transform, devices) =
+        (Transform::new(model.encoder(), &choices), Devices::new(DeviceChoice::Cpu, Precision::F32));
     for data in locate(path)?.batches(&hints)? {
         let mut data = data?;
-        let inputs = intake.inputs(&mut data, &mut ())?;
+        let inputs = transform.inputs(&mut data, &mut ())?;
         let predictions = model.predict(path, &inputs, &inputs.every_row(), &devices)?;
         assert_eq!(predictions.rows(), data.table.rows());
         AnswerWriter::new(&model.encoder().outputs, &columns, false)?.write(&data.table, 0, &predictions)?;
     }
-    intake.finish(&mut ())?;
+    transform.finish(&mut ())?;
     model.evaluate(locate(path)?.part_to_score(&hints)?, &choices, None, &devices, &mut ()).map(drop)
 }
 
@@ -136,7 +136,7 @@ fn parquet_and_workbooks() {
 }
 
 #[test]
-fn pictures() {
+fn images() {
     for format in [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::Bmp] {
         let bar = |place: u32| {
             encoded(GrayImage::from_fn(12, 12, |x, y| [if x == place && y % 11 > 0 { 255 } else { 0 }].into()), format)

@@ -132,7 +132,7 @@ fn libsvm_labels_are_classes_if_whole_and_indices_may_start_at_zero() {
 }
 
 #[test]
-fn numpy_pictures_give_the_model_that_idx_does() {
+fn numpy_images_give_the_model_that_idx_does() {
     let (sandbox, [toy, test]) = (Sandbox::with_set(), Toy::parts());
     let want = sandbox.model(&format!("set {QUICK}"));
     let (pixels, labels) = (toy.pixels(), npy("|u1", &[90], &toy.labels));

@@ -139,14 +139,14 @@ fn a_test_part_with_no_known_label_is_an_error_only_if_it_was_asked_for() {
 
 #[test]
 fn missing_or_ambiguous_data_is_explained() {
-    for (missing, named, cause) in [(LABELS, IMAGES, "no file of labels"), (IMAGES, LABELS, "no file of pictures")] {
+    for (missing, named, cause) in [(LABELS, IMAGES, "no file of labels"), (IMAGES, LABELS, "no file of images")] {
         let sandbox = Sandbox::with_set();
         std::fs::remove_file(sandbox.path(missing)).unwrap();
         sandbox.fails(1, "train set", &[named, cause]);
     }
     let sandbox = Sandbox::with_set();
     sandbox.write("empty/notes.txt", b"");
-    sandbox.fails(1, "train empty", &["empty", "no pictures, tables or arrays"]);
+    sandbox.fails(1, "train empty", &["empty", "no images, tables or arrays"]);
     sandbox.fails(1, "train minst", &["minst", "no such file", "fashion-mnist"]);
     sandbox.write_part("set/other-train-images.idx", "set/other-train-labels.idx", &Toy::new(&[1, 2], 4));
     sandbox.fails(1, "train set", &["several data sets", "other-train-images.idx"]);

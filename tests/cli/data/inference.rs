@@ -147,7 +147,7 @@ fn every_type_of_input_teaches_the_model() {
 }
 
 #[test]
-fn a_square_of_bytes_whose_neighbours_agree_is_a_picture() {
+fn a_square_of_bytes_whose_neighbours_agree_is_an_image() {
     let pixels = |count: usize, row: usize| {
         let distance =
             |place: usize| ((place % 8) as f64 - 7.0 * noise(row, 0)).hypot((place / 8) as f64 - 7.0 * noise(row, 1));

@@ -182,8 +182,8 @@ fn a_png_of_16_bits_keeps_its_depth() {
             let is_lit = (x < 4) == (number % 2 == 0);
             Luma([1000 + 8 * u16::from(is_lit) + (4.0 * noise(number, (8 * y + x) as usize)) as u16])
         };
-        let picture: ImageBuffer<Luma<u16>, _> = ImageBuffer::from_fn(8, 8, pixel);
-        sandbox.write(&format!("scans/{}/{number}.png", number % 2), &encoded(picture, ImageFormat::Png));
+        let image: ImageBuffer<Luma<u16>, _> = ImageBuffer::from_fn(8, 8, pixel);
+        sandbox.write(&format!("scans/{}/{number}.png", number % 2), &encoded(image, ImageFormat::Png));
     }
     sandbox.ok(&format!("train scans {QUICK}"));
     assert_eq!(accuracy(&sandbox.json("eval scans.safetensors scans")), 1.0);
@@ -201,7 +201,7 @@ fn a_jpeg_that_is_cut_short_is_named() {
     };
     let sandbox = Sandbox::new();
     (0..6).for_each(|number| sandbox.write(&format!("photos/{}/{number}.jpg", number % 2), &photo(number)));
-    // Cameras put more behind the end of a picture.
+    // Cameras put more behind the end of an image.
     sandbox.write("photos/0/0.jpg", &[&photo(0)[..], b"trailer"].concat());
     sandbox.ok("train photos --steps 1");
     sandbox.write("photos/1/3.jpg", &photo(3)[..photo(3).len() * 2 / 3]);

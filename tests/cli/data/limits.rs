@@ -45,7 +45,7 @@ fn more_inputs_than_there_is_memory_for() {
 }
 
 #[test]
-fn too_large_a_picture() {
+fn too_large_an_image() {
     let mut bmp = encoded(GrayImage::new(1, 1), ImageFormat::Bmp);
     bmp[18..26].copy_from_slice(&[30_000_u32.to_le_bytes(); 2].concat());
     let sandbox = Sandbox::with("p/a/huge.bmp", bmp).setting("RAYON_NUM_THREADS", "2").with_memory(1 << 30);

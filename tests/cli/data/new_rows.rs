@@ -193,7 +193,7 @@ fn a_column_that_was_constant_in_training_does_not_swamp_a_prediction() {
     };
     let sandbox = Sandbox::with("t.csv", table(&header, 60, |number| row(number, 0)));
     sandbox.write("new.csv", table(&header, 10, |number| row(number, 16)).as_bytes());
-    for form in ["table", "pictures"] {
+    for form in ["table", "images"] {
         sandbox.model(&format!("t.csv --form {form} {QUICK}"));
         let score = sandbox.json("eval model.safetensors new.csv");
         assert!(accuracy(&score) == 1.0 && score["loss"].as_f64().unwrap() < 0.1, "{form}: {score}");

@@ -13,7 +13,8 @@ fn names() -> Vec<String> {
 fn the_list_gives_each_experiments_question() {
     let (text, names) = (Sandbox::new().ok("lab").stdout, names());
     assert_eq!(names.len(), 11);
-    assert!(text.lines().zip(names).all(|(line, name)| line.starts_with(&name) && line.ends_with('?')), "{text}");
+    let entries = text.split_inclusive("?\n").zip(names);
+    assert_eq!(entries.filter(|(entry, name)| entry.starts_with(name) && entry.ends_with("?\n")).count(), 11, "{text}");
 }
 
 #[test]
@@ -25,7 +26,8 @@ fn each_draws_a_plot_and_writes_its_figures_with_their_numbers() {
         assert!(!text.contains('\u{1b}') && text.lines().count() < 80, "{text}");
 
         // The flags that it prints repeat it.
-        let found = lab(&format!("{name} {} --device cpu", text.lines().nth(1).unwrap().replace('\'', "")));
+        let flags = text.split_once("?\n").unwrap().1.lines().next().unwrap();
+        let found = lab(&format!("{name} {} --device cpu", flags.replace('\'', "")));
         for figure in found["figures"].as_array().unwrap() {
             let read = |end| {
                 String::from_utf8(

@@ -58,9 +58,9 @@ fn subgradient() {
         assert!((0..15).all(|row| gaps[row] <= least[row] && least[row] <= bound[row]), "{}", found["checkpoints"]);
         assert_near(&deviations[..3], &[(0.109, 0.008), (0.0287, 0.0040), (0.0030, 0.0007)], widening);
         assert_near(&deviations[12..], &[(0.00302, 0.00020), (0.00248, 0.00016), (0.00100, 0.00007)], widening);
-        let chances = column(&found["markov"], "chance");
+        let probabilities = column(&found["markov"], "chance");
         assert_near(
-            &[0, 1, 2, 14].map(|row| chances[row]),
+            &[0, 1, 2, 14].map(|row| probabilities[row]),
             &[(0.696, 0.043), (0.033, 0.017), (0.0, 0.002), (0.0, 0.002)],
             widening,
         );

@@ -44,7 +44,7 @@ fn it_starts_from_the_models_weights_and_keeps_them_if_nothing_beats_them() {
 }
 
 #[test]
-fn pictures_and_numbers_can_be_trained_further() {
+fn images_and_numbers_can_be_fine_tuned() {
     let sandbox = Sandbox::with_set();
     sandbox.write("houses.csv", crate::data::spellings::clean().as_bytes());
     for data in ["set", "houses.csv --target price"] {
@@ -54,7 +54,7 @@ fn pictures_and_numbers_can_be_trained_further() {
     }
 }
 
-/// Smoothing makes the chances less sure, which must not pass for a worse model.
+/// Smoothing makes the probabilities less sure, which must not pass for a worse model.
 #[test]
 fn smoothing_does_not_hide_what_few_new_rows_teach() {
     let sandbox = Sandbox::with("old.csv", rows(0..60, 0.6));

@@ -131,7 +131,8 @@ fn progress_names_the_recipe_that_its_loss_is_of() {
     }
     let (options, mut shown) = (Options { steps: Some(20), ..Options::default() }, Shown::default());
     let trained = perc::train(&Data::open("digits").unwrap(), &options, &mut shown).unwrap();
-    assert!(shown.last == "pictures" && trained.summary.contains("a linear model"), "{}", shown.last);
+    assert_eq!(shown.last, "pictures");
+    assert_has(&trained.summary, &["a linear model"]);
 }
 
 #[test]

@@ -115,7 +115,7 @@ fn early_stopping_restores_the_weights_of_least_loss() {
 }
 
 #[test]
-fn class_weights_move_the_chances_as_copies_of_rows_would() {
+fn class_weights_move_the_probabilities_as_copies_of_rows_would() {
     // The input says nothing, and one row in ten is a yes.
     let rows = table("a,target", 400, |row| format!("{},{}", row / 10 % 2, if row % 10 == 0 { "yes" } else { "no" }));
     let sandbox = Sandbox::with("t.csv", rows);
@@ -124,8 +124,8 @@ fn class_weights_move_the_chances_as_copies_of_rows_would() {
         sandbox.model(&format!(
             "t.csv --recipe linear --members 1 --decay 0 --validation none --batch full --steps 400 --rate 0.1 {flags}"
         ));
-        let chance = number(&sandbox.json("predict model.safetensors t.csv")[0]["p_yes"]);
-        assert!((chance - want).abs() < 0.01, "{flags}: {chance}");
+        let probability = number(&sandbox.json("predict model.safetensors t.csv")[0]["p_yes"]);
+        assert!((probability - want).abs() < 0.01, "{flags}: {probability}");
     }
     // Early stopping and its calibration must not undo them.
     sandbox.model("t.csv --class-weights balanced --hidden 4");
@@ -155,7 +155,7 @@ fn heavy_rows_are_not_taken_for_divergence() {
 }
 
 #[test]
-fn distortion_teaches_places_that_training_never_showed() {
+fn augmentation_teaches_places_that_training_never_showed() {
     // A bar that lies or stands, at the centre in training and two pixels away in the test.
     let part = |rows: usize, place: usize| -> Vec<u8> {
         let lit = |cell: usize| [cell / 9 % 9, cell % 9][cell / 81 % 2] == place;
@@ -175,7 +175,7 @@ fn distortion_teaches_places_that_training_never_showed() {
     assert_eq!(train("--distort=0.5 --turn 0")["settings"]["distortion"]["stretch"], 0.075);
 
     sandbox.write("t.csv", stairs(30).as_bytes());
-    sandbox.fails(2, "train t.csv --distort", &["for pictures"]);
+    sandbox.fails(2, "train t.csv --distort", &["for images"]);
     sandbox.fails(2, "train set --bins 4", &["for tables"]);
     sandbox.fails(2, "train set --turn 400", &["--turn"]);
 }

@@ -30,10 +30,11 @@ fn the_scores_are_those_of_the_predictions_at_any_threshold() {
             rows.iter().filter(|row| row["target"] == actual && row["prediction"] == predicted).count()
         };
         let matrix = ["ill", "well"].map(|actual| ["ill", "well"].map(|predicted| cell(actual, predicted)));
-        let chances = |class: &'static str| {
+        let probabilities = |class: &'static str| {
             rows.iter().filter(move |row| row["target"] == class).map(|row| row["p_ill"].as_f64())
         };
-        let wins = chances("ill").map(|ill| chances("well").filter(|&well| well < ill).count()).sum::<usize>();
+        let wins =
+            probabilities("ill").map(|ill| probabilities("well").filter(|&well| well < ill).count()).sum::<usize>();
 
         let score = sandbox.json(&format!("eval model.safetensors new.csv {flag}"));
         let [[hits, misses], [alarms, rest]] = matrix.map(|line| line.map(|rows| rows as f64));
@@ -120,7 +121,7 @@ fn each_command_writes_a_page_in_which_names_stay_text() {
 }
 
 #[test]
-fn mistakes_of_pictures_are_pictures() {
+fn mistakes_of_images_are_images() {
     let page = page(&Sandbox::new(), "train digits --hidden 8 --epochs 2");
     assert_eq!((page.matches("data:image/png;base64,iVBOR").count(), page.matches("<title>").count()), (24, 1 + 64));
 }

@@ -46,7 +46,7 @@ fn the_printed_command_trains_the_winner_byte_for_byte() {
         &[
             "trial  hidden",
             "The best 10 of 20 trials",
-            "they also chose the recipe",
+            "also used to choose the recipe",
             result["command"].as_str().unwrap(),
         ],
     );
@@ -70,7 +70,7 @@ fn a_limit_of_time_prints_the_trials_that_repeat_it() {
 }
 
 #[test]
-fn flags_are_not_searched_and_pictures_are_tried_with_distortion() {
+fn flags_are_not_searched_and_images_are_tried_with_augmentation() {
     for device in ["cpu", "gpu"] {
         let sandbox = Sandbox::with_set();
         let result = sandbox.json(&format!(

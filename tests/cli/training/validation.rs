@@ -165,15 +165,15 @@ fn the_summary_sets_a_score_beside_others_and_says_what_its_rows_did() {
     let lows = (197..237).filter(|&row| line(row).ends_with("low")).count();
     let words = [
         "95% interval",
-        &format!("a constant guess gets {:.2}%; a linear model gets ", 2.5 * lows as f64),
-        "the one member that held it out; they also chose the recipe and the epoch",
-        "the rows of test.csv; they chose nothing",
+        &format!("a constant guess gets {:.2}%; a linear model gets", 2.5 * lows as f64),
+        "the one member that held it out; also used to choose the recipe and the epoch",
+        "the rows of test.csv; not used for model selection",
         "3 of 40 test rows repeat",
         "never predicts the class \"odd\" (4 rows)",
     ];
     assert_has(&summary, &words);
     assert_has(
         &sandbox.ok("train t.csv --plain --validation 0.2 --steps 5").stdout,
-        &["held out from training; they chose nothing"],
+        &["held out from training; not used for model selection"],
     );
 }

@@ -231,9 +231,9 @@ mod tests {
         for activation in Activation::VARIANTS {
             for z in [-1e30_f32, -1000.0, -90.0, 44.0, 1000.0, 1e30] {
                 let values = in_lanes!(z => activation.apply(z).0);
-                let slopes = in_lanes!(z => activation.apply(z).1);
-                let sound = |level: usize| values[level].is_finite() && (0.0..=1.0).contains(&slopes[level]);
-                assert!(sound(0) && sound(1), "{activation}({z}) = {values:?}, {slopes:?}");
+                let derivatives = in_lanes!(z => activation.apply(z).1);
+                let sound = |level: usize| values[level].is_finite() && (0.0..=1.0).contains(&derivatives[level]);
+                assert!(sound(0) && sound(1), "{activation}({z}) = {values:?}, {derivatives:?}");
             }
         }
     }
@@ -246,7 +246,7 @@ mod tests {
             assert!(in_lanes!(z => activation.apply(z).0).iter().all(|value| value.is_nan()), "{activation}");
         }
         for loss in Loss::VARIANTS {
-            let losses = in_lanes!(z => loss.miss(z, z.like(0.0), loss.log_mass(z, [z].into_iter())).0);
+            let losses = in_lanes!(z => loss.with_gradient(z, z.like(0.0), loss.log_mass(z, [z].into_iter())).0);
             assert!(losses.iter().all(|value| value.is_nan()), "{loss}");
         }
     }

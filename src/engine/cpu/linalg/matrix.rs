@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::line::{LANES, Line};
 use super::panels::Shape;
-use crate::network::{Network, Placed};
+use crate::network::{Architecture, Placed};
 
 /// Each layer's matrix. The first layer's may be cut into slices of its inputs, and then is several.
 pub type Layers = Vec<Vec<Matrix>>;
@@ -21,7 +21,7 @@ pub struct Matrix {
 
 impl Matrix {
     /// `state` is the flat weights, and then the moments that are used.
-    pub fn layers(network: &Network, slices: usize, state: &[&[f32]]) -> Layers {
+    pub fn layers(network: &Architecture, slices: usize, state: &[&[f32]]) -> Layers {
         let cut = |(index, whole): (usize, &Placed)| {
             let height = whole.inputs.div_ceil(if index == 0 { slices } else { 1 }).next_multiple_of(LANES);
             let slice = |first: usize| Self::new(whole, first..whole.inputs.min(first + height), state);
@@ -53,7 +53,7 @@ impl Matrix {
     }
 
     /// One part of a network's state, in the flat layout.
-    pub fn flatten(network: &Network, layers: &Layers, part: usize) -> Vec<f32> {
+    pub fn flatten(network: &Architecture, layers: &Layers, part: usize) -> Vec<f32> {
         let mut flat = vec![0.0; network.parameters()];
         for matrix in layers.iter().flatten().filter(|matrix| !matrix.state[part].is_empty()) {
             matrix.shape().unpack(&matrix.state[part], &mut flat[matrix.layer.range()]);

@@ -6,15 +6,15 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, u64x8};
 
 use super::line::{LANES, Line, vectorized};
-use crate::engine::cpu::threads::lookahead::{Lookahead, prefetch};
-use crate::network::Control;
+use crate::engine::cpu::threads::prefetcher::{Prefetcher, prefetch};
+use crate::network::StepParameters;
 
 pub const TILE_ROWS: usize = 6;
 const MASK_BITS: usize = u64::BITS as usize;
 
 /// Which cells of a left factor may be other than zero.
 #[derive(Clone, Copy)]
-pub enum Lit<'a> {
+pub enum NonzeroMask<'a> {
     Unknown,
     /// A mask for each `i`, with a bit for each `s`.
     ByRow(&'a [u64]),
@@ -25,8 +25,8 @@ pub enum Lit<'a> {
     },
 }
 
-impl Lit<'_> {
-    /// A bit for each of `count` places from `s` on, where any of `rows` rows from `row` on is lit.
+impl NonzeroMask<'_> {
+    /// A bit for each of `count` places from `s` on, where any of `rows` rows from `row` on is not zero.
     #[inline(always)]
     fn places<S: Simd>(self, simd: S, row: usize, rows: usize, s: usize, count: usize) -> u64 {
         let mut places = 0;
@@ -53,7 +53,7 @@ impl Lit<'_> {
 #[derive(Clone, Copy)]
 pub struct Term<'a> {
     pub left: &'a [f32],
-    pub lit: Lit<'a>,
+    pub nonzero: NonzeroMask<'a>,
     pub row_stride: usize,
     pub depth_stride: usize,
     /// What later tiles will read, which is fetched meanwhile: its place after `left`, and its cells for each `i`.
@@ -66,7 +66,16 @@ pub struct Term<'a> {
 impl<'a> Term<'a> {
     /// The sum of `depth` rows of `right`, since a bias's input is a constant 1.
     pub fn of_bias(right: &'a [Line], pitch: usize, depth: usize) -> Self {
-        Self { left: &[1.0], lit: Lit::Unknown, row_stride: 0, depth_stride: 0, upcoming: (0, 0), right, pitch, depth }
+        Self {
+            left: &[1.0],
+            nonzero: NonzeroMask::Unknown,
+            row_stride: 0,
+            depth_stride: 0,
+            upcoming: (0, 0),
+            right,
+            pitch,
+            depth,
+        }
     }
 }
 
@@ -84,7 +93,7 @@ pub enum Write {
     Replace,
     Add,
     /// The target is weights, which take a step along the product.
-    Descend(Control),
+    Descend(StepParameters),
 }
 
 impl Write {
@@ -98,14 +107,14 @@ impl Write {
             let new = match self {
                 Self::Replace => sums[j],
                 Self::Add => lines[j].load(simd) + sums[j],
-                Self::Descend(control) => control.descend(lines[j].load(simd), sums[j]),
+                Self::Descend(step_parameters) => step_parameters.descend(lines[j].load(simd), sums[j]),
             };
             lines[j].store(new);
         }
     }
 }
 
-pub fn multiply(level: Level, terms: &[Term<'_>], target: Target<'_>, write: Write, ahead: &mut Lookahead) {
+pub fn multiply(level: Level, terms: &[Term<'_>], target: Target<'_>, write: Write, prefetcher: &mut Prefetcher) {
     let Target { rows, width, pitch, .. } = target;
     assert!(rows > 0 && (1..=4).contains(&width) && (rows - 1) * pitch + width <= target.lines.len());
     for term in terms {
@@ -114,9 +123,9 @@ pub fn multiply(level: Level, terms: &[Term<'_>], target: Target<'_>, write: Wri
         assert!(last * term.pitch + width <= term.right.len());
     }
     // In one function the two loops would not keep their sums in registers.
-    match terms.first().map(|term| term.lit) {
-        None | Some(Lit::Unknown) => strips::<false>(level, terms, target, write, ahead),
-        Some(_) => strips::<true>(level, terms, target, write, ahead),
+    match terms.first().map(|term| term.nonzero) {
+        None | Some(NonzeroMask::Unknown) => strips::<false>(level, terms, target, write, prefetcher),
+        Some(_) => strips::<true>(level, terms, target, write, prefetcher),
     }
 }
 
@@ -125,18 +134,18 @@ fn strips<const SPARSE: bool>(
     terms: &[Term<'_>],
     mut target: Target<'_>,
     write: Write,
-    ahead: &mut Lookahead,
+    prefetcher: &mut Prefetcher,
 ) {
     let width = target.width;
     vectorized!(level, simd => {
         // A tile's sums stay in registers. Only AVX-512 has room for more than six lines.
         match if lanes_of(simd) == LANES { width } else { 1 } {
-            4 => strip::<_, SPARSE, 4>(simd, terms, &mut target, 0, write, ahead),
-            3 => strip::<_, SPARSE, 3>(simd, terms, &mut target, 0, write, ahead),
-            2 => strip::<_, SPARSE, 2>(simd, terms, &mut target, 0, write, ahead),
+            4 => strip::<_, SPARSE, 4>(simd, terms, &mut target, 0, write, prefetcher),
+            3 => strip::<_, SPARSE, 3>(simd, terms, &mut target, 0, write, prefetcher),
+            2 => strip::<_, SPARSE, 2>(simd, terms, &mut target, 0, write, prefetcher),
             _ => {
                 for line in 0..width {
-                    strip::<_, SPARSE, 1>(simd, terms, &mut target, line, write, ahead);
+                    strip::<_, SPARSE, 1>(simd, terms, &mut target, line, write, prefetcher);
                 }
             }
         }
@@ -156,15 +165,15 @@ fn strip<S: Simd, const SPARSE: bool, const WIDTH: usize>(
     target: &mut Target<'_>,
     line: usize,
     write: Write,
-    ahead: &mut Lookahead,
+    prefetcher: &mut Prefetcher,
 ) {
     let mut row = 0;
     while row < target.rows {
         row += match target.rows - row {
-            6 | 7 | 9.. => tile::<S, SPARSE, TILE_ROWS, WIDTH>(simd, terms, target, (row, line), write, ahead),
-            4.. => tile::<S, SPARSE, 4, WIDTH>(simd, terms, target, (row, line), write, ahead),
-            2.. => tile::<S, SPARSE, 2, WIDTH>(simd, terms, target, (row, line), write, ahead),
-            _ => tile::<S, SPARSE, 1, WIDTH>(simd, terms, target, (row, line), write, ahead),
+            6 | 7 | 9.. => tile::<S, SPARSE, TILE_ROWS, WIDTH>(simd, terms, target, (row, line), write, prefetcher),
+            4.. => tile::<S, SPARSE, 4, WIDTH>(simd, terms, target, (row, line), write, prefetcher),
+            2.. => tile::<S, SPARSE, 2, WIDTH>(simd, terms, target, (row, line), write, prefetcher),
+            _ => tile::<S, SPARSE, 1, WIDTH>(simd, terms, target, (row, line), write, prefetcher),
         };
     }
 }
@@ -177,11 +186,11 @@ fn tile<S: Simd, const SPARSE: bool, const ROWS: usize, const WIDTH: usize>(
     target: &mut Target<'_>,
     (row, line): (usize, usize),
     write: Write,
-    ahead: &mut Lookahead,
+    prefetcher: &mut Prefetcher,
 ) -> usize {
     let mut sums = [[f32x16::splat(simd, 0.0); WIDTH]; ROWS];
     for term in terms {
-        ahead.advance((term.depth * WIDTH / 16).min(32));
+        prefetcher.advance((term.depth * WIDTH / 16).min(32));
         let left = term.left.as_ptr().wrapping_add(row * term.row_stride);
         let right = term.right.as_ptr().wrapping_add(line);
         macro_rules! add_products {
@@ -207,7 +216,7 @@ fn tile<S: Simd, const SPARSE: bool, const ROWS: usize, const WIDTH: usize>(
             continue;
         }
         for first in (0..term.depth).step_by(MASK_BITS) {
-            let mut places = term.lit.places(simd, row, ROWS, first, MASK_BITS.min(term.depth - first));
+            let mut places = term.nonzero.places(simd, row, ROWS, first, MASK_BITS.min(term.depth - first));
             while places != 0 {
                 add_products!(first + places.trailing_zeros() as usize);
                 places &= places - 1;

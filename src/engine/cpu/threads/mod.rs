@@ -1,6 +1,6 @@
 //! How threads share a step.
 
-pub mod cut;
-pub mod lookahead;
+pub mod partition;
+pub mod prefetcher;
 pub mod stopwatch;
 pub mod team;

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use arrayvec::ArrayVec;
 
-use super::lookahead::Lookahead;
+use super::prefetcher::Prefetcher;
 use super::stopwatch::{Phase, Stopwatch};
 use crate::engine::cpu::linalg::line::Line;
 
@@ -28,7 +28,7 @@ const ITEM_WORK: usize = 1 << 18;
 const SPINS: u32 = 2000;
 
 /// What a thread does in a phase, given its number.
-type Task<'a> = &'a (dyn Fn(usize, &mut Desk) + Sync);
+type Task<'a> = &'a (dyn Fn(usize, &mut ThreadScratch) + Sync);
 
 /// On cache lines of its own.
 #[derive(Default)]
@@ -46,41 +46,41 @@ struct Mailbox {
 
 /// What a thread keeps to itself.
 #[derive(Default)]
-pub struct Desk {
+pub struct ThreadScratch {
     /// It keeps nothing from one item to the next.
     pub scratch: Vec<Line>,
-    pub ahead: Lookahead,
+    pub prefetcher: Prefetcher,
     pub stopwatch: Option<Stopwatch>,
 }
 
 /// One thread, and the helpers that it may call on.
 pub struct Team<'a> {
-    pub desk: &'a mut Desk,
+    pub thread: &'a mut ThreadScratch,
     helpers: &'a [Apart<Mailbox>],
 }
 
 impl<'a> Team<'a> {
-    pub fn alone(desk: &'a mut Desk) -> Self {
-        Self { desk, helpers: &[] }
+    pub fn alone(thread: &'a mut ThreadScratch) -> Self {
+        Self { thread, helpers: &[] }
     }
 
     /// Calls `lead` with a team of up to `threads`, each with `scratch` lines.
     pub fn gather<T>(threads: usize, scratch: usize, lead: impl FnOnce(&mut Team<'_>) -> T) -> T {
         let mailboxes: Vec<Apart<Mailbox>> = (1..threads.min(MOST_THREADS)).map(|_| Apart::default()).collect();
-        let desk = || Desk { scratch: Line::zeros(scratch), ..Desk::default() };
+        let thread = || ThreadScratch { scratch: Line::zeros(scratch), ..ThreadScratch::default() };
         rayon::in_place_scope(|scope| {
             let _dismiss =
                 DropGuard::new((), |()| mailboxes.iter().for_each(|mailbox| mailbox.0.dismissed.store(true, Relaxed)));
             for Apart(mailbox) in &mailboxes {
-                scope.spawn(|_| mailbox.serve(&mut desk()));
+                scope.spawn(|_| mailbox.serve(&mut thread()));
             }
-            lead(&mut Team { desk: &mut desk(), helpers: &mailboxes })
+            lead(&mut Team { thread: &mut thread(), helpers: &mailboxes })
         })
     }
 
     /// Marks the end of a phase, if this thread is being timed.
     pub fn lap(&mut self, phase: Phase) {
-        if let Some(stopwatch) = &mut self.desk.stopwatch {
+        if let Some(stopwatch) = &mut self.thread.stopwatch {
             stopwatch.lap(phase);
         }
     }
@@ -110,8 +110,8 @@ impl<'a> Team<'a> {
         slots.extend(items.map(|item| Apart(Mutex::new(Some(item)))));
         let slots = &slots[..];
         let size = (helpers.len() + 1) / teams;
-        let task: Task<'_> = &move |number, desk| {
-            let team = &mut Team { desk, helpers: &helpers[number * size..][..size - 1] };
+        let task: Task<'_> = &move |number, thread| {
+            let team = &mut Team { thread, helpers: &helpers[number * size..][..size - 1] };
             // Its own items from the front, and then the others' from the back.
             let first = number * count / teams;
             let end = (number + 1) * count / teams;
@@ -128,7 +128,7 @@ impl<'a> Team<'a> {
             mailbox.number.store(number, Relaxed);
             mailbox.posted.store(ptr::from_ref(&task).cast_mut().cast(), Release);
         }
-        task(0, self.desk);
+        task(0, self.thread);
     }
 }
 
@@ -137,14 +137,14 @@ impl Mailbox {
         self.posted.swap(ptr::null_mut(), Acquire)
     }
 
-    fn serve(&self, desk: &mut Desk) {
+    fn serve(&self, thread: &mut ThreadScratch) {
         while !self.dismissed.load(Relaxed) {
             wait_until(|| !self.posted.load(Relaxed).is_null() || self.dismissed.load(Relaxed));
             // SAFETY: only `share` posts, and it posts a `Task`. That outlives this use, because `share` neither
             // returns nor unwinds before `recall` has taken the task back or seen it done.
             if let Some(task) = unsafe { self.take().cast::<Task<'_>>().as_ref() } {
                 let _report = DropGuard::new((), |()| self.done.store(true, Release));
-                task(self.number.load(Relaxed), desk);
+                task(self.number.load(Relaxed), thread);
             }
         }
     }

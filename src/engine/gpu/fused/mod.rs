@@ -10,13 +10,13 @@ use minijinja::{Value, context};
 pub use self::tiling::Tiling;
 use self::tiling::stagers;
 pub(super) use self::tiling::tilings;
-use super::chain::{Chain, Crew};
+use super::chain::{Chain, Workgroup};
 use super::cost::{DISPATCH, LATENCY, PROCESSORS, PRODUCTS};
 use super::layout::{Layout, QUAD_BYTES};
 use super::plan::{Pace, Plan, common_values};
 use crate::engine::Setup;
 use crate::gpu::{Kernel, Limits, MOST_GROUPS};
-use crate::network::Network;
+use crate::network::Architecture;
 
 /// A workgroup of `weights` walks the whole batch, so this bounds the time of a dispatch.
 const MOST_ROWS: usize = 4096;
@@ -32,9 +32,9 @@ pub(super) fn cycles(setup: &Setup) -> usize {
     3 * DISPATCH + arithmetic.max(waiting)
 }
 
-/// `None` if the job does not fit with this tiling. `network` gives the scores of the setup's loss.
+/// `None` if the job does not fit with this tiling. `network` gives the logits of the setup's loss.
 pub(super) fn plan(
-    network: &Network,
+    network: &Architecture,
     setup: &Setup,
     limits: Limits,
     tiling: Tiling,
@@ -49,7 +49,7 @@ pub(super) fn plan(
     }
     let chain = Chain::new(
         &layout,
-        Crew { rows: tiling.group_rows, threads: tiling.threads, first_layer: tiling.first_layer, moments: None },
+        Workgroup { rows: tiling.group_rows, threads: tiling.threads, first_layer: tiling.first_layer, moments: None },
         limits,
     )?;
     let first = &layout.layers[0];

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::engine::Setup;
 use crate::engine::gpu::layout::{QUAD_BYTES, quads};
 use crate::gpu::Limits;
-use crate::network::{Network, Placed};
+use crate::network::{Architecture, Placed};
 
 /// About as many workgroups as a large GPU runs at once, one on each multiprocessor. wgpu does not tell the number.
 const WAVE: usize = 128;
@@ -77,16 +77,16 @@ pub fn tilings(setup: &Setup, limits: Limits) -> impl Iterator<Item = Tiling> {
         [1, 2].into_iter().find(|&rows| rows >= setup.batch || groups(rows) <= WAVE + WAVE / 10).unwrap_or(4);
     let first_layers = usize::from(setup.network.inputs() > NARROW_INPUTS)..2;
     let rows = [4, 2, 1].into_iter().filter(move |&rows| rows <= wanted_rows);
-    let crews = rows.flat_map(move |rows| {
+    let workgroups = rows.flat_map(move |rows| {
         first_layers.clone().flat_map(move |first| [256, 512].map(|threads| (rows, first, threads)))
     });
-    crews.filter_map(move |(group_rows, first_layer, threads)| {
+    workgroups.filter_map(move |(group_rows, first_layer, threads)| {
         Some(Tiling { group_rows, threads, first_layer, ..weights? })
     })
 }
 
 /// The workgroups that gather one member's next batch.
-pub(super) fn stagers(rows: usize, network: &Network, threads: usize) -> usize {
+pub(super) fn stagers(rows: usize, network: &Architecture, threads: usize) -> usize {
     (rows * quads(network.inputs())).div_ceil(STAGED_EACH * threads)
 }
 

@@ -12,7 +12,7 @@ use super::plan::{Pace, Plan, common_values, fits};
 use crate::Result;
 use crate::engine::{Precision, Setup};
 use crate::gpu::{Kernel, Limits, MOST_GROUPS};
-use crate::network::Network;
+use crate::network::Architecture;
 
 /// The most rows of a pass. It bounds a dispatch's grid.
 pub(crate) const PASS_ROWS: usize = 8192;
@@ -45,7 +45,7 @@ pub struct Outline {
 
 impl Outline {
     pub fn for_training(setup: &Setup, limits: Limits) -> Result<Self> {
-        let network = &setup.loss.scorer(&setup.network)?;
+        let network = &setup.loss.logit_network(&setup.network)?;
         let layout_for = |rows: usize| Layout::new(network, setup.members, rows.next_multiple_of(4), 1, true);
         let four_rows = layout_for(4);
         fits("the weights", four_rows.weight_quads(), limits)?;
@@ -60,8 +60,8 @@ impl Outline {
         Ok(outline.with_tasks())
     }
 
-    /// The way forward alone, in f32, for up to `rows` rows a pass.
-    pub(super) fn for_prediction(network: &Network, members: usize, rows: usize, limits: Limits) -> Result<Self> {
+    /// The forward pass alone, in f32, for up to `rows` rows a pass.
+    pub(super) fn for_prediction(network: &Architecture, members: usize, rows: usize, limits: Limits) -> Result<Self> {
         let layout_for = |rows: usize| Layout::new(network, members, rows, 1, false);
         let outline = |pass_rows: usize, limits: Limits| {
             let layout = layout_for(pass_rows);
@@ -91,7 +91,7 @@ impl Outline {
         };
         let mut tasks: Vec<Task> = layers.clone().map(forward).collect();
         for (index, layer) in layers.rev().filter(|_| self.layout.training) {
-            // The way back needs a layer's weights before their update.
+            // The backward pass needs a layer's weights before their update.
             if index > 0 {
                 tasks.push(self.task("layered/backward.wgsl", index, [rows, layer.in_quads, layer.out_quads]));
             }

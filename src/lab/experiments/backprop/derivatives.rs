@@ -2,8 +2,8 @@
 
 use crate::Result;
 use crate::engine::reference::difference;
+use crate::network::{Architecture, Layer, Loss};
 use crate::network::{Gradients, Trace};
-use crate::network::{Layer, Loss, Network};
 
 /// In f64 a central difference is most exact at about this nudge.
 pub const NUDGE: f64 = 1e-5;
@@ -14,7 +14,7 @@ pub fn largest(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 pub struct Derivatives<'a> {
-    pub network: &'a Network,
+    pub network: &'a Architecture,
     pub weights: &'a [f64],
     /// The input, and then each layer's values.
     pub nodes: Vec<Vec<f64>>,
@@ -25,7 +25,7 @@ pub struct Derivatives<'a> {
 }
 
 impl<'a> Derivatives<'a> {
-    pub fn new(network: &'a Network, weights: &'a [f64], input: &[f64], of: Option<(Loss, &'a [f64])>) -> Self {
+    pub fn new(network: &'a Architecture, weights: &'a [f64], input: &[f64], of: Option<(Loss, &'a [f64])>) -> Self {
         let trace = Trace::new(network, weights, input);
         let (value, gradients) = match of {
             Some((loss, targets)) => trace.loss(loss, targets),
@@ -55,7 +55,7 @@ impl<'a> Derivatives<'a> {
         let values = &self.nodes[layer];
         let later = &self.network.layers()[layer..];
         let Some(next) = later.first() else { return Ok(self.by_output(unit)) };
-        let rest = Network::new(next.inputs, &later.iter().map(Layer::from).collect::<Vec<_>>())?;
+        let rest = Architecture::new(next.inputs, &later.iter().map(Layer::from).collect::<Vec<_>>())?;
         Ok(difference(values, unit, NUDGE, |values| {
             self.value_of(&Trace::new(&rest, &self.weights[next.start..], values))
         }))
@@ -68,7 +68,7 @@ impl<'a> Derivatives<'a> {
             // This loss reads the sum under the sigmoid, and the output must stay between 0 and 1.
             Some((loss @ Loss::Logistic, targets)) => {
                 difference(outputs, unit, NUDGE * outputs[unit].min(1.0 - outputs[unit]), |outputs| {
-                    loss.evaluate(&[loss.score(outputs[unit])], &[targets[unit]], &mut [0.0])
+                    loss.evaluate(&[loss.logit(outputs[unit])], &[targets[unit]], &mut [0.0])
                 })
             }
             Some((loss, targets)) => {
@@ -79,7 +79,7 @@ impl<'a> Derivatives<'a> {
 
     fn value_of(&self, trace: &Trace) -> f64 {
         self.of.map_or(trace.outputs()[0], |(loss, targets)| {
-            loss.evaluate(trace.scores(loss), targets, &mut targets.to_vec())
+            loss.evaluate(trace.logits(loss), targets, &mut targets.to_vec())
         })
     }
 }

@@ -20,7 +20,7 @@ use crate::lab::options::within;
 use crate::lab::request::Request;
 use crate::lab::runner::{Runner, full_batch};
 use crate::lab::{Findings, Rule, Table};
-use crate::network::{Activation, Control, Loss, StepRule};
+use crate::network::{Activation, Loss, StepParameters, StepRule};
 use crate::plot::{Figure, Scale, Style};
 use crate::rows::{Examples, Targets};
 use crate::train::Settings;
@@ -76,7 +76,7 @@ fn choose_problem(request: &mut Request) -> Result<Problem> {
     let options = request.options;
     require!(
         options.files == ReadOptions::default() && options.data == Choices::default(),
-        "backprop reads JSON, so the flags for files, columns and pictures have no meaning for it"
+        "backprop reads JSON, so the flags for files, columns and images have no meaning for it"
     );
     let mut problem = match request.problem() {
         Some(path) => Problem::read(path)?,
@@ -146,8 +146,8 @@ fn descend(settings: &Settings, problem: &Problem, start: &[f64]) -> (Vec<Vec<f6
     let of = Some((problem.loss, &problem.target[..]));
     let step = |step| {
         let gradient = Derivatives::new(&settings.setup.network, &state[0], &problem.input, of).gradients.edges;
-        let control = Control::new(settings.setup.optimizer, 0, step, problem.rate);
-        settings.setup.optimizer.update(&control, state.each_mut().map(Vec::as_mut_slice), &gradient);
+        let step_parameters = StepParameters::new(settings.setup.optimizer, 0, step, problem.rate);
+        settings.setup.optimizer.update(&step_parameters, state.each_mut().map(Vec::as_mut_slice), &gradient);
         (state[0].clone(), Derivatives::new(&settings.setup.network, &state[0], &problem.input, of).value)
     };
     (0..settings.steps).map(step).unzip()

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::error::require;
 use crate::lab::options::within;
 use crate::network::noise::{self, Purpose};
-use crate::network::{Activation, Layer, Loss, Network};
+use crate::network::{Activation, Architecture, Layer, Loss};
 use crate::wording::{count, thousands};
 
 /// Each weight takes a line, and two passes for its finite difference.
@@ -107,28 +107,28 @@ impl Problem {
     /// Checks that the loss means something for these targets.
     pub fn check_loss(&self) -> Result<()> {
         let loss = self.loss;
-        let are_chances = self.target.iter().all(|target| (0.0..=1.0).contains(target));
+        let are_probabilities = self.target.iter().all(|target| (0.0..=1.0).contains(target));
         if loss == Loss::CrossEntropy {
             require!(
                 self.target.len() > 1,
                 "{loss} takes the softmax of several outputs. For one, the loss is logistic."
             );
             let is_whole = (self.target.iter().sum::<f64>() - 1.0).abs() < 1e-6;
-            require!(are_chances && is_whole, "{loss} needs targets from 0 to 1 that add up to 1");
+            require!(are_probabilities && is_whole, "{loss} needs targets from 0 to 1 that add up to 1");
         }
-        require!(loss != Loss::Logistic || are_chances, "the logistic loss needs targets from 0 to 1");
+        require!(loss != Loss::Logistic || are_probabilities, "the logistic loss needs targets from 0 to 1");
         Ok(())
     }
 
     /// The network, and its parameters in their flat order.
-    pub fn network(&self) -> Result<(Network, Vec<f64>)> {
+    pub fn network(&self) -> Result<(Architecture, Vec<f64>)> {
         let mut layers = Vec::new();
         let mut matrices = self.weights.clone();
         for ((neurons, biases), &activation) in matrices.iter_mut().zip(&self.biases).zip(&self.activations) {
             layers.push(Layer { outputs: neurons.len(), activation, bias: !biases.is_empty() });
             neurons.iter_mut().zip(biases).for_each(|(neuron, &bias)| neuron.push(bias));
         }
-        let network = Network::new(self.input.len(), &layers)?;
+        let network = Architecture::new(self.input.len(), &layers)?;
         network.flatten(&matrices).map(|weights| (network, weights))
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::json;
 
 use super::{Variant, title};
-use crate::encode::{self, Amount, Choices, DataSet, Encoder, Form, Outputs, Study, Task};
+use crate::encode::{self, Amount, Choices, DataSet, Encoder, Form, Outputs, SchemaInference, Task};
 use crate::error::require;
 use crate::lab::algebra::{MAX_SIDE, dot, least_squares, root_mean_square};
 use crate::lab::descent::Rows;
@@ -119,19 +119,27 @@ impl Encoded {
     fn new(source: &dyn DataSet, choices: &Choices, observer: &mut dyn Observer) -> Result<Self> {
         let choices =
             &Choices { task: choices.task.or(Some(Task::Regression)), form: Some(Form::Table), ..choices.clone() };
-        let mut study = Study::new(source.training(&choices.hints())?, choices, observer)?;
-        study.trainable()?;
-        let path = study.schema.source.clone();
-        let rows = study.schema.rows;
+        let mut inference = SchemaInference::new(source.training(&choices.hints())?, choices, observer)?;
+        inference.trainable()?;
+        let path = inference.schema.source.clone();
+        let rows = inference.schema.rows;
         if rows > MAX_STEPS {
             let problem = format!("has {}, and the limit is {}", count(rows, "row"), thousands(MAX_STEPS));
             return Err(Error::file(&path, problem, "Use its first rows."));
         }
-        let (encoder, inputs, answers) =
-            Encoder::fit(&mut study, &(0..rows as u32).collect::<Vec<_>>(), choices, Activation::Identity, observer)?;
+        let (encoder, inputs, answers) = Encoder::fit(
+            &mut inference,
+            &(0..rows as u32).collect::<Vec<_>>(),
+            choices,
+            Activation::Identity,
+            observer,
+        )?;
         // A filter is linear, and its weights are reported in the table's units.
-        let inputs =
-            if encoder.has_wild_values() { encoder.unclipped().encode_again(&study.table, choices)? } else { inputs };
+        let inputs = if encoder.has_wild_values() {
+            encoder.unclipped().encode_again(&inference.table, choices)?
+        } else {
+            inputs
+        };
         let amounts = if let Outputs::Numbers(amounts) = &encoder.outputs { &amounts[..] } else { &[] };
         require!(amounts.len() == 1, "a filter predicts one number, so give one --target and no --task");
         if inputs.width > MAX_SIDE {

@@ -112,7 +112,7 @@ fn columns(table: &Table, choices: &Choices, observer: &mut dyn Observer) -> Res
     let Choices { targets, ignored, used, .. } = choices.clone();
     require!(
         *choices == Choices { targets, ignored, used, ..Choices::default() } && choices.targets.len() <= 1,
-        "of the flags for columns and pictures, subgradient takes --ignore, --use, and one --target for b"
+        "of the flags for columns and images, subgradient takes --ignore, --use, and one --target for b"
     );
     let target = table.find(TARGET, &choices.targets)?;
     let ignored = table.find(IGNORE, &choices.ignored)?;

@@ -95,8 +95,9 @@ pub fn run(mut request: Request) -> Result<Findings> {
                 "least_mean": least_means.at(k),
                 "bound": bound,
             }));
-            let [chance, by_mean, by_bound] = [misses.at(k).mean(), gaps.mean() / epsilon, bound / epsilon];
-            markov.push(json!({ "rule": rule, "k": k, "chance": chance, "by_mean": by_mean, "by_bound": by_bound }));
+            let [probability, by_mean, by_bound] = [misses.at(k).mean(), gaps.mean() / epsilon, bound / epsilon];
+            markov
+                .push(json!({ "rule": rule, "k": k, "chance": probability, "by_mean": by_mean, "by_bound": by_bound }));
             histogram.add(Style::Bars, index, format!("k = {k}"), gaps.histogram(Scale::Log));
         }
         figures[0].add(Style::Line, colour, format!("{rule}: mean ± sd"), gaps.path(Tally::mean)).band = gaps.band();

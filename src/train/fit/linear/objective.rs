@@ -131,7 +131,7 @@ impl<'a> Objective<'a> {
                     ),
                 );
                 for (logit, target) in logits.iter_mut().zip(&self.targets[block * self.outputs..]) {
-                    let (loss, derivative) = self.loss.miss(logit.load(simd), target.load(simd), log_mass);
+                    let (loss, derivative) = self.loss.with_gradient(logit.load(simd), target.load(simd), log_mass);
                     losses = loss.times_plus(weight, losses);
                     logit.store(derivative * weight);
                 }

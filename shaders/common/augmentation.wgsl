@@ -1,10 +1,10 @@
-// Random warps of pictures. Reference: `network::Warper`.
+// Random warps of images. Reference: `network::Warper`.
 
-const SIDES = vec2u({{ distortion.width }}, {{ distortion.height }});
-const CHANNELS = {{ distortion.channels }}u;
+const SIDES = vec2u({{ augmentation.width }}, {{ augmentation.height }});
+const CHANNELS = {{ augmentation.channels }}u;
 const LAST = vec2f(SIDES - 1);
 
-// One picture's draws. The field's arrows are a matrix for each axis, with a column for each row of knots.
+// One image's draws. The field's arrows are a matrix for each axis, with a column for each row of knots.
 struct Warp { linear: mat2x2f, shift: vec2f, arrows: array<mat4x4f, 2> }
 
 fn signed_draws(key: u32, quad: u32) -> vec4f {
@@ -13,16 +13,16 @@ fn signed_draws(key: u32, quad: u32) -> vec4f {
 
 fn draw_arrows(key: u32, quad: u32) -> mat4x4f {
     let arrows = mat4x4f(signed_draws(key, quad), signed_draws(key, quad + 1), signed_draws(key, quad + 2), signed_draws(key, quad + 3));
-    return arrows * (sqrt(3.0) * f32({{ distortion.elastic }}));
+    return arrows * (sqrt(3.0) * f32({{ augmentation.elastic }}));
 }
 
 fn draw_warp(batch_key: u32, position: u32) -> Warp {
     let key = random_bits(~batch_key, vec4u(position)).x;
     let draws = signed_draws(key, 0);
-    let scale = 1 + draws.zw * f32({{ distortion.stretch }});
-    let angle = signed_draws(key, 1).x * radians(f32({{ distortion.turn }}));
+    let scale = 1 + draws.zw * f32({{ augmentation.stretch }});
+    let angle = signed_draws(key, 1).x * radians(f32({{ augmentation.turn }}));
     let linear = mat2x2f(scale * vec2f(cos(angle), sin(angle)), scale * vec2f(-sin(angle), cos(angle)));
-    return Warp(linear, draws.xy * f32({{ distortion.shift }}), array(draw_arrows(key, 2), draw_arrows(key, 6)));
+    return Warp(linear, draws.xy * f32({{ augmentation.shift }}), array(draw_arrows(key, 2), draw_arrows(key, 6)));
 }
 
 fn blend(share: f32) -> vec4f {
@@ -49,7 +49,7 @@ fn warped_input(warp: Warp, example: u32, index: u32) -> f32 {
     return select(0.0, mix(upper, lower, way.y), index < SIDES.x * SIDES.y * CHANNELS);
 }
 
-// A quad of the picture at `position` of its batch.
+// A quad of the image at `position` of its batch.
 fn warped_inputs(batch_key: u32, position: u32, example: u32, quad: u32) -> vec4f {
     let warp = draw_warp(batch_key, position);
     return vec4f({% for lane in range(4) %}warped_input(warp, example, 4 * quad + {{ lane }}), {% endfor %});

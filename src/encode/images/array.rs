@@ -1,10 +1,10 @@
-//! Pictures of one shape, in one block of memory.
+//! Images of one shape, in one block of memory.
 
 use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::picture::Picture;
+use super::image::Image;
 use crate::encode::Geometry;
 use crate::encode::encoder::{BYTE_LEVELS, Kind, Missing, Reading, levels_of};
 use crate::encode::{Cells, Table};
@@ -15,12 +15,12 @@ use crate::{Error, Result, memory};
 /// Columns are turned into rows this many rows at a time, which stay in the cache.
 const TILE_ROWS: usize = 64;
 
-/// Pictures of one shape.
+/// Images of one shape.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Array {
     /// Where they came from, for messages.
     pub source: PathBuf,
-    /// One picture's size along each axis, such as `[28, 28]`.
+    /// One image's size along each axis, such as `[28, 28]`.
     pub shape: Vec<usize>,
     /// All are finite.
     pub pixels: Cells,
@@ -46,7 +46,7 @@ impl Array {
         Ok(array)
     }
 
-    /// The pictures whose pixels are these columns.
+    /// The images whose pixels are these columns.
     pub(crate) fn of_columns(table: &Table, columns: &[usize], shape: Vec<usize>) -> Result<Self> {
         let width = columns.len();
         if columns.iter().all(|&column| table.columns[column].is_bytes()) {
@@ -78,7 +78,7 @@ impl Array {
         Self::new(table.source.clone(), shape, Cells::compact(numbers))
     }
 
-    /// The values in one picture.
+    /// The values in one image.
     pub fn width(&self) -> usize {
         self.shape.iter().product()
     }
@@ -104,10 +104,10 @@ impl Array {
     }
 
     /// A row, with the values that stand for black and for white.
-    pub(crate) fn picture(&self, row: usize, geometry: Geometry, levels: [f64; 2]) -> Picture {
+    pub(crate) fn image(&self, row: usize, geometry: Geometry, levels: [f64; 2]) -> Image {
         let values =
             (row * self.width()..(row + 1) * self.width()).map(|place| self.pixels.get(place).unwrap_or(levels[0]));
-        Picture::of_values(geometry, values, levels)
+        Image::of_values(geometry, values, levels)
     }
 
     /// The values that stand for black and white, if this is the range of its pixels.
@@ -115,14 +115,14 @@ impl Array {
         if self.decoded { BYTE_LEVELS } else { levels_of(range) }
     }
 
-    /// The pictures of some lists of rows.
-    pub fn pictures(&self, lists: &[Vec<usize>]) -> Result<Vec<Vec<Picture>>> {
+    /// The images of some lists of rows.
+    pub fn images(&self, lists: &[Vec<usize>]) -> Result<Vec<Vec<Image>>> {
         let geometry = self.geometry()?;
         let levels = self.levels(self.whole_range());
-        Ok(lists.iter().map(|rows| rows.iter().map(|&row| self.picture(row, geometry, levels)).collect()).collect())
+        Ok(lists.iter().map(|rows| rows.iter().map(|&row| self.image(row, geometry, levels)).collect()).collect())
     }
 
-    /// With each picture's rows and columns swapped.
+    /// With each image's rows and columns swapped.
     pub(crate) fn transposed(self) -> Result<Self> {
         let geometry = self.geometry()?;
         let width = self.width();

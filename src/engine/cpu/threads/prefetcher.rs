@@ -8,9 +8,9 @@ const CACHE_LINE: usize = 64;
 
 /// The addresses that are still to be fetched, the most urgent last.
 #[derive(Default)]
-pub struct Lookahead(Vec<Range<usize>>);
+pub struct Prefetcher(Vec<Range<usize>>);
 
-impl Lookahead {
+impl Prefetcher {
     /// Wants these runs of memory, in this order, and no longer any others.
     pub fn want<'a>(&mut self, runs: impl DoubleEndedIterator<Item = &'a [u8]>) {
         let addresses = runs.rev().map(<[u8]>::as_ptr_range);

@@ -1,4 +1,4 @@
-//! Faults on purpose, to try what perc does about real ones. `docs/architecture.md` lists the orders of `PERC_DRILL`.
+//! Faults on purpose, to try what perc does about real ones. `docs/architecture.md` lists the orders of `PERC_FAULTS`.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Kernel;
 
-pub(crate) static DRILL: LazyLock<Drill> = LazyLock::new(|| {
-    let orders = std::env::var("PERC_DRILL").ok().filter(|_| cfg!(feature = "internals")).unwrap_or_default();
+pub(crate) static FAULTS: LazyLock<FaultInjection> = LazyLock::new(|| {
+    let orders = std::env::var("PERC_FAULTS").ok().filter(|_| cfg!(feature = "internals")).unwrap_or_default();
     let order = |order: &str| order.split_once('=').map_or((order.into(), "".into()), |(a, b)| (a.into(), b.into()));
-    Drill { orders: orders.split(',').map(order).collect(), submits: AtomicUsize::new(0) }
+    FaultInjection { orders: orders.split(',').map(order).collect(), submits: AtomicUsize::new(0) }
 });
 
-pub(crate) struct Drill {
+pub(crate) struct FaultInjection {
     /// Each is a name and a value.
     orders: Vec<(String, String)>,
     /// Those with kernels, on all devices.
@@ -22,7 +22,7 @@ pub(crate) struct Drill {
 /// What befalls a submit.
 #[derive(Clone, Copy, PartialEq, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
-pub(super) enum Mishap {
+pub(super) enum Fault {
     /// The device is destroyed.
     Lose,
     /// Its kernels do not run, and nothing says so.
@@ -31,7 +31,7 @@ pub(super) enum Mishap {
     Panic,
 }
 
-impl Drill {
+impl FaultInjection {
     /// Whether `auto` takes any adapter for any job.
     pub fn is_eager(&self) -> bool {
         self.has("auto", "")
@@ -43,7 +43,7 @@ impl Drill {
     }
 
     /// Counts a submit.
-    pub(super) fn mishap(&self) -> Option<Mishap> {
+    pub(super) fn fault(&self) -> Option<Fault> {
         let number = self.submits.fetch_add(1, Ordering::Relaxed) + 1;
         self.orders.iter().filter(|order| order.1.parse() == Ok(number)).find_map(|order| order.0.parse().ok())
     }

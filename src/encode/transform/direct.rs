@@ -1,12 +1,12 @@
 //! The short way from a matrix to inputs: row by row and in SIMD, with no table in between.
 //!
-//! It serves pictures that need no matching, and tables whose every feature is a plain number.
+//! It serves images that need no matching, and tables whose every feature is a plain number.
 
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
-use super::{Intake, Work};
+use super::{Transform, Work};
 use crate::encode::cells::range;
 use crate::encode::encoder::{Code, Oddities, Pixels};
 use crate::encode::matrix::with_values;
@@ -80,14 +80,14 @@ impl<'a> Direct<'a> {
         with_values!(self.matrix, values => {
             let values = self.matrix.block(values, rows.clone());
             match self.pixels {
-                Some(pixels) => dispatch!(Level::new(), _ => Self::pictures(pixels, &values, into, seen)),
+                Some(pixels) => dispatch!(Level::new(), _ => Self::images(pixels, &values, into, seen)),
                 None => dispatch!(Level::new(), _ => self.table(rows.start, &values, into, seen)),
             }
         });
     }
 
     #[inline(always)]
-    fn pictures<T: Number>(pixels: &Pixels, values: &[T], into: &mut [f32], seen: &mut Seen) {
+    fn images<T: Number>(pixels: &Pixels, values: &[T], into: &mut [f32], seen: &mut Seen) {
         let offset = pixels.offset;
         let factor = pixels.span.recip();
         // Integers that rise as the floats do. Their least and greatest are found in SIMD.
@@ -144,11 +144,11 @@ impl<'a> Direct<'a> {
         }
     }
 
-    /// Adds what was seen to an intake's account. `false` if the pictures need matching after all.
-    pub fn hand_over(&self, seen: Vec<Seen>, intake: &mut Intake<'_>) -> bool {
-        intake.rows += self.matrix.rows;
-        match &mut intake.work {
-            Work::Pictures(matcher) => {
+    /// Adds what was seen to a transform's account. `false` if the images need matching after all.
+    pub fn hand_over(&self, seen: Vec<Seen>, transform: &mut Transform<'_>) -> bool {
+        transform.rows += self.matrix.rows;
+        match &mut transform.work {
+            Work::Images(matcher) => {
                 matcher.accepts(range(&Vec::from_iter(seen.into_iter().flat_map(|seen| seen.ends))))
             }
             Work::Table(columns) => {

@@ -1,10 +1,10 @@
-//! Pictures as they are read, and how a training set of any sizes is brought to one.
+//! Images as they are read, and how a training set of any sizes is brought to one.
 
 mod array;
-mod card;
-pub(super) mod figure;
-pub(super) mod look;
-mod picture;
+mod border;
+pub(super) mod foreground;
+pub(super) mod foreground_statistics;
+mod image;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rayon::prelude::*;
 
 pub use self::array::Array;
-pub use self::picture::{Decoded, Picture};
+pub use self::image::{Decoded, Image};
 use super::cells::{quantile, sample};
 use super::{Cells, Choices, Colour, Geometry, Size, Table};
 use crate::error::require;
@@ -22,30 +22,30 @@ use crate::option::SIZE;
 use crate::wording::{count, shape, thousands};
 use crate::{Error, Result, memory};
 
-/// Larger picture files are shrunk to this area, unless `--size` says otherwise. It bounds the first layer.
+/// Larger image files are shrunk to this area, unless `--size` says otherwise. It bounds the first layer.
 const USUAL_AREA: f64 = 64.0 * 64.0;
 /// How many files show a set's size and colour.
 const SAMPLE: usize = 15;
 
-/// The fewest columns of bytes that are taken for a picture.
+/// The fewest columns of bytes that are taken for an image.
 pub(super) const FEWEST_PIXELS: usize = 64;
 /// Neighbouring pixels are correlated by this much more than distant ones, in a sample of so many.
 const AGREEMENT: f64 = 0.1;
 const AGREEMENT_PIXELS: usize = 1 << 17;
 
-/// The column that holds the names of picture files.
+/// The column that holds the names of image files.
 pub const FILE_COLUMN: &str = "file";
 
-/// Decodes a picture. Files stay packed until they are needed, so memory does not grow with their size.
-pub type PictureFile = Arc<dyn Fn() -> Result<Decoded> + Send + Sync>;
+/// Decodes an image. Files stay packed until they are needed, so memory does not grow with their size.
+pub type ImageFile = Arc<dyn Fn() -> Result<Decoded> + Send + Sync>;
 
-/// A picture for each row.
-pub enum Pictures {
+/// An image for each row.
+pub enum Images {
     Array(Array),
-    Files(Vec<PictureFile>),
+    Files(Vec<ImageFile>),
 }
 
-impl Pictures {
+impl Images {
     pub(super) fn retain(&mut self, keep: &[bool]) {
         let rows = (0..keep.len()).filter(|&row| keep[row]);
         match self {
@@ -69,8 +69,8 @@ impl Pictures {
                 let own = array.geometry()?;
                 let levels = array.levels(array.whole_range());
                 let canvas = chosen(own, choices);
-                let picture = |row| Ok(array.picture(row, own, levels));
-                if canvas == own { array } else { resized(source, array.rows(), canvas, picture)? }
+                let image = |row| Ok(array.image(row, own, levels));
+                if canvas == own { array } else { resized(source, array.rows(), canvas, image)? }
             }
         };
         if choices.transpose == Some(true) { array.transposed() } else { Ok(array) }
@@ -83,9 +83,8 @@ fn chosen(own: Geometry, choices: &Choices) -> Geometry {
     Geometry { channels, ..choices.size.map_or(own, |Size { width, height }| own.sized([width, height])) }
 }
 
-fn of_files(source: &Path, files: &[PictureFile], choices: &Choices) -> Result<Array> {
-    let glance =
-        |file: &PictureFile| file().ok().map(|Decoded { picture, .. }| (picture.geometry.size(), picture.is_grey()));
+fn of_files(source: &Path, files: &[ImageFile], choices: &Choices) -> Result<Array> {
+    let glance = |file: &ImageFile| file().ok().map(|Decoded { image, .. }| (image.geometry.size(), image.is_grey()));
     let sample: Vec<_> = sample(files, SAMPLE).collect::<Vec<_>>().into_par_iter().filter_map(glance).collect();
     let median = |axis: usize| {
         let mut sides: Vec<f64> = sample.iter().map(|(size, _)| size[axis] as f64).collect();
@@ -97,28 +96,28 @@ fn of_files(source: &Path, files: &[PictureFile], choices: &Choices) -> Result<A
         chosen(Geometry { width, height, channels: if sample.iter().all(|&(_, grey)| grey) { 1 } else { 3 } }, choices);
 
     let [missed_colour, is_deep] = [(); 2].map(|()| AtomicBool::new(false));
-    let picture = |row: usize| {
+    let image = |row: usize| {
         let file = files[row]()?;
         let watches = canvas.channels == 1 && choices.colour.is_none();
-        missed_colour.fetch_or(watches && !file.picture.is_grey(), Ordering::Relaxed);
+        missed_colour.fetch_or(watches && !file.image.is_grey(), Ordering::Relaxed);
         is_deep.fetch_or(file.needs_depth(), Ordering::Relaxed);
-        Ok(file.picture)
+        Ok(file.image)
     };
-    let array = resized(source, files.len(), canvas, picture)?;
+    let array = resized(source, files.len(), canvas, image)?;
     let own = Geometry { channels: if missed_colour.into_inner() { 3 } else { canvas.channels }, ..canvas };
     if is_deep.into_inner() {
         draw_deep(source, files, own)
     } else if own != canvas {
-        resized(source, files.len(), own, |row| Ok(files[row]()?.picture))
+        resized(source, files.len(), own, |row| Ok(files[row]()?.image))
     } else {
         Ok(array)
     }
 }
 
 /// An array of files on a canvas, in the levels of 16 bits.
-pub(super) fn draw_deep(source: &Path, files: &[PictureFile], canvas: Geometry) -> Result<Array> {
+pub(super) fn draw_deep(source: &Path, files: &[ImageFile], canvas: Geometry) -> Result<Array> {
     let mut pixels: Vec<f64> = memory::matrix(source, files.len(), canvas.values())?;
-    let draw = |(file, into): (&PictureFile, &mut [f64])| file().map(|file| file.draw_deep(canvas, into));
+    let draw = |(file, into): (&ImageFile, &mut [f64])| file().map(|file| file.draw_deep(canvas, into));
     let outcomes: Vec<Result<()>> = files.par_iter().zip(pixels.par_chunks_mut(canvas.values())).map(draw).collect();
     outcomes.into_iter().collect::<Result<()>>()?;
     Ok(Array { deep: true, ..Array::new(source.into(), canvas.shape(), Cells::Numbers(pixels))? })
@@ -128,48 +127,48 @@ fn resized(
     source: &Path,
     rows: usize,
     canvas: Geometry,
-    picture: impl Fn(usize) -> Result<Picture> + Sync,
+    image: impl Fn(usize) -> Result<Image> + Sync,
 ) -> Result<Array> {
     require!(
         canvas.values() <= MAX_WIDTH,
-        "{SIZE} gives pictures of {}, and the limit is {} values",
+        "{SIZE} gives images of {}, and the limit is {} values",
         shape(&canvas.shape()),
         thousands(MAX_WIDTH)
     );
     let draw = |row| {
-        picture(row).map(|picture| {
-            (picture.geometry.stretches_to(canvas), picture.resized(canvas.size()).with_channels(canvas.channels))
+        image(row).map(|image| {
+            (image.geometry.stretches_to(canvas), image.resized(canvas.size()).with_channels(canvas.channels))
         })
     };
     let (stretched, array) = draw_all(source, rows, canvas, draw)?;
     Ok(Array { decoded: true, stretched: stretched.contains(&true), ..array })
 }
 
-/// An array of the pictures that `draw` gives on a canvas, and what else it has to say of each.
+/// An array of the images that `draw` gives on a canvas, and what else it has to say of each.
 pub(super) fn draw_all<T: Send>(
     source: &Path,
     rows: usize,
     canvas: Geometry,
-    draw: impl Fn(usize) -> Result<(T, Picture)> + Sync,
+    draw: impl Fn(usize) -> Result<(T, Image)> + Sync,
 ) -> Result<(Vec<T>, Array)> {
     let mut pixels: Vec<u8> = memory::matrix(source, rows, canvas.values())?;
     let fill = |(row, into): (usize, &mut [u8])| {
-        let (remark, picture) = draw(row)?;
-        into.copy_from_slice(&picture.pixels);
+        let (remark, image) = draw(row)?;
+        into.copy_from_slice(&image.pixels);
         Ok(remark)
     };
     let outcomes: Vec<Result<T>> = pixels.par_chunks_mut(canvas.values()).enumerate().map(fill).collect();
     let failures = outcomes.iter().filter(|outcome| outcome.is_err()).count();
     let remarks = outcomes.into_iter().collect::<Result<_>>().map_err(|mut error| {
         if let (Error::File { remedy, .. }, 2..) = (&mut error, failures) {
-            *remedy += &format!(" In all, {} cannot be read.", count(failures, "picture"));
+            *remedy += &format!(" In all, {} cannot be read.", count(failures, "image"));
         }
         error
     })?;
     Ok((remarks, Array::new(source.into(), canvas.shape(), Cells::Bytes(pixels))?))
 }
 
-/// The shape of a picture that is stored as one row of values.
+/// The shape of an image that is stored as one row of values.
 pub(super) fn shape_of_row(values: usize, choices: &Choices) -> Result<Vec<usize>> {
     let grey = chosen(Geometry { width: 1, height: 1, channels: 1 }, choices);
     let side = (values / grey.channels).isqrt();
@@ -179,16 +178,16 @@ pub(super) fn shape_of_row(values: usize, choices: &Choices) -> Result<Vec<usize
     {
         return Ok(geometry.shape());
     }
-    require!(choices.size.is_none(), "{SIZE} must give a picture of the {} that a row has", count(values, "value"));
+    require!(choices.size.is_none(), "{SIZE} must give an image of the {} that a row has", count(values, "value"));
     Ok(vec![values])
 }
 
-/// Whether the table beside some pictures has nothing but their files' names.
+/// Whether the table beside some images has nothing but their files' names.
 pub(super) fn are_unlabelled(table: &Table) -> bool {
     table.names().all(|name| name == FILE_COLUMN)
 }
 
-/// The error for pictures that should have labels.
+/// The error for images that should have labels.
 pub(super) fn unlabelled(table: &Table) -> Error {
     if table.columns.is_empty() {
         let remedy = "Put the two in one folder, with names that differ only in the words \"images\" and \"labels\".";
@@ -196,12 +195,12 @@ pub(super) fn unlabelled(table: &Table) -> Error {
     }
     Error::file(
         &table.source,
-        "the pictures have no labels",
+        "the images have no labels",
         "Put those of each class in a folder of its name, and give the folder above.",
     )
 }
 
-/// Whether rows of `width` values are square pictures: a value varies with those beside and below it, and not so with
+/// Whether rows of `width` values are square images: a value varies with those beside and below it, and not so with
 /// distant ones. `pixel` takes a row and a place.
 pub(super) fn neighbours_agree(rows: usize, width: usize, pixel: impl Fn(usize, usize) -> f64) -> bool {
     let side = width.isqrt();

@@ -1,4 +1,4 @@
-## The statements that make `loss` and `gradient` from a quad of scores `y` and their `goal`. Reference: `Loss::miss`.
+## The statements that make `loss` and `gradient` from a quad of logits `y` and their `goal`. Reference: `Loss::with_gradient`.
 #if loss == "cross-entropy"
     let loss = goal * (log_mass - y);
     let gradient = exp(y - log_mass) - goal;

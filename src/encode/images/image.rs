@@ -1,19 +1,19 @@
-//! One picture, and how to look at a part of it in another size.
+//! One image, and how to look at a part of it in another size.
 
 use crate::encode::Geometry;
 
-/// A picture whose values run from 0 for black to 255 for white.
+/// An image whose values run from 0 for black to 255 for white.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Picture<T = u8> {
+pub struct Image<T = u8> {
     pub geometry: Geometry,
     pub pixels: Vec<T>,
 }
 
-/// A picture file's contents.
+/// An image file's contents.
 pub struct Decoded {
-    pub picture: Picture,
+    pub image: Image,
     /// The same with all 16 bits, if it has them and is opaque.
-    pub deep: Option<Picture<u16>>,
+    pub deep: Option<Image<u16>>,
 }
 
 /// What turns the level of a byte into that of 16 bits.
@@ -28,9 +28,8 @@ impl Decoded {
 
     /// Stretches it over a canvas, in the levels of 16 bits.
     pub(super) fn draw_deep(self, canvas: Geometry, into: &mut [f64]) {
-        let Picture { geometry, pixels } = self.picture;
-        let widened =
-            || Picture { geometry, pixels: pixels.iter().map(|&level| WIDENING * u16::from(level)).collect() };
+        let Image { geometry, pixels } = self.image;
+        let widened = || Image { geometry, pixels: pixels.iter().map(|&level| WIDENING * u16::from(level)).collect() };
         let deep = self.deep.unwrap_or_else(widened);
         let levels = deep.view(deep.whole(), canvas.size(), None).pixels;
         for (into, own) in into.chunks_mut(canvas.channels).zip(levels.chunks(geometry.channels)) {
@@ -42,14 +41,14 @@ impl Decoded {
     }
 }
 
-/// A part of a picture, in pixels along x and y. It may reach beyond the edges.
+/// A part of an image, in pixels along x and y. It may reach beyond the edges.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Window {
     pub start: [f64; 2],
     pub size: [f64; 2],
 }
 
-impl Picture {
+impl Image {
     /// From values of which these stand for black and for white.
     pub(crate) fn of_values(geometry: Geometry, values: impl Iterator<Item = f64>, [black, white]: [f64; 2]) -> Self {
         Self { geometry, pixels: values.map(|value| (255.0 * (value - black) / (white - black) + 0.5) as u8).collect() }
@@ -85,12 +84,12 @@ impl Picture {
     }
 }
 
-impl Picture<f32> {
-    pub(super) fn rounded(&self) -> Picture {
-        Picture { geometry: self.geometry, pixels: self.pixels.iter().map(|level| (level + 0.5) as u8).collect() }
+impl Image<f32> {
+    pub(super) fn rounded(&self) -> Image {
+        Image { geometry: self.geometry, pixels: self.pixels.iter().map(|level| (level + 0.5) as u8).collect() }
     }
 
-    /// Widens the bright parts of a grey picture by `radius` pixels on each side.
+    /// Widens the bright parts of a grey image by `radius` pixels on each side.
     pub(super) fn dilated(mut self, radius: usize) -> Self {
         for _axis in 0..2 {
             let widest = |row: &[f32], x: usize| {
@@ -107,13 +106,13 @@ impl Picture<f32> {
     }
 }
 
-impl<T: Copy + Into<f32>> Picture<T> {
+impl<T: Copy + Into<f32>> Image<T> {
     pub(super) fn whole(&self) -> Window {
         Window { start: [0.0; 2], size: self.geometry.size().map(|side| side as f64) }
     }
 
     /// Each new pixel is the mean of the area that it covers. Beyond the edges lies `fill`, or else the edges go on.
-    pub(super) fn view(&self, window: Window, size: [usize; 2], fill: Option<f32>) -> Picture<f32> {
+    pub(super) fn view(&self, window: Window, size: [usize; 2], fill: Option<f32>) -> Image<f32> {
         let Geometry { width, channels, .. } = self.geometry;
         let [across, down] = [0, 1].map(|axis| {
             weights(window.start[axis], window.size[axis], size[axis], self.geometry.size()[axis], fill.is_none())
@@ -135,7 +134,7 @@ impl<T: Copy + Into<f32>> Picture<T> {
                 pixels.extend((0..channels).map(|channel| fill + level(channel)));
             }
         }
-        Picture { geometry, pixels }
+        Image { geometry, pixels }
     }
 }
 
@@ -158,8 +157,8 @@ fn weights(start: f64, length: f64, count: usize, old: usize, extend: bool) -> V
 mod tests {
     use super::*;
 
-    fn grey(width: usize, pixels: &[u8]) -> Picture {
-        Picture { geometry: Geometry { width, height: pixels.len() / width, channels: 1 }, pixels: pixels.into() }
+    fn grey(width: usize, pixels: &[u8]) -> Image {
+        Image { geometry: Geometry { width, height: pixels.len() / width, channels: 1 }, pixels: pixels.into() }
     }
 
     #[test]

@@ -19,7 +19,7 @@ const MOST_SLICES: usize = 8;
 const SLICE_WORK: usize = 1 << 15;
 
 #[derive(Clone, Copy)]
-pub struct Cut {
+pub struct Partition {
     /// The rows of a batch that each stream takes.
     pub stream_rows: usize,
     /// How many of those it takes at a time.
@@ -28,7 +28,7 @@ pub struct Cut {
     pub slices: usize,
 }
 
-impl Cut {
+impl Partition {
     pub fn new(setup: &Setup) -> Self {
         let network = &setup.network;
         let most_parts = MOST_PARTS / setup.members;

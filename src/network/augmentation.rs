@@ -1,4 +1,4 @@
-//! Random warps of pictures, drawn afresh for every row of every batch. The twin is `shaders/common/distortion.wgsl`.
+//! Random warps of images, drawn afresh for every row of every batch. The twin is `shaders/common/augmentation.wgsl`.
 //!
 //! Each pixel takes its value from a nearby place: turned and stretched about the centre, shifted, and moved along a
 //! smooth field. The field blends 4 x 4 random arrows, which is much like blurred noise and needs no blurring.
@@ -12,9 +12,9 @@ const KNOTS: usize = 4;
 /// The deviation of an arrow's bell, as a share of the side.
 pub const KNOT_REACH: f32 = 0.18;
 
-/// How far pictures are distorted. Pictures are at least 2 x 2.
+/// How far images are augmented. Images are at least 2 x 2.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Distortion {
+pub struct Augmentation {
     pub width: usize,
     pub height: usize,
     pub channels: usize,
@@ -28,10 +28,10 @@ pub struct Distortion {
     pub elastic: f64,
 }
 
-/// A [`Distortion`], with the memory that one thread needs to apply it.
+/// A [`Augmentation`], with the memory that one thread needs to apply it.
 #[derive(Clone)]
 pub struct Warper {
-    distortion: Distortion,
+    augmentation: Augmentation,
     /// Each knot's part in each column and in each row.
     blends: [[Vec<f32>; KNOTS]; 2],
     /// For each pixel, the x and the y that it comes from.
@@ -41,21 +41,21 @@ pub struct Warper {
 }
 
 impl Warper {
-    pub fn new(distortion: Distortion) -> Self {
-        let Distortion { width, height, .. } = distortion;
+    pub fn new(augmentation: Augmentation) -> Self {
+        let Augmentation { width, height, .. } = augmentation;
         let blends =
             |side: usize| std::array::from_fn(|knot| (0..side).map(|place| blend(place, side)[knot]).collect());
         let places = [(); 2].map(|()| vec![0.0; width * height]);
         let corners = vec![0; width * height];
-        Self { distortion, blends: [width, height].map(blends), places, corners }
+        Self { augmentation, blends: [width, height].map(blends), places, corners }
     }
 
-    /// Distorts the picture at `position` of the batch whose key is `batch_key`.
+    /// Distorts the image at `position` of the batch whose key is `batch_key`.
     #[inline(always)]
-    pub fn apply(&mut self, batch_key: u32, position: usize, picture: &[f32], into: &mut [f32]) {
+    pub fn apply(&mut self, batch_key: u32, position: usize, image: &[f32], into: &mut [f32]) {
         // Dropout draws from the key itself.
         self.locate(noise::bits(!batch_key, position as u32));
-        let Distortion { width, height, channels, .. } = self.distortion;
+        let Augmentation { width, height, channels, .. } = self.augmentation;
         let [xs, ys] = &mut self.places;
         for ((x, y), corner) in xs.iter_mut().zip(&mut *ys).zip(&mut self.corners) {
             let left = split(x, width);
@@ -68,7 +68,7 @@ impl Warper {
             let places = xs.iter().zip(&*ys).zip(&self.corners);
             let pixels = into[channel..].iter_mut().step_by(right);
             for (((x, y), &corner), pixel) in places.zip(pixels) {
-                let near = &picture[corner as usize + channel..][..=below + right];
+                let near = &image[corner as usize + channel..][..=below + right];
                 let upper = near[0] + x * (near[right] - near[0]);
                 let lower = near[below] + x * (near[below + right] - near[below]);
                 *pixel = upper + y * (lower - upper);
@@ -78,7 +78,7 @@ impl Warper {
 
     #[inline(always)]
     fn locate(&mut self, key: u32) {
-        let Distortion { width, height, shift, turn, stretch, elastic, .. } = self.distortion;
+        let Augmentation { width, height, shift, turn, stretch, elastic, .. } = self.augmentation;
         let draw = |index: usize, reach: f64| reach as f32 * (2.0 * noise::uniform(key, index as u32) - 1.0);
         let (sin, cos) = draw(4, turn.to_radians()).sin_cos();
         let centre = [width, height].map(|side| (side - 1) as f32 / 2.0);
@@ -113,7 +113,7 @@ fn blend(place: usize, side: usize) -> [f32; KNOTS] {
     bells.map(|bell| bell / length)
 }
 
-/// Returns the pixel before a place, and leaves the way to the next. Beyond its edge a picture goes on as at the edge.
+/// Returns the pixel before a place, and leaves the way to the next. Beyond its edge an image goes on as at the edge.
 #[inline(always)]
 fn split(place: &mut f32, side: usize) -> u32 {
     /// The low bits of a sum with this are the whole number itself, which unlike a cast runs in SIMD.
@@ -128,14 +128,14 @@ fn split(place: &mut f32, side: usize) -> u32 {
 mod tests {
     use super::*;
 
-    const STILL: Distortion =
-        Distortion { width: 21, height: 15, channels: 3, shift: 0.0, turn: 0.0, stretch: 0.0, elastic: 0.0 };
+    const STILL: Augmentation =
+        Augmentation { width: 21, height: 15, channels: 3, shift: 0.0, turn: 0.0, stretch: 0.0, elastic: 0.0 };
 
     /// How far the pixel 6 to the right of the centre moves along each axis, in many draws.
-    fn moves(distortion: Distortion) -> [Vec<f32>; 2] {
+    fn moves(augmentation: Augmentation) -> [Vec<f32>; 2] {
         let own_places: Vec<f32> =
             (0..21 * 15).flat_map(|pixel| [(pixel % 21) as f32, (pixel / 21) as f32, 9.0]).collect();
-        let mut warper = Warper::new(distortion);
+        let mut warper = Warper::new(augmentation);
         let mut warped = own_places.clone();
         let at = 3 * (7 * 21 + 16);
         let mut draw = |position, axis: usize| {
@@ -150,15 +150,15 @@ mod tests {
     fn each_kind_moves_pixels_as_far_as_it_says() {
         let cases = [
             (STILL, [0.0, 0.0]),
-            (Distortion { shift: 2.0, ..STILL }, [2.0, 2.0]),
-            (Distortion { turn: 30.0, ..STILL }, [6.0 - 27_f32.sqrt(), 3.0]),
-            (Distortion { stretch: 0.25, ..STILL }, [1.5, 0.0]),
+            (Augmentation { shift: 2.0, ..STILL }, [2.0, 2.0]),
+            (Augmentation { turn: 30.0, ..STILL }, [6.0 - 27_f32.sqrt(), 3.0]),
+            (Augmentation { stretch: 0.25, ..STILL }, [1.5, 0.0]),
         ];
-        for (distortion, want) in cases {
-            let got = moves(distortion).map(|moves| moves.into_iter().map(f32::abs).fold(0.0, f32::max));
-            assert!((got[0] - want[0]).abs() < 0.01 && (got[1] - want[1]).abs() < 0.01, "{distortion:?}: {got:?}");
+        for (augmentation, want) in cases {
+            let got = moves(augmentation).map(|moves| moves.into_iter().map(f32::abs).fold(0.0, f32::max));
+            assert!((got[0] - want[0]).abs() < 0.01 && (got[1] - want[1]).abs() < 0.01, "{augmentation:?}: {got:?}");
         }
-        for moves in moves(Distortion { elastic: 1.2, ..STILL }) {
+        for moves in moves(Augmentation { elastic: 1.2, ..STILL }) {
             let deviation = (moves.iter().map(|way| way * way).sum::<f32>() / 2000.0).sqrt();
             assert!((deviation - 1.2).abs() < 0.06, "{deviation}");
         }

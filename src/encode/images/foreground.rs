@@ -1,25 +1,25 @@
-//! Finds the figure on a plain background, such as a digit on paper, and measures it.
+//! Finds the foreground on a plain background, such as a digit on paper, and measures it.
 
-use super::picture::Picture;
+use super::image::Image;
 use crate::encode::Geometry;
 use crate::encode::cells::{quantile, range};
 
-/// With less contrast than this, in levels of 255, there is no figure.
+/// With less contrast than this, in levels of 255, there is no foreground.
 pub const FAINTEST: f64 = 12.0;
 /// A background is plain if this share of the edge is within this share of the contrast from it.
 const PLAIN_EDGE: (f64, f64) = (0.6, 0.15);
-/// Fainter ink than this share of the contrast is a smudge, and does not widen the figure.
+/// Fainter ink than this share of the contrast is a smudge, and does not widen the foreground.
 const SMUDGE: f32 = 0.15;
 /// The share of the ink on each side that may be specks.
 const SPECKS: f64 = 0.01;
 
 /// Lengths and places are in pixels, along x and y.
-pub struct Figure {
+pub struct Foreground {
     pub background: f64,
     /// The level of the ink, less that of the background.
     pub contrast: f64,
     /// How much ink each pixel has, from 0 to about 1.
-    pub ink: Picture<f32>,
+    pub ink: Image<f32>,
     pub size: [f64; 2],
     /// The middle of the box around it.
     pub middle: [f64; 2],
@@ -29,10 +29,10 @@ pub struct Figure {
     pub stroke: f64,
 }
 
-impl Figure {
-    /// `None` if the picture is blank, or its background is not plain.
-    pub fn find(picture: &Picture) -> Option<Self> {
-        let Picture { geometry, pixels } = picture.clone().with_channels(1);
+impl Foreground {
+    /// `None` if the image is blank, or its background is not plain.
+    pub fn find(image: &Image) -> Option<Self> {
+        let Image { geometry, pixels } = image.clone().with_channels(1);
         let Geometry { width, height, .. } = geometry;
         let sides: [Vec<usize>; 4] = [
             (0..height).map(|y| y * width).collect(),
@@ -45,7 +45,7 @@ impl Figure {
         let edge = sides.concat();
         let [left, right, top, bottom] = sides.map(|side| median(&side));
         let background = median(&edge);
-        // Uneven light makes the background a slope. A figure that fills one side does not: it leaves the others level.
+        // Uneven light makes the background a slope. A foreground that fills one side does not: it leaves the others level.
         let is_slope = (left + right - top - bottom).abs() < ((right - left).abs() + (bottom - top).abs()) / 2.0;
         let slopes = if is_slope { [right - left, bottom - top] } else { [0.0; 2] };
         let ramp = |slope: f64, length: usize| {
@@ -72,7 +72,7 @@ impl Figure {
         }
         let grain = (4.0 * quantile(&mut unrest, PLAIN_EDGE.0)).min(peak / 2.0);
         let ink = relief.iter().map(|level| ((sign * level - grain) / (peak - grain)).max(0.0) as f32).collect();
-        Some(Self::of_ink(background, sign * peak, Picture { geometry, pixels: ink }))
+        Some(Self::of_ink(background, sign * peak, Image { geometry, pixels: ink }))
     }
 
     /// The share of its box that it covers.
@@ -80,7 +80,7 @@ impl Figure {
         self.ink.pixels.iter().filter(|&&ink| ink > SMUDGE).count() as f64 / (self.size[0] * self.size[1])
     }
 
-    fn of_ink(background: f64, contrast: f64, ink: Picture<f32>) -> Self {
+    fn of_ink(background: f64, contrast: f64, ink: Image<f32>) -> Self {
         let Geometry { width, height, .. } = ink.geometry;
         let firm = |x: usize, y: usize| {
             let level = if x < width && y < height { ink.pixels[y * width + x] } else { 0.0 };

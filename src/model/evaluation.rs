@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Metrics, Predictions};
+use super::{Estimates, Metrics};
 use crate::encode::{Answers, Outputs, Table};
 use crate::rows::Inputs;
 use crate::wording::{count, listed, quoted};
@@ -18,18 +18,18 @@ pub struct Labelled {
     pub units: Vec<u32>,
 }
 
-pub struct Exam {
+pub struct Evaluation {
     pub data: Labelled,
     /// The rows that were scored: one list for the whole model, or one for each member alone.
     pub folds: Vec<Vec<u32>>,
     /// Those of the folds' rows, in turn.
     pub answers: Answers,
-    pub predictions: Predictions,
+    pub predictions: Estimates,
     pub metrics: Metrics,
 }
 
-impl Exam {
-    pub(crate) fn new(data: Labelled, folds: Vec<Vec<u32>>, predictions: Predictions, outputs: &Outputs) -> Self {
+impl Evaluation {
+    pub(crate) fn new(data: Labelled, folds: Vec<Vec<u32>>, predictions: Estimates, outputs: &Outputs) -> Self {
         let rows = folds.concat();
         let answers = data.answers.of_rows(&rows);
         let units: Vec<u32> = rows.iter().filter_map(|&row| data.units.get(row as usize).copied()).collect();

@@ -1,4 +1,4 @@
-//! Folders and columns of pictures, and the matching of a user's own.
+//! Folders and columns of images, and the matching of a user's own.
 
 use image::{GrayImage, ImageEncoder, ImageFormat, Luma, LumaA, Rgb, RgbImage, imageops};
 use serde_json::json;
@@ -45,8 +45,8 @@ fn example(row: usize) -> GrayImage {
     Pen { centre, radius: 5.5 + noise(row, 2), stroke: 2.0 + noise(row, 3), ..USUAL }.draw(SHAPES[row % 4])
 }
 
-fn png(picture: impl Into<image::DynamicImage>) -> Vec<u8> {
-    encoded(picture, ImageFormat::Png)
+fn png(image: impl Into<image::DynamicImage>) -> Vec<u8> {
+    encoded(image, ImageFormat::Png)
 }
 
 fn with_shapes() -> Sandbox {
@@ -71,10 +71,9 @@ fn a_folder_has_classes_and_parts_in_any_format_and_size() {
             ["train", "train", "train", "Test", "valid"][row / 20],
             [("png", ImageFormat::Png), ("JPG", ImageFormat::Jpeg), ("bmp", ImageFormat::Bmp)][row % 3],
         );
-        let picture =
+        let image =
             if row % 5 == 0 { imageops::resize(&example(row), 45, 40, imageops::Triangle) } else { example(row) };
-        sandbox
-            .write(&format!("shapes/shapes/{part}/{}/{row}.{extension}", SHAPES[row % 4]), &encoded(picture, format));
+        sandbox.write(&format!("shapes/shapes/{part}/{}/{row}.{extension}", SHAPES[row % 4]), &encoded(image, format));
     }
     for clutter in ["train/ell/Thumbs.db", "train/ell/._1.png", "train/.cache/a.png", "train/tee/a.webp", "README.md"] {
         sandbox.write(&format!("shapes/shapes/{clutter}"), b"clutter");
@@ -86,7 +85,7 @@ fn a_folder_has_classes_and_parts_in_any_format_and_size() {
         [&json!(["ell", "plus", "ring", "tee"]), &json!([20, 20])]
     );
     assert_eq!((accuracy(&result["test"]), &sandbox.json("eval shapes.safetensors shapes")), (1.0, &result["test"]));
-    assert_has(&sandbox.ok("inspect shapes").stderr, &["1 picture not in PNG, JPEG or BMP", "a.webp"]);
+    assert_has(&sandbox.ok("inspect shapes").stderr, &["1 image not in PNG, JPEG or BMP", "a.webp"]);
     let csv = sandbox.ok("predict shapes.safetensors shapes/shapes/Test/tee --keep file --as shape").stdout;
     assert!(csv.starts_with("file,shape\nshapes/shapes/Test/tee/62.bmp,tee\n"), "{csv}");
 }
@@ -112,7 +111,7 @@ fn folders_are_told_apart_as_parts_or_classes() {
 }
 
 #[test]
-fn colour_is_kept_where_any_picture_has_it_and_folder_names_are_literal() {
+fn colour_is_kept_where_any_image_has_it_and_folder_names_are_literal() {
     let sandbox = Sandbox::new();
     for row in 0..60 {
         let (class, colour) = [("NA", [200, 0, 0]), ("train", [0, 102, 0]), ("0.5", [60, 60, 60])][row % 3];
@@ -132,7 +131,7 @@ fn colour_is_kept_where_any_picture_has_it_and_folder_names_are_literal() {
 }
 
 #[test]
-fn a_column_of_encoded_pictures_is_read_as_hugging_face_stores_it() {
+fn a_column_of_encoded_images_is_read_as_hugging_face_stores_it() {
     let columns = [
         Values::Bytes((0..80).map(|row| Some(png(example(row)))).collect()),
         Values::Bytes(vec![None; 80]),
@@ -153,7 +152,7 @@ fn a_column_of_encoded_pictures_is_read_as_hugging_face_stores_it() {
 }
 
 #[test]
-fn a_users_own_picture_is_matched_to_the_training_set() {
+fn a_users_own_image_is_matched_to_the_training_set() {
     let sandbox = with_shapes();
     sandbox.ok(&format!("train shapes {TRAIN}"));
     assert_eq!(read(&sandbox, "", |shape| png(USUAL.draw(shape))), (SHAPES.map(String::from).into(), String::new()));
@@ -267,7 +266,7 @@ fn a_photograph_is_turned_upright() {
     let sideways = |shape: &str| {
         let mut file = Vec::new();
         let mut encoder = image::codecs::jpeg::JpegEncoder::new_with_quality(&mut file, 100);
-        // One entry, which says that the picture is to be turned a quarter clockwise.
+        // One entry, which says that the image is to be turned a quarter clockwise.
         encoder.set_exif_metadata(b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0".into()).unwrap();
         encoder.encode_image(&imageops::rotate270(&USUAL.draw(shape))).unwrap();
         file
@@ -276,12 +275,12 @@ fn a_photograph_is_turned_upright() {
 }
 
 #[test]
-fn transposed_pictures_can_be_seen_and_undone_and_the_model_remembers() {
+fn transposed_images_can_be_seen_and_undone_and_the_model_remembers() {
     let transposed = |row: usize| imageops::flip_horizontal(&imageops::rotate90(&example(row))).into_raw();
     let sandbox =
         Sandbox::with("shapes/images.idx", idx(8, &[80, 20, 20], &(0..80).flat_map(transposed).collect::<Vec<_>>()));
     sandbox.write("shapes/labels.idx", &idx(8, &[80], &[0, 1, 2, 3].repeat(20)));
-    // The sheet has a line for each class, whose pictures are three times their size and 4 pixels apart.
+    // The sheet has a line for each class, whose images are three times their size and 4 pixels apart.
     let third_on_sheet = |arguments: &str, [x, y]: [u32; 2]| {
         sandbox.ok(&format!("inspect {arguments} --contact-sheet sheet.png"));
         let sheet = image::open(sandbox.path("sheet.png")).unwrap().into_luma8();
@@ -301,7 +300,7 @@ fn transposed_pictures_can_be_seen_and_undone_and_the_model_remembers() {
 }
 
 #[test]
-fn a_model_of_pictures_takes_a_table_of_pixels() {
+fn a_model_of_images_takes_a_table_of_pixels() {
     let sandbox = with_shapes();
     sandbox.ok(&format!("train shapes {TRAIN}"));
     let pixels = |row: usize| example(row).iter().map(u8::to_string).collect::<Vec<_>>().join(",");
@@ -319,18 +318,18 @@ fn a_model_of_pictures_takes_a_table_of_pixels() {
 }
 
 #[test]
-fn pictures_that_cannot_be_used_are_named() {
+fn images_that_cannot_be_used_are_named() {
     let sandbox = with_shapes();
     sandbox.fails(1, "train shapes/ell", &["shapes/ell", "no labels", "folder of its name"]);
     sandbox.write("shapes/tee/cut.png", &png(example(0))[..60]);
     sandbox.fails(1, "train shapes", &["shapes/tee/cut.png", "damaged"]);
     sandbox.write("shapes/ell/page.jpg", b"<html>Not found</html>");
-    sandbox.fails(1, "train shapes", &["shapes/ell/page.jpg", "web page", "2 pictures cannot be read"]);
+    sandbox.fails(1, "train shapes", &["shapes/ell/page.jpg", "web page", "2 images cannot be read"]);
 }
 
 /// Never remake this file: it stands for the models that users have saved.
 #[test]
-fn a_model_of_format_2_still_matches_pictures() {
+fn a_model_of_format_2_still_matches_images() {
     let sandbox = Sandbox::with("shapes.safetensors", include_bytes!("../../fixtures/format-2-pictures.safetensors"));
     let paper = Pen { size: [90, 60], centre: [60.0, 25.0], radius: 15.0, stroke: 2.0, ground: 220.0, ink: 20.0 };
     assert_eq!(read(&sandbox, "", |shape| png(paper.draw(shape))).0, SHAPES);

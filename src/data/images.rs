@@ -11,24 +11,23 @@ use super::format::Format;
 use super::input::{Input, read_up_to};
 use super::limits::MAX_PIXELS;
 use crate::encode::table::{Chunk, Defined, Lines};
-use crate::encode::{Cell, Data, Decoded, FILE_COLUMN, Geometry, Picture, PictureFile, Pictures, Table};
+use crate::encode::{Cell, Data, Decoded, FILE_COLUMN, Geometry, Image, ImageFile, Images, Table};
 use crate::wording::thousands;
 use crate::{Error, Result};
 
-/// No picture within the limit needs a larger file.
+/// No image within the limit needs a larger file.
 const MAX_FILE_BYTES: u64 = 4 * MAX_PIXELS + (1 << 20);
 /// What is drawn in lighter shades than this on nothing would vanish on white.
 const LIGHT: u8 = 224;
 
-/// A picture, upright and without transparency; or a problem and its remedy.
+/// An image, upright and without transparency; or a problem and its remedy.
 pub fn decode(bytes: &[u8]) -> std::result::Result<Decoded, (String, &'static str)> {
     let remedy = match Format::of(bytes) {
-        Format::Picture => "Replace the picture, or remove it.",
-        Format::Foreign(what, remedy) => return Err((format!("is {what}, not a PNG, JPEG or BMP picture"), remedy)),
-        other => return Err((format!("is {}, not a picture", other.describe().0), "Remove it.")),
+        Format::Image => "Replace the image, or remove it.",
+        Format::Foreign(what, remedy) => return Err((format!("is {what}, not a PNG, JPEG or BMP image"), remedy)),
+        other => return Err((format!("is {}, not an image", other.describe().0), "Remove it.")),
     };
-    let damaged =
-        |cause: &dyn std::fmt::Display| (format!("is a damaged picture: {}", cause.to_string().trim()), remedy);
+    let damaged = |cause: &dyn std::fmt::Display| (format!("is a damaged image: {}", cause.to_string().trim()), remedy);
     if is_cut_jpeg(bytes) {
         return Err(damaged(&"it is cut short"));
     }
@@ -45,20 +44,20 @@ pub fn decode(bytes: &[u8]) -> std::result::Result<Decoded, (String, &'static st
         ));
     }
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let mut image = DynamicImage::from_decoder(decoder).map_err(|cause| damaged(&cause))?;
-    image.apply_orientation(orientation);
-    let colour = image.color();
-    let channels = if image.color().has_color() { 3 } else { 1 };
-    let geometry = Geometry { width: image.width() as usize, height: image.height() as usize, channels };
-    let deep = deep_levels(&image).map(|pixels| Picture { geometry, pixels });
+    let mut decoded = DynamicImage::from_decoder(decoder).map_err(|cause| damaged(&cause))?;
+    decoded.apply_orientation(orientation);
+    let colour = decoded.color();
+    let channels = if decoded.color().has_color() { 3 } else { 1 };
+    let geometry = Geometry { width: decoded.width() as usize, height: decoded.height() as usize, channels };
+    let deep = deep_levels(&decoded).map(|pixels| Image { geometry, pixels });
     let pixels = match (colour.has_color(), colour.has_alpha()) {
-        (false, false) if let Some(bytes) = widened_bytes(&image) => bytes,
-        (false, false) => image.into_luma8().into_raw(),
-        (true, false) => image.into_rgb8().into_raw(),
-        (false, true) => flatten(&image.into_luma_alpha8(), channels),
-        (true, true) => flatten(&image.into_rgba8(), channels),
+        (false, false) if let Some(bytes) = widened_bytes(&decoded) => bytes,
+        (false, false) => decoded.into_luma8().into_raw(),
+        (true, false) => decoded.into_rgb8().into_raw(),
+        (false, true) => flatten(&decoded.into_luma_alpha8(), channels),
+        (true, true) => flatten(&decoded.into_rgba8(), channels),
     };
-    Ok(Decoded { picture: Picture { geometry, pixels }, deep })
+    Ok(Decoded { image: Image { geometry, pixels }, deep })
 }
 
 /// Whether a JPEG lacks its end, which the decoder would fill in with grey.
@@ -74,24 +73,24 @@ fn is_cut_jpeg(bytes: &[u8]) -> bool {
     memchr::memmem::find(rest, &[0xff, 0xd9]).is_none()
 }
 
-/// The levels of an opaque picture of 16 bits.
-fn deep_levels(image: &DynamicImage) -> Option<Vec<u16>> {
-    let samples = image.as_flat_samples_u16()?;
+/// The levels of an opaque image of 16 bits.
+fn deep_levels(decoded: &DynamicImage) -> Option<Vec<u16>> {
+    let samples = decoded.as_flat_samples_u16()?;
     let levels = samples.samples;
     let channels = usize::from(samples.layout.channels);
-    if !image.color().has_alpha() {
+    if !decoded.color().has_alpha() {
         return Some(levels.into());
     }
     let is_opaque = levels.chunks(channels).all(|pixel| pixel[channels - 1] == u16::MAX);
     is_opaque.then(|| levels.chunks(channels).flat_map(|pixel| &pixel[..channels - 1]).copied().collect())
 }
 
-/// The pixels of a 16-bit picture that uses only the levels of a byte, as one saved from an array of integers does.
-fn widened_bytes(image: &DynamicImage) -> Option<Vec<u8>> {
-    image.as_luma16()?.iter().map(|&level| u8::try_from(level).ok()).collect()
+/// The pixels of a 16-bit image that uses only the levels of a byte, as one saved from an array of integers does.
+fn widened_bytes(decoded: &DynamicImage) -> Option<Vec<u8>> {
+    decoded.as_luma16()?.iter().map(|&level| u8::try_from(level).ok()).collect()
 }
 
-/// Lays a picture on white, or on black if all that shows of it is nearly white.
+/// Lays an image on white, or on black if all that shows of it is nearly white.
 fn flatten(values: &[u8], channels: usize) -> Vec<u8> {
     let pixels = || values.chunks_exact(channels + 1).map(|pixel| (&pixel[..channels], u32::from(pixel[channels])));
     let is_light =
@@ -106,7 +105,7 @@ fn flatten(values: &[u8], channels: usize) -> Vec<u8> {
     flat
 }
 
-/// A picture that is open already.
+/// An image that is open already.
 pub fn read_one(mut input: Input) -> Result<Data> {
     let path = input.path.clone();
     let bytes = read_up_to(&path, &mut input, MAX_FILE_BYTES)?;
@@ -122,13 +121,13 @@ pub fn decode_file(bytes: &[u8], path: &Path) -> Result<Decoded> {
     super::guarded(path, || decode(bytes).map_err(|(problem, remedy)| Error::file(path, problem, remedy)))
 }
 
-/// A row for each picture, with its label if there are any, and its file.
-pub fn rows(source: &Path, labels: Option<Chunk>, paths: &[PathBuf], files: Vec<PictureFile>) -> Data {
-    let mut table = Table::new(source, "picture files", labels.iter().map(|_| "label").chain([FILE_COLUMN]));
-    (table.defined, table.line_word) = (if labels.is_some() { Defined::Classes } else { Defined::Nothing }, "picture");
+/// A row for each image, with its label if there are any, and its file.
+pub fn rows(source: &Path, labels: Option<Chunk>, paths: &[PathBuf], files: Vec<ImageFile>) -> Data {
+    let mut table = Table::new(source, "image files", labels.iter().map(|_| "label").chain([FILE_COLUMN]));
+    (table.defined, table.line_word) = (if labels.is_some() { Defined::Classes } else { Defined::Nothing }, "image");
     let names = Chunk::of_cells(paths.iter().map(|path| Cell::Text(path.to_string_lossy())));
     table.push(labels.into_iter().chain([names]).collect(), &Lines::run(1, files.len()));
-    Data::new(table, Some(Pictures::Files(files)))
+    Data::new(table, Some(Images::Files(files)))
 }
 
 pub const EXTENSIONS: [&str; 6] = ["png", "jpg", "jpeg", "jpe", "jfif", "bmp"];

@@ -1,15 +1,15 @@
-//! Picture files in folders: a folder for each class, perhaps inside one for each part.
+//! Image files in folders: a folder for each class, perhaps inside one for each part.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use walkdir::WalkDir;
 
+use super::images::{decode_file, rows};
+use super::images::{has_extension, is_named_so};
 use super::pairs;
-use super::pictures::{decode_file, rows};
-use super::pictures::{has_extension, is_named_so};
 use crate::encode::table::Chunk;
-use crate::encode::{Cell, Data, Part, PictureFile};
+use crate::encode::{Cell, Data, ImageFile, Part};
 use crate::wording::count;
 use crate::{Error, Result};
 
@@ -25,9 +25,9 @@ fn part_of(folder: &Path) -> Option<Part> {
     }
 }
 
-/// Picture files, which are in a folder or were given one by one.
+/// Image files, which are in a folder or were given one by one.
 #[derive(Debug)]
-pub struct Album {
+pub struct ImageFolder {
     source: PathBuf,
     pub files: Vec<PathBuf>,
     /// How many folders directly below `source` name classes.
@@ -35,7 +35,7 @@ pub struct Album {
     notes: Vec<String>,
 }
 
-impl Album {
+impl ImageFolder {
     pub fn of_files(files: Vec<PathBuf>) -> Self {
         let source = if files.len() == 1 {
             files[0].clone()
@@ -45,7 +45,7 @@ impl Album {
         Self { source, files, classes: 0, notes: Vec::new() }
     }
 
-    /// The parts of a folder, if it has pictures. They are in order of name.
+    /// The parts of a folder, if it has images. They are in order of name.
     pub fn in_folder(folder: &Path) -> Result<Vec<(Part, Self)>> {
         let is_shown = |entry: &walkdir::DirEntry| {
             entry.depth() == 0
@@ -66,19 +66,19 @@ impl Album {
             }
         }
         let mut parts = Self::split(folder.into(), &files);
-        let is_taken = |file: &PathBuf| parts.iter().any(|(_, album)| file.starts_with(&album.source));
+        let is_taken = |file: &PathBuf| parts.iter().any(|(_, image_folder)| file.starts_with(&image_folder.source));
         let strays: Vec<PathBuf> = files.into_iter().filter(|file| !is_taken(file)).collect();
         let note = |(files, why): (&[PathBuf], &str)| {
-            let pictures = count(files.len(), "picture");
+            let images = count(files.len(), "image");
             let first = files.first()?.display();
-            Some(format!("{}: left out {pictures} {why}, such as {first}.", folder.display()))
+            Some(format!("{}: left out {images} {why}, such as {first}.", folder.display()))
         };
         let notes = [(&others[..], "not in PNG, JPEG or BMP"), (&strays, "outside the folders of its parts")].map(note);
         parts
             .iter_mut()
             .min_by_key(|(part, _)| *part)
             .into_iter()
-            .for_each(|(_, album)| album.notes.extend(notes.iter().flatten().cloned()));
+            .for_each(|(_, image_folder)| image_folder.notes.extend(notes.iter().flatten().cloned()));
         Ok(parts)
     }
 
@@ -127,7 +127,7 @@ impl Album {
             class.map_or(Cell::Blank, |class| Cell::Text(class.as_os_str().to_string_lossy().into_owned().into()))
         };
         let labels = (self.classes > 0).then(|| Chunk::of_cells(self.files.iter().map(label)));
-        let files = self.files.iter().cloned().map(|path| -> PictureFile {
+        let files = self.files.iter().cloned().map(|path| -> ImageFile {
             Arc::new(move || decode_file(&std::fs::read(&path).map_err(Error::io("read it", &path))?, &path))
         });
         let mut data = rows(&self.source, labels, &self.files, files.collect());

@@ -1,9 +1,9 @@
-//! New rows for an encoder that is already fitted, as a study that can be split and described like any other.
+//! New rows for an encoder that is already fitted, as a training part that can be split and described like any other.
 
-use super::{Answers, Encoder, Intake};
+use super::{Answers, Encoder, Transform};
 use crate::encode::encoder::Code;
 use crate::encode::schema::vocabulary::{Category, Spellings};
-use crate::encode::{Choices, Data, InputCode, Outputs, Profile, Reason, Role, Schema, Study};
+use crate::encode::{Choices, Data, InputCode, Outputs, Profile, Reason, Role, Schema, SchemaInference};
 use crate::option::TARGET;
 use crate::rows::Inputs;
 use crate::wording::quoted;
@@ -12,7 +12,7 @@ use crate::{Error, Observer, Result};
 impl Encoder {
     /// Makes room for the values of more training rows, so that none is cut off and no answer is ruled out.
     /// Returns whether their inputs must then be encoded again.
-    pub(crate) fn widen(&mut self, study: &Study, answers: &Answers, choices: &Choices) -> Result<bool> {
+    pub(crate) fn widen(&mut self, inference: &SchemaInference, answers: &Answers, choices: &Choices) -> Result<bool> {
         if let (Outputs::Numbers(amounts), Answers::Numbers(targets)) = (&mut self.outputs, answers) {
             for (amount, values) in amounts.iter_mut().zip(targets) {
                 amount.never_negative &= values.iter().all(|&value| value >= amount.scale.apply(0.0));
@@ -21,8 +21,8 @@ impl Encoder {
         if self.pixels().is_some() {
             return Ok(false);
         }
-        let (columns, places) = self.settled(&study.table, choices)?;
-        let ranges = columns.ranges(&study.table, &places);
+        let (columns, places) = self.settled(&inference.table, choices)?;
+        let ranges = columns.ranges(&inference.table, &places);
         let before = self.inputs.clone();
         if let InputCode::Table(features) = &mut self.inputs {
             for (feature, range) in features.iter_mut().zip(ranges) {
@@ -35,19 +35,19 @@ impl Encoder {
     }
 
     /// Every label must be one of its classes.
-    pub(crate) fn study(
+    pub(crate) fn infer_schema(
         &self,
         mut data: Data,
         choices: &Choices,
         observer: &mut dyn Observer,
-    ) -> Result<(Study, Inputs, Answers)> {
+    ) -> Result<(SchemaInference, Inputs, Answers)> {
         let source = data.source().to_path_buf();
         let all_rows = data.table.rows();
-        let has_pictures = data.pictures.is_some();
-        let (inputs, answers, targets) = Intake::new(self, choices).labelled(&mut data, true, observer)?;
+        let has_images = data.images.is_some();
+        let (inputs, answers, targets) = Transform::new(self, choices).labelled(&mut data, true, observer)?;
         let table = data.table;
 
-        let unused = Role::LeftOut(if has_pictures { Reason::BesidePictures } else { Reason::Ignored });
+        let unused = Role::LeftOut(if has_images { Reason::BesideImages } else { Reason::Ignored });
         let mut columns: Vec<Profile> = table.columns.iter().map(|column| Profile::bare(column, unused)).collect();
         let places = self.header.places(&table).unwrap_or_default();
         let place = |column: usize| places.get(column).copied().flatten();
@@ -66,7 +66,7 @@ impl Encoder {
                 .and_then(|_| Spellings::of(&table.columns[place], &feature.reading.missing, |_| true));
             columns[place].categories = spellings.map_or_default(|own| own.categories(choices.match_case));
         }
-        if self.pixels().is_some() && !has_pictures {
+        if self.pixels().is_some() && !has_images {
             columns.iter_mut().for_each(|profile| profile.role = Role::Pixel);
         }
         targets.iter().for_each(|&target| columns[target].role = Role::Target);
@@ -93,8 +93,8 @@ impl Encoder {
             targets,
             task: Some(self.outputs.task()),
             task_in_doubt: false,
-            picture: self.pixels().map(|pixels| pixels.shape.clone()),
+            image: self.pixels().map(|pixels| pixels.shape.clone()),
         };
-        Ok((Study { schema, table, pictures: None, classes, prints }, inputs, answers))
+        Ok((SchemaInference { schema, table, images: None, classes, prints }, inputs, answers))
     }
 }

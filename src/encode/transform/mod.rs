@@ -4,7 +4,7 @@ mod answers;
 mod columns;
 mod conversion;
 mod direct;
-mod further;
+mod fine_tuning;
 mod header;
 mod matcher;
 
@@ -20,10 +20,10 @@ use self::matcher::Matcher;
 use super::encoder::key;
 use super::spelling::number;
 use super::{Encoder, Feature, InputCode, Outputs};
-use crate::encode::pictures;
+use crate::encode::images;
 use crate::encode::schema::targets;
 use crate::encode::table::Defined;
-use crate::encode::{Array, Choices, Data, Pictures, Table};
+use crate::encode::{Array, Choices, Data, Images, Table};
 use crate::error::require;
 use crate::option::{MISSING, TARGET};
 use crate::rows::Inputs;
@@ -31,7 +31,7 @@ use crate::wording::{count, listed, quoted, shape};
 use crate::{Error, Observer, Result};
 
 /// Encodes one file, whole or in batches, and then tells what was unlike training.
-pub struct Intake<'a> {
+pub struct Transform<'a> {
     encoder: &'a Encoder,
     choices: &'a Choices,
     work: Work<'a>,
@@ -41,14 +41,14 @@ pub struct Intake<'a> {
 
 enum Work<'a> {
     Table(Columns<'a>),
-    Pictures(Matcher<'a>),
+    Images(Matcher<'a>),
 }
 
-impl<'a> Intake<'a> {
+impl<'a> Transform<'a> {
     pub fn new(encoder: &'a Encoder, choices: &'a Choices) -> Self {
         let work = match &encoder.inputs {
             InputCode::Table(features) => Work::Table(Columns::new(features)),
-            InputCode::Pictures(pixels) => Work::Pictures(Matcher::new(pixels, choices, encoder.legacy)),
+            InputCode::Images(pixels) => Work::Images(Matcher::new(pixels, choices, encoder.legacy)),
         };
         Self { encoder, choices, work, source: PathBuf::new(), rows: 0 }
     }
@@ -92,7 +92,7 @@ impl<'a> Intake<'a> {
         self.targets(&data.table).is_ok_and(|columns| self.encoder.outputs.occur_in(&data.table.columns[columns[0]]))
     }
 
-    /// The inputs of the next rows. It takes their pictures.
+    /// The inputs of the next rows. It takes their images.
     pub fn inputs(&mut self, data: &mut Data, observer: &mut dyn Observer) -> Result<Inputs> {
         self.prepare(data, observer)?;
         let (table, header) = (&data.table, &self.encoder.header);
@@ -102,10 +102,10 @@ impl<'a> Intake<'a> {
                 columns.settle(table, &places, self.choices)?;
                 columns.encode(table, &places)?
             }
-            Work::Pictures(matcher) => {
-                let pictures =
-                    data.pictures.take().map_or_else(|| pixels_in(table, self.encoder, matcher, self.choices), Ok)?;
-                matcher.encode(pictures, &self.source, table.names().eq([pictures::FILE_COLUMN]))?
+            Work::Images(matcher) => {
+                let images =
+                    data.images.take().map_or_else(|| pixels_in(table, self.encoder, matcher, self.choices), Ok)?;
+                matcher.encode(images, &self.source, table.names().eq([images::FILE_COLUMN]))?
             }
         };
         self.rows += inputs.rows();
@@ -120,7 +120,7 @@ impl<'a> Intake<'a> {
             Work::Table(columns) => {
                 columns.check_drift(&self.source, names, self.rows).map(|()| columns.notes(names))?
             }
-            Work::Pictures(matcher) => matcher.notes(&self.source, self.rows)?,
+            Work::Images(matcher) => matcher.notes(&self.source, self.rows)?,
         };
         observer.tell(notes.iter().map(|note| format!("{}: {note}", self.source.display())));
         Ok(())
@@ -129,10 +129,10 @@ impl<'a> Intake<'a> {
     fn prepare(&mut self, data: &mut Data, observer: &mut dyn Observer) -> Result<()> {
         observer.tell(data.notes.drain(..));
         self.source = data.source().into();
-        match (&self.work, &data.pictures) {
+        match (&self.work, &data.images) {
             (Work::Table(_), Some(_)) if self.encoder.header.named => Err(Error::file(
                 &self.source,
-                "holds pictures, but the model was trained on a table",
+                "holds images, but the model was trained on a table",
                 "Give a table with the same columns.",
             )),
             (Work::Table(_), Some(_)) => data.spread_into_columns(self.choices),
@@ -160,15 +160,15 @@ impl<'a> Intake<'a> {
             }
             // A position says less than a format does.
             Ok(columns) if !is_given && (table.named || !is_defined) => columns,
-            _ if is_given || is_defined || matches!(self.work, Work::Pictures(_)) => defined,
+            _ if is_given || is_defined || matches!(self.work, Work::Images(_)) => defined,
             // If the columns cannot be matched at all, that is the error.
             _ => header.places(table).map(|_| Vec::new())?,
         };
         if columns.len() == header.targets.len() {
             return Ok(columns);
         }
-        if pictures::are_unlabelled(table) {
-            return Err(pictures::unlabelled(table));
+        if images::are_unlabelled(table) {
+            return Err(images::unlabelled(table));
         }
         let wanted = listed(header.targets.iter().map(|&target| quoted(&header.names[target])), 10);
         let columns = table.describe_columns();
@@ -211,20 +211,20 @@ impl Encoder {
     }
 }
 
-/// The pictures in a table: in the columns of training, or else in all but the targets.
-fn pixels_in(table: &Table, encoder: &Encoder, matcher: &Matcher, choices: &Choices) -> Result<Pictures> {
+/// The images in a table: in the columns of training, or else in all but the targets.
+fn pixels_in(table: &Table, encoder: &Encoder, matcher: &Matcher, choices: &Choices) -> Result<Images> {
     let own = &matcher.pixels.columns;
     let width = encoder.width();
     let targets = targets::find(table, choices)?;
     let others: Vec<usize> = (0..table.columns.len()).filter(|column| !targets.contains(column)).collect();
     let columns = match encoder.header.locate(table, own.iter().copied()) {
         Ok(columns) if !own.is_empty() && (table.named || targets.is_empty()) => columns,
-        // One picture may be saved as a table of its own shape.
+        // One image may be saved as a table of its own shape.
         _ if others.len() == width || (!table.named && others.len() * table.rows() == width) => others,
         Err(error) if !own.is_empty() => return Err(error),
         _ => {
             let problem = format!(
-                "has {}, and the model takes pictures of {}",
+                "has {}, and the model takes images of {}",
                 count(table.columns.len(), "column"),
                 shape(&matcher.pixels.shape)
             );
@@ -235,5 +235,5 @@ fn pixels_in(table: &Table, encoder: &Encoder, matcher: &Matcher, choices: &Choi
             return Err(Error::file(&table.source, problem, remedy));
         }
     };
-    Array::of_columns(table, &columns, vec![width]).map(Pictures::Array)
+    Array::of_columns(table, &columns, vec![width]).map(Images::Array)
 }
