@@ -18,7 +18,11 @@ use perc::internals::network::{Init, StepParameters};
 
 const CALLS: usize = 4;
 const STEPS: usize = 400;
-const TILES: usize = 8;
+/// So small that one update, repeated with a stale gradient, leaves the weights sound.
+const RATE: f64 = 1e-7;
+const TILES: usize = 24;
+/// About how long the slowest product is repeated for.
+const TIMED_CYCLES: usize = 1 << 22;
 
 fn main() -> Result<()> {
     let adapter = DeviceChoice::Gpu.adapter()?;
@@ -48,21 +52,26 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+/// One plan holds every product with every tile, so that they compile side by side.
 fn time_tiles(gpu: &Arc<Gpu>, job: &Job) -> Result<()> {
-    let outline = Outline::for_training(&job.setup, gpu.info().limits)?;
+    let mut outline = Outline::for_training(&job.setup, gpu.info().limits)?;
     let mixed = job.setup.precision == Precision::Mixed;
+    let cycles = |task: &Task| task.product.cycles(&task.tile, mixed);
+    let with_best_tiles = |task: &Task| {
+        let mut tasks: Vec<Task> = task.choices.iter().map(|&tile| Task { tile, ..task.clone() }).collect();
+        tasks.sort_by_key(cycles);
+        tasks.into_iter().take(TILES)
+    };
+    outline.tasks = outline.tasks.iter().flat_map(with_best_tiles).collect();
+    let count = TIMED_CYCLES.div_ceil(outline.tasks.iter().map(cycles).max().unwrap_or(1)).min(STEPS);
+    let plan = Plan::layered(&job.setup, Storage::of(&job.examples), outline.clone());
+    let times = engine(gpu, job, plan)?.profile(&steps(job, count))?;
+    let mut times = times.iter().filter(|time| !["stage", "loss"].contains(&&time.name[..]));
     for task in &outline.tasks {
-        let mut tiles = task.choices.clone();
-        tiles.sort_by_key(|tile| task.product.cycles(tile, mixed));
-        for tile in tiles.into_iter().take(TILES) {
-            let mut alone = outline.clone();
-            alone.tasks = vec![Task { tile, ..task.clone() }];
-            let mut plan = Plan::layered(&job.setup, Storage::of(&job.examples), alone);
-            plan.kernels.retain(|kernel| kernel.layer.is_some());
-            let cycles = task.product.cycles(&tile, mixed);
-            let us = time(gpu, job, plan)?;
-            println!("{} {:?} {tile:?}: {us:.2}, estimated at {cycles} cycles", task.template, task.product.size);
-        }
+        let seconds: f64 = times.by_ref().take(task.tile.slices.min(2)).map(|time| time.seconds).sum();
+        let us = 1e6 * seconds / count as f64;
+        let Task { template, product, tile, .. } = task;
+        println!("{template} {product:?} {tile:?}: {us:.2}, estimated at {} cycles", cycles(task));
     }
     Ok(())
 }
@@ -86,19 +95,26 @@ fn job(workload: &Workload) -> Result<Job> {
     Ok(Job { setup, examples: Arc::new(workload.examples()), state: State { step: 0, members } })
 }
 
-/// The median of five passes, after one to warm up.
-fn time(gpu: &Arc<Gpu>, job: &Job, plan: Plan) -> Result<f64> {
-    let setup = &job.setup;
+fn steps(job: &Job, count: usize) -> Steps {
     let rows = job.examples.inputs.rows();
-    let count = (STEPS * 256 / (setup.members * setup.batch).max(256)).max(1);
-    let steps = Steps::new(setup, count, |step, member, samples| {
+    Steps::new(&job.setup, count, |step, member, samples| {
         let weight = (samples.len() as f32).recip();
         let scattered = ((member * count + step) * samples.len()..).map(|draw| (draw * 7919 % rows) as u32);
         samples.iter_mut().zip(scattered).for_each(|(sample, row)| *sample = WeightedSample { row, weight });
-        StepParameters::new(setup.optimizer, member as u64, step as u64, 1e-3)
-    });
+        StepParameters::new(job.setup.optimizer, member as u64, step as u64, RATE)
+    })
+}
+
+fn engine(gpu: &Arc<Gpu>, job: &Job, plan: Plan) -> Result<GpuEngine> {
     // SAFETY: every plan here is made for its job, from tilings that the planner has found to fit.
-    let mut engine = unsafe { GpuEngine::with_trusted_plan(gpu.clone(), job.clone(), plan) }?;
+    Ok(unsafe { GpuEngine::with_trusted_plan(gpu.clone(), job.clone(), plan) }?)
+}
+
+/// The median of five passes, after one to warm up.
+fn time(gpu: &Arc<Gpu>, job: &Job, plan: Plan) -> Result<f64> {
+    let count = (STEPS * 256 / (job.setup.members * job.setup.batch).max(256)).max(1);
+    let steps = steps(job, count);
+    let mut engine = engine(gpu, job, plan)?;
     let mut pass = |_| -> Result<f64> {
         let start = Instant::now();
         // Waiting only at the end keeps the queue full, as training does.

@@ -32,7 +32,7 @@ def _settings(named: tuple[tuple[str, tuple[str, ...]], ...], n_jobs: int | None
 
 
 def _texts(name: str, value: Any) -> tuple[str, ...]:
-    if name == "distort" and isinstance(value, bool):
+    if name in ("distort", "augment") and isinstance(value, bool):
         return (f"{value:d}",)
     if isinstance(value, Mapping):
         return tuple(f"{key}={item}" for key, item in value.items())

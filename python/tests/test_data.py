@@ -157,7 +157,12 @@ def test_an_array_follows_a_file_whose_target_came_first(blobs, command):
         ({"learning_rate_init": -1}, "`learning_rate_init` must be from"),
         ({"max_iter": 2.5}, "'2.5' for '`max_iter`'"),
         ({"options": {"distrot": 1}}, "distrot"),
-        ({"options": {"warmup": 0.1}, "learning_rate": "constant"}, r"`options\['warmup'\]` needs `learning_rate='linear'`"),
+        ({"options": {"ignored": [1]}}, "there is no option"),
+        ({"options": {"lr": -1}}, "must be from 1e-37"),
+        (
+            {"options": {"warmup": 0.1}, "learning_rate": "constant"},
+            r"`options\['warmup'\]` needs `learning_rate='linear'`",
+        ),
         ({"ignore": "--rate"}, 'no column "--rate" for `ignore`'),
         ({"categorical": [9]}, "no column 9"),
         ({"solver": "sgd", "learning_rate_init": 1e9}, "Try `learning_rate_init=0.0"),

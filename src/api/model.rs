@@ -98,5 +98,5 @@ impl std::fmt::Debug for Model {
 
 #[cfg(feature = "train")]
 fn write(path: &Path, contents: &[u8]) -> Result<()> {
-    crate::files::Destination::new(path, crate::option::OUTPUT, [].into_iter())?.replace(contents)
+    crate::files::Destination::new(path, "it", [].into_iter())?.replace(contents)
 }

@@ -1,7 +1,8 @@
 //! The result of one comparison.
 
-use crate::engine::audit::worst;
 use serde::Serialize;
+
+use crate::engine::audit::worst;
 
 /// One comparison.
 #[derive(Clone, Debug, Serialize)]

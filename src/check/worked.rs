@@ -9,8 +9,7 @@ use super::{Outcome, relative_error, worst};
 use crate::Result;
 use crate::engine::reference::ReferenceEngine;
 use crate::engine::{Engine, Job, Member, Precision, Setup, State, Steps, WeightedSample};
-use crate::network::{Activation, Architecture, Layer, Loss, Method, Optimizer, StepParameters};
-use crate::network::{Gradients, Trace};
+use crate::network::{Activation, Architecture, Gradients, Layer, Loss, Method, Optimizer, StepParameters, Trace};
 use crate::rows::{Examples, Inputs, Targets, Values};
 
 const SUBJECT: &str = "reference: worked example";

@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 use std::time::{Duration, Instant};
 
-use crate::{Event, Observer};
 use anyhow::Context;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use serde::Serialize;
+
+use crate::{Event, Observer};
 
 /// Off a terminal, progress is a line at each tenth of the way, and at least this often.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);

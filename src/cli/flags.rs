@@ -11,6 +11,7 @@ use crate::encode::{DateOrder, Task};
 use crate::engine::Precision;
 use crate::engine::gpu::PlanChoice;
 use crate::network::{Activation, Loss, Method, StepRule};
+use crate::option::ALIASES;
 use crate::train::{Options, Sampling, parse_option};
 
 /// The options that a command's flags give. `T` says which flags it has.
@@ -113,16 +114,16 @@ fn training() -> Vec<Arg> {
     under("Training", [
         switch("plain", "The textbook's defaults: one network, and SGD at a constant rate on all rows, with nothing added"),
         choice::<Loss>("loss", "NAME", "[default: cross-entropy for classes, square for numbers]"),
-        value("smoothing", "SHARE", "The share of each label that is spread over all classes [default: 0.1 for images]").visible_alias("label-smoothing"),
+        value("smoothing", "SHARE", "The share of each label that is spread over all classes [default: 0.1 for images]"),
         choice::<Method>("optimizer", "NAME", "[default: adam]"),
         value("momentum", "X", "The momentum, or Adam's beta 1 [default: 0.9]"),
-        value("rate", "X", "The learning rate: the schedule's a [default: suited to the optimizer, loss and batch]").visible_alias("lr"),
+        value("rate", "X", "The learning rate: the schedule's a [default: suited to the optimizer, loss and batch]"),
         choice::<StepRule>("schedule", "NAME", "How the rate changes with the step k: inverse is a/(b+k), and inverse-sqrt a/sqrt(b+k) [default: linear]"),
         value("rate-offset", "B", "The inverse schedules' b [default: 0]"),
         value("warmup", "SHARE", "The share of the steps in which a linear or cosine rate rises [default: 0.05]"),
-        value("decay", "X", "Weight decay, as in AdamW [default: by recipe and optimizer]").visible_alias("weight-decay"),
+        value("decay", "X", "Weight decay, as in AdamW [default: by recipe and optimizer]"),
         value("dropout", "P", "The probability that a hidden unit is dropped [default: by recipe]"),
-        value("batch", "N|full", "The rows of a step [default: by recipe]").visible_alias("batch-size"),
+        value("batch", "N|full", "The rows of a step [default: by recipe]"),
         choice::<Sampling>("sampling", "NAME", "How batches are drawn [default: shuffle]"),
         value("epochs", "N", "Passes over the rows [default: by recipe and the size of the data]"),
         value("steps", "N", "The length of the run in steps, in place of --epochs"),
@@ -137,14 +138,14 @@ fn images() -> Vec<Arg> {
     under("Images", [
         value("form", "table|images", "Whether a row is an image [default: if it is a square of 64 or more bytes whose neighbours agree]"),
         value("size", "WxH", "The size that images are brought to [default: their own, and for files at most 4,096 pixels]"),
-        value("colour", "NAME", "grey or rgb [default: grey if all images are]").alias("color"),
+        value("colour", "NAME", "grey or rgb [default: grey if all images are]"),
     ])
 }
 
 #[rustfmt::skip]
 fn augmentation() -> Vec<Arg> {
     under("Augmentation of images (off unless asked for)", [
-        alone_means("1", value("distort", "STRENGTH", "Shift, turn, stretch and bend each image afresh for every batch. 1 suits handwriting")).visible_alias("augment"),
+        alone_means("1", value("distort", "STRENGTH", "Shift, turn, stretch and bend each image afresh for every batch. 1 suits handwriting")),
         value("shift", "PIXELS", "The most that an image moves along each axis [--distort: 3.6% of its side]"),
         value("turn", "DEGREES", "The most that it turns either way [--distort: 12]"),
         value("stretch", "SHARE", "The most that each axis grows or shrinks [--distort: 0.15]"),
@@ -204,7 +205,8 @@ fn value(name: &'static str, value_name: &'static str, help: &'static str) -> Ar
         let parsed = parse_option(&mut Options::default(), &mut ReadOptions::default(), name, &[text]);
         parsed.expect("a flag has the name of an option").map(|()| text.to_string())
     };
-    Arg::new(name).long(name).value_name(value_name).help(help).value_parser(check)
+    let aliases = ALIASES.iter().filter(|(_, option)| *option == name).map(|(alias, _)| alias);
+    Arg::new(name).long(name).visible_aliases(aliases).value_name(value_name).help(help).value_parser(check)
 }
 
 fn choice<T: VariantNames>(name: &'static str, value_name: &'static str, help: &'static str) -> Arg {

@@ -91,7 +91,8 @@ pub fn options(flags: &[String]) -> crate::Result<(Options, ReadOptions)> {
         #[command(flatten)]
         own: OptionFlags<ForTraining>,
     }
-    let Flags { own } = Flags::try_parse_from(flags).map_err(|error| crate::Error::Settings(error.to_string()))?;
+    let problem = |error: clap::Error| crate::Error::Settings(error.to_string().trim_prefix("error: ").trim().into());
+    let Flags { own } = Flags::try_parse_from(flags).map_err(problem)?;
     Ok((own.options, own.read))
 }
 

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::console::Console;
 use crate::engine::{DeviceChoice, Devices, Precision};
 use crate::files::Destination;
 use crate::model::{Ensemble, Evaluation, Importance};
 use crate::option::OptionName;
-
-use super::console::Console;
 
 pub struct Page {
     path: PathBuf,

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use walkdir::WalkDir;
 
-use super::images::{decode_file, rows};
-use super::images::{has_extension, is_named_so};
+use super::images::{decode_file, has_extension, is_named_so, rows};
 use super::pairs;
 use crate::encode::table::Chunk;
 use crate::encode::{Cell, Data, ImageFile, Part};

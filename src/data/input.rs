@@ -1,6 +1,5 @@
 //! An open file or standard input, unpacked if it is gzipped.
 
-use crate::encode::Data;
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::panic::AssertUnwindSafe;
@@ -12,6 +11,7 @@ use flate2::bufread::MultiGzDecoder;
 
 use super::format::{FETCH_AGAIN, Format, START_BYTES};
 use super::{ReadOptions, limits};
+use crate::encode::Data;
 use crate::locks::locked;
 use crate::{Error, Result};
 

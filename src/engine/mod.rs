@@ -14,11 +14,10 @@ mod work;
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-
 pub use device::Device;
 pub use devices::{DeviceChoice, Devices};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 pub use work::Work;
 
 use crate::Result;

@@ -1,9 +1,9 @@
 //! Saving a result without ever losing the one before it.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use super::Draft;
-use crate::option::OptionName;
 use crate::{Error, Result};
 
 /// A place that a result can be saved to. Check it before the work, so that no run is wasted.
@@ -16,8 +16,8 @@ pub struct Destination {
 impl Destination {
     /// Checks that `path` and the name for the file before it can be written, and that neither is one of the `inputs`.
     ///
-    /// `option` is the one that names it.
-    pub fn new<'a>(path: &Path, option: OptionName<'_>, inputs: impl Iterator<Item = &'a Path>) -> Result<Self> {
+    /// `option` is how a message refers to what names it.
+    pub fn new<'a>(path: &Path, option: impl Display, inputs: impl Iterator<Item = &'a Path>) -> Result<Self> {
         let inputs: Vec<&Path> = inputs.collect();
         // There may be a million images. Comparing sizes spares nearly all of them the search for their real path.
         let size = |path: &Path| path.metadata().map(|metadata| metadata.len()).ok();

@@ -1,8 +1,9 @@
 //! What a GPU is, and what it allows.
 
+use serde::Serialize;
+
 use super::fault_injection::FAULTS;
 use super::queue::SUM_BYTES;
-use serde::Serialize;
 
 pub(super) const BUFFERS: u32 = 8;
 pub(super) const IMMEDIATE_BYTES: u32 = 8;

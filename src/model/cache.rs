@@ -1,7 +1,8 @@
 //! A model's weights as the CPU multiplies them.
 
-use crate::engine::cpu::Forward;
 use std::sync::{Arc, OnceLock};
+
+use crate::engine::cpu::Forward;
 
 /// The members as the CPU multiplies them, from their first use on. It is no part of what a model is.
 #[derive(Clone, Default)]

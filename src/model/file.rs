@@ -83,7 +83,11 @@ pub fn check_size(encoder: &Encoder, source: &Path) -> Result<()> {
         bytes / 1_000_000,
         MAX_ENCODER_BYTES / 1_000_000
     );
-    Err(Error::file(source, problem, format!("Lower {MAX_CATEGORIES}, or {IGNORE} the columns that hold long texts.")))
+    Err(Error::file(
+        source,
+        problem,
+        format!("Lower {MAX_CATEGORIES}, or leave columns of long texts out with {IGNORE}."),
+    ))
 }
 
 impl Ensemble {

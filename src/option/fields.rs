@@ -35,6 +35,7 @@ macro_rules! options {
         $(#[$outer])*
         pub struct $name { $($(#[$inner])* pub $field: $type,)* }
 
+        #[cfg(feature = "train")]
         impl $crate::option::fields::Field for $name {
             fn set(&mut self, _: &str, wanted: &str, texts: &[&str]) -> Option<std::result::Result<(), String>> {
                 None$(.or_else(|| self.$field.set(stringify!($field), wanted, texts)))*

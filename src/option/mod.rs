@@ -2,7 +2,6 @@
 //!
 //! A message never spells an option itself. It formats an [`OptionName`], which the front end spells as its users would.
 
-#[cfg(feature = "train")]
 pub mod fields;
 
 use std::fmt;
@@ -22,11 +21,11 @@ const RUST_NAMES: [(&str, &str); 16] = [
     ("activation", "activations"),
     ("bias", "biases"),
     ("checkpoint-every", "every"),
-    ("color", "colour"),
     ("distort", "strength"),
     ("from", "train_further"),
     ("ignore", "ignored"),
     ("optimizer", "method"),
+    ("output", "model"),
     ("rate-offset", "offset"),
     ("restart", "Earlier::Replace"),
     ("resume", "Earlier::Resume"),
@@ -36,6 +35,23 @@ const RUST_NAMES: [(&str, &str); 16] = [
     ("unit", "units"),
     ("use", "used"),
 ];
+
+/// Other names that people type, each with its option.
+pub const ALIASES: [(&str, &str); 6] = [
+    ("augment", "distort"),
+    ("batch-size", "batch"),
+    ("color", "colour"),
+    ("label-smoothing", "smoothing"),
+    ("lr", "rate"),
+    ("weight-decay", "decay"),
+];
+
+/// The Rust field of the option with this name or alias. A field's own name will not do.
+pub fn field_of(name: &str) -> Option<String> {
+    let name = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, option)| option);
+    let is_field_only = name == "keep-details" || RUST_NAMES.iter().any(|(_, field)| *field == name);
+    (!is_field_only).then(|| OptionName(name).in_rust())
+}
 
 /// Sets how all later messages of this program name options. It is for a binding to another language.
 pub fn set_spelling(spelling: Spelling) {
@@ -48,7 +64,7 @@ impl OptionName<'_> {
         self.spell(Some(&value.to_string()))
     }
 
-    pub fn in_rust(self) -> String {
+    fn in_rust(self) -> String {
         let renamed = RUST_NAMES.iter().find(|(flag, _)| *flag == self.0);
         renamed.map_or_else(|| self.0.replace('-', "_"), |(_, field)| field.to_string())
     }

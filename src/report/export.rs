@@ -1,6 +1,6 @@
 //! What an ONNX file takes and gives.
 
-use super::layout::{table, titled};
+use super::layout::{paragraph, table, titled};
 use super::model::stored_values;
 use crate::encode::Encoder;
 use crate::model::onnx::{Export, Port};
@@ -21,5 +21,5 @@ pub fn export(Export { inputs, outputs, .. }: &Export, encoder: &Encoder) -> Str
     let rest = (!more.is_empty()).then(|| format!("--json also lists {}.\n", count(more.len(), "more input")));
     table(&[lines("inputs", shown), lines("outputs", outputs)].concat(), 4)
         + &rest.unwrap_or_default()
-        + &format!("The file stores {}.\n", stored_values(encoder))
+        + &paragraph(&format!("The file stores {}.", stored_values(encoder)))
 }

@@ -99,7 +99,8 @@ fn text_table(Table { caption, rows, exact, .. }: &Table) -> String {
     let shown = if *exact { rows.len() } else { rows.len().min(MOST_ROWS) };
     let mut cells: Vec<Vec<String>> = vec![first.keys().cloned().collect()];
     cells.extend(rows[..shown].iter().map(|row| row.values().map(|value| cell(value, &write)).collect()));
-    let text = paragraph(caption) + &table(&cells, first.values().take_while(|value| value.is_string()).count());
+    let text = paragraph(&caption.replace('\n', " "))
+        + &table(&cells, first.values().take_while(|value| value.is_string()).count());
     if shown == rows.len() {
         text
     } else {

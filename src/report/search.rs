@@ -3,12 +3,13 @@
 use super::layout::{paragraph, table};
 use super::scores;
 use crate::model::Metrics;
+use crate::network::Architecture;
 use crate::train::{LeaderboardEntry, Outcome, SearchResult};
 use crate::wording::{count, thousands};
 
 const MOST_ROWS: usize = 10;
 /// The columns from this one on hold numbers.
-pub(super) const FIRST_NUMBER: usize = 3;
+pub(super) const FIRST_NUMBER: usize = 2;
 
 /// `metrics` are the winner's, and show what kind of score there is.
 pub fn leaderboard(tuned: &SearchResult, metrics: &Metrics) -> String {
@@ -29,10 +30,11 @@ pub(super) fn remark(tuned: &SearchResult, most: usize) -> String {
 }
 
 pub(super) fn rows(tuned: &SearchResult, metrics: &Metrics, most: usize) -> Vec<Vec<String>> {
+    let is_augmented = tuned.leaderboard.iter().any(|entry| entry.settings.setup.augmentation.is_some());
     let header = [
         "trial",
         "hidden",
-        "inputs",
+        if is_augmented { "turn" } else { "bins" },
         "rate",
         "decay",
         "dropout",
@@ -42,17 +44,11 @@ pub(super) fn rows(tuned: &SearchResult, metrics: &Metrics, most: usize) -> Vec<
         scores::headline_name(metrics),
     ];
     let row = |LeaderboardEntry { trial, round, outcome, settings }: &LeaderboardEntry| {
-        let layers = settings.setup.network.layers();
-        let widths = layers.iter().filter(|layer| layer.hidden).map(|layer| layer.outputs.to_string());
-        let hidden = widths
-            .reduce(|list, width| format!("{list},{width}"))
-            .map(|widths| format!("{widths} {}", layers[0].activation));
         let inputs = match settings.setup.augmentation {
-            Some(augmentation) => format!("augmented, to {} degrees", augmentation.turn),
-            None if settings.bins > 0 => count(settings.bins, "bin"),
-            None => "as they are".into(),
+            Some(augmentation) => augmentation.turn.to_string(),
+            None => settings.bins.to_string(),
         };
-        let mut cells = vec![trial.to_string(), hidden.unwrap_or("none".into()), inputs];
+        let mut cells = vec![trial.to_string(), hidden_layers(&settings.setup.network), inputs];
         cells.extend([settings.schedule.rate, settings.decay, settings.dropout].map(|value| value.to_string()));
         cells.extend([thousands(settings.steps as usize), round.to_string()]);
         cells.extend(match outcome {
@@ -64,4 +60,16 @@ pub(super) fn rows(tuned: &SearchResult, metrics: &Metrics, most: usize) -> Vec<
         cells
     };
     std::iter::once(header.map(String::from).into()).chain(tuned.leaderboard.iter().take(most).map(row)).collect()
+}
+
+/// Such as `3x64 gelu` or `256,128 relu`.
+fn hidden_layers(network: &Architecture) -> String {
+    let hidden = network.layers().iter().filter(|layer| layer.hidden);
+    let widths: Vec<String> = hidden.map(|layer| layer.outputs.to_string()).collect();
+    let activation = network.layers()[0].activation;
+    match &widths[..] {
+        [] => "none".into(),
+        [first, _, ..] if widths.iter().all(|width| width == first) => format!("{}x{first} {activation}", widths.len()),
+        _ => format!("{} {activation}", widths.join(",")),
+    }
 }

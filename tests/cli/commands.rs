@@ -105,9 +105,15 @@ fn the_usual_spellings_of_flags_train_the_same_model() {
 fn summaries_and_tables_fit_80_columns() {
     let row = |row: usize| format!("{},a rather long name of town {},{}", noise(row, 0), row % 5, row % 2);
     let sandbox = Sandbox::with("t.csv", table("x,town,label", 60, row));
-    for command in
-        ["train t.csv --steps 20", "eval t.safetensors t.csv", "inspect t.csv", "inspect t.safetensors", "lab"]
-    {
+    for command in [
+        "train t.csv --steps 20",
+        "eval t.safetensors t.csv",
+        "inspect t.csv",
+        "inspect t.safetensors",
+        "export t.safetensors",
+        "tune t.csv --steps 20 --trials 9",
+        "lab",
+    ] {
         let text = sandbox.ok(command).stdout;
         assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
     }

@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::Options;
 use crate::bench::{self, Request, Workload};
+use crate::cli::arguments::{adapter_beside_cpu, named};
+use crate::cli::console::Console;
 use crate::cli::flags::{ForDevice, OptionFlags};
 use crate::engine::{Device, DeviceChoice, Work};
 use crate::network::{Activation, Method};
-use crate::report;
-
-use crate::cli::arguments::adapter_beside_cpu;
-use crate::cli::arguments::named;
-use crate::cli::console::Console;
+use crate::{Options, report};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,6 +22,7 @@ const SOFTWARE_STEP_SECONDS: f64 = 1.0;
 /// Time a training step, on the GPU beside the CPU
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("device", |flag| flag.help("auto for both, or one of gpu, cpu, and part of a name that `perc devices` lists")))]
 pub struct Bench {
     /// Widths such as 784-300-10, or online, classic, mnist, tabular, sweep, wide or large [default: those seven]
     #[arg(value_name = "WORKLOAD")]

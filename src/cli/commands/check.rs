@@ -1,10 +1,9 @@
 //! `perc check`
 
-use crate::engine::DeviceChoice;
-use crate::report;
-
 use crate::cli::arguments::adapter_beside_cpu;
 use crate::cli::console::Console;
+use crate::engine::DeviceChoice;
+use crate::report;
 
 const EXAMPLES: &str = "\
 Examples:

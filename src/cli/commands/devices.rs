@@ -1,10 +1,10 @@
 //! `perc devices`
 
-use crate::gpu::Adapter;
-use crate::report;
 use serde_json::json;
 
 use crate::cli::console::Console;
+use crate::gpu::Adapter;
+use crate::report;
 
 const EXAMPLES: &str = "\
 `--device auto` and `--device gpu` take the first GPU of the list. Only the second accepts a software one.

@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::{Data, report};
-
 use crate::cli::arguments::load_model;
 use crate::cli::console::Console;
 use crate::cli::flags::{ForNewRows, OptionFlags};
 use crate::cli::page::Page;
 use crate::model::Threshold;
+use crate::{Data, report};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -2,17 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::data::{Source, Store};
-use crate::encode::{Choices, DataSet, Image, Part, SchemaInference, Transform};
-use crate::files::Destination;
-use crate::model::Ensemble;
-use crate::report;
 use anyhow::Context;
 
 use crate::cli::arguments::load_model;
 use crate::cli::console::Console;
 use crate::cli::flags::{ForInspection, OptionFlags};
+use crate::data::{Source, Store};
+use crate::encode::{Choices, DataSet, Image, Part, SchemaInference, Transform};
+use crate::files::Destination;
+use crate::model::Ensemble;
 use crate::option::OptionName;
+use crate::report;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -2,11 +2,6 @@
 
 use std::path::PathBuf;
 
-use crate::engine::DeviceChoice;
-use crate::files::Folder;
-use crate::lab::{Experiment, Options, Rule};
-use crate::network::{Activation, Loss};
-use crate::{report, wording};
 use clap::builder::BoolishValueParser;
 use serde_json::json;
 use strum::VariantArray;
@@ -14,7 +9,12 @@ use strum::VariantArray;
 use crate::cli::arguments::named;
 use crate::cli::console::Console;
 use crate::cli::flags::{ForLab, OptionFlags};
+use crate::engine::DeviceChoice;
+use crate::files::Folder;
+use crate::lab::{Experiment, Options, Rule};
+use crate::network::{Activation, Loss};
 use crate::option::OUTPUT;
+use crate::{report, wording};
 
 const EXAMPLES: &str = "\
 Each experiment has its own defaults, and prints them as flags.

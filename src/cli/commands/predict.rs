@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use crate::Data;
-use crate::data::Source;
-use crate::model::Threshold;
-use crate::report::{self, AnswerColumns, AnswerWriter};
-
 use crate::cli::arguments::load_model;
 use crate::cli::console::{Console, write_stdout};
 use crate::cli::flags::{ForNewRows, OptionFlags};
+use crate::data::Source;
+use crate::model::Threshold;
+use crate::report::{self, AnswerColumns, AnswerWriter};
 
 /// Output is held back up to this size, so that a failure in any but a large job leaves no half of an answer.
 const HELD_BYTES: usize = 4 << 20;

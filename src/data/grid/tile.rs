@@ -1,11 +1,10 @@
 //! Cells that wait to be read, as places in their file's text.
 
+use super::Spelling;
 use crate::encode::Cell;
 use crate::encode::spelling::bulk::{Bulk, RUN};
 use crate::encode::spelling::{number, words};
 use crate::encode::table::ChunkBuilder;
-
-use super::Spelling;
 
 /// A part of the text; or, if it ends at [`ELSEWHERE`], the number of a cell that is not in the text.
 #[derive(Clone, Copy, Default)]

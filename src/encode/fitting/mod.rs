@@ -63,7 +63,7 @@ impl Encoder {
             return Err(Error::file(
                 &table.source,
                 problem,
-                format!("Lower {MAX_CATEGORIES}, or {IGNORE} some columns."),
+                format!("Lower {MAX_CATEGORIES}, or leave some columns out with {IGNORE}."),
             ));
         }
         observer.tell(features.iter().filter_map(|feature| rare_note(feature, schema, table, choices)));

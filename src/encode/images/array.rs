@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use super::image::Image;
-use crate::encode::Geometry;
 use crate::encode::encoder::{BYTE_LEVELS, Kind, Missing, Reading, levels_of};
-use crate::encode::{Cells, Table};
+use crate::encode::{Cells, Geometry, Table};
 use crate::option::SIZE;
 use crate::wording::{quoted, shape};
 use crate::{Error, Result, memory};

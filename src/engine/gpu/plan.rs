@@ -5,7 +5,6 @@ use minijinja::{Value, context};
 
 use super::feed::HEADER_SAMPLES;
 use super::layout::{Layout, QUAD_BYTES};
-
 use crate::engine::Precision;
 use crate::error::require;
 use crate::gpu::{Kernel, Limits};

@@ -1,5 +1,8 @@
 //! The planner: a pure function from a job's shape and a GPU's limits to the dispatches of a step.
 
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+
 use super::plan::{Plan, PlanChoice, Storage};
 use super::{Outline, Tiling, fused, resident};
 use crate::engine::{Precision, Setup};
@@ -8,8 +11,6 @@ use crate::gpu::Limits;
 use crate::network::{ADAM_BETA2, ADAM_EPSILON, Architecture, KNOT_REACH};
 use crate::option::PLAN;
 use crate::{Error, Result};
-use minijinja::value::Serde;
-use minijinja::{Value, context};
 
 impl Plan {
     /// Plans the steps of `setup` for a GPU with these limits, which need not be present.

@@ -53,9 +53,14 @@ impl Program {
         if !plan.prelude.is_empty() {
             gpu.run(&bindings, &gpu.compile(&plan.prelude, origin)?, &[[0, 0]])?;
         }
-        let dispatch_passes = if plan.pace == Pace::ManyPasses { DISPATCH_PASSES } else { 1 };
-        let pacer = Pacer::new(plan.layout.products(), (SUBMIT_DISPATCHES / pipelines.len()).max(1) * dispatch_passes);
+        let pacer = Self::pacer(&plan, pipelines.len());
         Ok(Self { gpu, plan, work, tally, window, script, pipelines, bindings, pacer })
+    }
+
+    /// For passes of so many `dispatches`.
+    fn pacer(plan: &Plan, dispatches: usize) -> Pacer {
+        let dispatch_passes = if plan.pace == Pace::ManyPasses { DISPATCH_PASSES } else { 1 };
+        Pacer::new(plan.layout.products(), (SUBMIT_DISPATCHES / dispatches).max(1) * dispatch_passes)
     }
 
     /// The size of one pass in the script, counted in samples.
@@ -76,12 +81,17 @@ impl Program {
     pub fn time_kernels(&mut self, passes: usize) -> Result<Vec<f64>> {
         let kernels = 0..self.pipelines.len();
         let time = |kernel: usize| {
+            // With the whole plan's short submits, a small kernel's time would be the host's.
+            self.pacer = Self::pacer(&self.plan, 1);
+            self.submit(kernel..kernel + 1, passes)?;
             self.gpu.flush()?;
             let start = Instant::now();
             (0..TIMED_REPEATS).try_for_each(|_| self.submit(kernel..kernel + 1, passes).map(drop))?;
             self.gpu.flush().map(|()| start.elapsed().as_secs_f64() / f64::from(TIMED_REPEATS))
         };
-        kernels.map(time).collect()
+        let times = kernels.map(time).collect();
+        self.pacer = Self::pacer(&self.plan, self.pipelines.len());
+        times
     }
 
     fn submit(&mut self, kernels: Range<usize>, passes: usize) -> Result<Option<Submit>> {

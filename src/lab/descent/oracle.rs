@@ -1,8 +1,9 @@
 //! What an experiment plugs into the descent.
 
+use fearless_simd::{Simd, f32x16};
+
 use super::lanes::Lanes;
 use super::shape::Shape;
-use fearless_simd::{Simd, f32x16};
 
 /// What a standard normal draw costs, in multiply-adds.
 pub const NORMAL_PRODUCTS: usize = 30;

@@ -1,8 +1,9 @@
 //! What a device does for a descent.
 
+use std::ops::Range;
+
 use super::oracle::Turn;
 use crate::Result;
-use std::ops::Range;
 
 /// The most floats in any one array of a wave.
 pub const WAVE_FLOATS: usize = 1 << 24;

@@ -18,8 +18,7 @@ use crate::lab::tally::Tally;
 use crate::lab::{Findings, Rule, Table};
 use crate::network::noise::{self, Purpose};
 use crate::network::{Activation, Architecture, Layer, Loss};
-use crate::plot::Path;
-use crate::plot::{Figure, Scale, Series, Style};
+use crate::plot::{Figure, Path, Scale, Series, Style};
 use crate::rows::{Examples, Targets};
 use crate::train::Settings;
 

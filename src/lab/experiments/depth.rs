@@ -12,8 +12,7 @@ use crate::lab::request::Request;
 use crate::lab::runner::Runner;
 use crate::lab::{Findings, Table};
 use crate::network::{Activation, Architecture, Layer};
-use crate::plot::Path;
-use crate::plot::{Figure, Scale, Series, Style};
+use crate::plot::{Figure, Path, Scale, Series, Style};
 
 const MAX_DEPTH: usize = 30;
 /// f32 holds every multiple of `2^-24` from 0 to 1.

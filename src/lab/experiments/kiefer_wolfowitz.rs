@@ -12,8 +12,7 @@ use crate::lab::request::Request;
 use crate::lab::runner::Outcome;
 use crate::lab::tally::Tally;
 use crate::lab::{Findings, Rule, Table};
-use crate::plot::Path;
-use crate::plot::{Figure, Scale, Style};
+use crate::plot::{Figure, Path, Scale, Style};
 
 pub fn run(mut request: Request) -> Result<Findings> {
     let trial = request.long_trial(RUNS, STEPS)?;

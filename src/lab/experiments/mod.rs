@@ -16,8 +16,7 @@ use super::descent::{Descent, Oracle};
 use super::request::{log_marks, merged};
 use super::runner::Runner;
 use crate::Result;
-use crate::plot::Path;
-use crate::plot::{Axis, Figure, Scale, Series, Style};
+use crate::plot::{Axis, Figure, Path, Scale, Series, Style};
 use crate::rows::{Inputs, Values};
 
 /// The usual number of runs, and of steps.

@@ -15,8 +15,7 @@ use crate::lab::runner::{Outcome, Runner, full_batch};
 use crate::lab::tally::Tally;
 use crate::lab::{Findings, Rule, Table};
 use crate::network::{Activation, Architecture, Layer, Loss};
-use crate::plot::Path;
-use crate::plot::{Figure, Scale, Series, Style};
+use crate::plot::{Figure, Path, Scale, Series, Style};
 use crate::rows::{Examples, Targets};
 use crate::train::Settings;
 

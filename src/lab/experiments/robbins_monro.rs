@@ -13,8 +13,7 @@ use crate::lab::runner::Outcome;
 use crate::lab::tally::Tally;
 use crate::lab::{Findings, Rule, Table};
 use crate::network::StepRule;
-use crate::plot::Path;
-use crate::plot::{Figure, Scale, Series, Style};
+use crate::plot::{Figure, Path, Scale, Series, Style};
 use crate::wording::significant;
 
 pub fn run(mut request: Request) -> Result<Findings> {

@@ -11,8 +11,7 @@ use crate::lab::request::Request;
 use crate::lab::runner::Outcome;
 use crate::lab::tally::Tally;
 use crate::lab::{Findings, Rule, Table};
-use crate::plot::Path;
-use crate::plot::{Figure, Scale, Series, Style};
+use crate::plot::{Figure, Path, Scale, Series, Style};
 
 /// The share of the runs that must escape for their mean time to be drawn.
 const NEARLY_ALL: f64 = 0.999;

@@ -6,8 +6,7 @@ mod proto;
 mod texts;
 
 pub use self::graph::Port;
-use self::graph::{Element, Graph};
-use self::graph::{PREDICTION, PROBABILITIES};
+use self::graph::{Element, Graph, PREDICTION, PROBABILITIES};
 use self::inputs::Blocks;
 use self::proto::Attribute;
 use super::Ensemble;

@@ -10,8 +10,8 @@ use serde_json::{Map, Value};
 
 use super::records::{self, Candidate, Fingerprint, Outcome, Population, Progress, Selection};
 use crate::network::{Activation, Init};
-use crate::train::config::{Batch, Distort, LINEAR, Options, Pinned, Recipe, Settings, resolve};
-use crate::train::data::Prepared;
+use crate::train::config::{Batch, Distort, LINEAR, Options, Pinned, Recipe, Settings, budget, resolve};
+use crate::train::data::{Holdout, Prepared};
 use crate::{Error, Result};
 
 #[derive(Deserialize)]
@@ -88,7 +88,7 @@ impl Run {
         let Record { searching, mut contest, current, least, seconds } = self.record;
         let search = searching.map(|searching| search(searching, data, options)).transpose()?;
         if search.is_none() {
-            contest.candidates = candidates(self.identity.recipes, data, options)?;
+            (contest.candidates, contest.skipped) = candidates(self.identity.recipes, data, options)?;
         }
         // Once the winner was known, the population was the linear baseline's, which is now solved.
         let population = current.filter(|_| !contest.is_decided);
@@ -96,28 +96,56 @@ impl Run {
     }
 }
 
-fn candidates(stored: Vec<Settings>, data: &Prepared, options: &Options) -> Result<Vec<Candidate>> {
+/// The stored recipes with their names and networks, and the names of those that the budget had no room for.
+fn candidates(stored: Vec<Settings>, data: &Prepared, options: &Options) -> Result<(Vec<Candidate>, Vec<String>)> {
+    let mut recipes = recipes(data, options);
+    let mut candidates = Vec::new();
+    let mut skipped = Vec::new();
+    let mut left = budget::TOTAL;
+    for (place, settings) in stored.iter().enumerate() {
+        let with_network = |own: &Settings| {
+            let mut settings = settings.clone();
+            settings.setup.network = own.setup.network.clone();
+            settings
+        };
+        // The budget has cut lengths, and the default rate has changed.
+        let matches = |own: &Settings| {
+            with_network(own) == Settings { steps: settings.steps, schedule: settings.schedule, ..own.clone() }
+        };
+        // Two recipes may differ in their networks alone. It is then the first that the budget had room for.
+        let allowed = if options.has_length() { left } else { left.min(budget::RECIPE) };
+        let fits = |own: &Settings| place == 0 || budget::shorten(&mut own.clone(), options, allowed);
+        let found = (recipes.iter().position(|(_, own)| matches(own) && fits(own)))
+            .or_else(|| recipes.iter().rposition(|(_, own)| matches(own)))
+            .ok_or_else(|| Error::Settings("it has a recipe that perc lacks".into()))?;
+        skipped.extend(recipes.drain(..found).map(|(name, _)| name));
+        let (name, own) = recipes.remove(0);
+        let settings = with_network(&own);
+        left -= budget::cost(&settings);
+        candidates.push(Candidate { name, settings, is_solved: false });
+    }
+    skipped.extend(recipes.into_iter().map(|(name, _)| name));
+    Ok((candidates, skipped))
+}
+
+/// The names and settings of the recipes that format 4 offered to its budget.
+fn recipes(data: &Prepared, options: &Options) -> Vec<(String, Settings)> {
     let mut recipes = Recipe::all(options, data.problem());
     match (&options.from, &options.recipe) {
         (Some(model), _) if !options.plain => recipes = vec![recipes[0].fine_tuning(model)],
         (_, Some(name)) => recipes.retain(|recipe| recipe.name.eq_ignore_ascii_case(name)),
+        _ if data.holdout == Holdout::Nothing => recipes.truncate(1),
         _ => recipes.retain(|recipe| recipe.name != LINEAR || options.hidden.as_ref().is_none_or(Vec::is_empty)),
     }
-    let resolved =
-        |recipe: &Recipe| Some((recipe.name, data.settings(options, recipe, &data.bins_of(options, recipe)).ok()?));
-    let mut recipes = recipes.iter().filter_map(resolved);
-    let mut candidates: Vec<Candidate> = Vec::new();
-    for mut settings in stored {
-        // The budget has cut lengths, and the default rate has changed. A recipe that repeated another was left out.
-        let is_it = |(_, own): &(&str, Settings)| {
-            settings.setup.network = own.setup.network.clone();
-            settings == Settings { steps: settings.steps, schedule: settings.schedule, ..own.clone() }
-                && candidates.iter().all(|earlier| earlier.settings != settings)
-        };
-        let (name, _) = recipes.find(is_it).ok_or_else(|| Error::Settings("it has a recipe that perc lacks".into()))?;
-        candidates.push(Candidate { name: name.into(), settings, is_solved: false });
+    let mut distinct: Vec<(String, Settings)> = Vec::new();
+    for recipe in recipes {
+        if let Ok(own) = data.settings(options, &recipe, &data.bins_of(options, &recipe))
+            && distinct.iter().all(|(_, earlier)| *earlier != Settings { bins: earlier.bins, ..own.clone() })
+        {
+            distinct.push((recipe.name.into(), own));
+        }
     }
-    Ok(candidates)
+    distinct
 }
 
 fn search(

@@ -12,7 +12,7 @@ use crate::engine::{DeviceChoice, Precision};
 use crate::model::Ensemble;
 use crate::network::{Activation, Init, Loss, Method, StepRule};
 use crate::option::fields::{Field, FromText};
-use crate::option::{OptionName, VALIDATION};
+use crate::option::{OptionName, VALIDATION, field_of};
 use crate::wording::{printable, quoted};
 use crate::{Error, Result};
 
@@ -31,7 +31,7 @@ pub fn set_option(options: &mut Options, read: &mut ReadOptions, name: &str, tex
 pub fn parse(options: &mut Options, read: &mut ReadOptions, name: &str, texts: &[&str]) -> Option<Parsed<()>> {
     let is_none = name == VALIDATION.0 && matches!(texts, [text] if text.eq_ignore_ascii_case("none"));
     let texts = if is_none { &["0"] } else { texts };
-    let field = OptionName(name).in_rust();
+    let field = field_of(name)?;
     options.set("", &field, texts).or_else(|| read.set("", &field, texts))
 }
 

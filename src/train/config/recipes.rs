@@ -5,7 +5,7 @@
 use super::{Batch, Options, Problem};
 use crate::encode::Task;
 use crate::model::Ensemble;
-use crate::network::Activation::{self, Gelu, Relu};
+use crate::network::Activation::{Gelu, Relu};
 use crate::network::Init;
 
 /// A small data set gets more epochs, to reach this many steps.
@@ -29,26 +29,7 @@ pub struct Recipe {
     pub decay_factor: f64,
 }
 
-/// A recipe's name, hidden layers, activation, bins, batch, epochs, smoothing, dropout, and factors of rate and decay.
-type Row<'a> = (&'static str, &'a [usize], Activation, usize, usize, u64, f64, f64, f64, f64);
-
 impl Recipe {
-    fn new(row: Row<'_>, init: Init) -> Self {
-        let (name, hidden, activation, bins, batch, epochs, smoothing, dropout, rate_factor, decay_factor) = row;
-        let defaults = Options {
-            hidden: Some(hidden.into()),
-            activations: vec![activation],
-            bins: Some(bins),
-            init: Some(init),
-            batch: Some(Batch::Rows(batch)),
-            epochs: Some(epochs),
-            smoothing: Some(smoothing),
-            dropout: Some(dropout),
-            ..Options::default()
-        };
-        Self { name, defaults, rate_factor, decay_factor }
-    }
-
     /// Those that the options leave to choose from.
     pub fn all(options: &Options, problem: Problem) -> Vec<Self> {
         if options.plain {
@@ -64,7 +45,7 @@ impl Recipe {
     /// Those that `perc train` compares. The budget serves them in this order, and the first always runs.
     fn usual(problem: Problem) -> Vec<Self> {
         if !problem.shape.is_table() {
-            return vec![Self::new(("pictures", &[256, 128], Relu, 0, 128, 30, 0.1, 0.1, 1.0, 1.0), Init::Auto)];
+            return vec![Self::images()];
         }
         let is_long = problem.rows >= MANY_ROWS;
         let width = if is_long { 128 } else { 64 };
@@ -77,28 +58,63 @@ impl Recipe {
         let needs_smooth = problem.task == Task::Regression || !is_long;
 
         #[rustfmt::skip]
-        let table: [(bool, Row<'_>); _] = [
-            // applies       name         hidden       activation, bins  batch          epochs, smoothing, dropout, rate, decay
-            (true,         ("bins",      &[width; 2], Relu, bins,      batch,         40, 0.0, 0.1, 2.0, decay)),
-            (true,         ("gentle",    &[width; 2], Gelu, 0,         batch,         40, 0.0, 0.1, 2.0, decay / 2.0)),
-            (needs_smooth, ("smooth",    &[64; 3],    Gelu, 0,         batch.min(64), 60, 0.0, 0.0, 3.0, 0.0)),
-            (!is_long,     ("fine-bins", &[64; 3],    Relu, fine_bins, batch,         40, 0.0, 0.1, 2.0, decay)),
-            (is_long,      ("fine-bins", &[64; 3],    Relu, fine_bins, batch,         80, 0.0, 0.1, 2.0, decay / 2.0)),
-            (is_long,      ("large",     &[256; 3],   Gelu, 0,         batch,         80, 0.1, 0.1, 2.0, decay / 2.0)),
+        let table = [
+            // applies     name         hidden          activation, bins  batch          epochs, smoothing, dropout, rate, decay
+            (true,         "bins",      vec![width; 2], Relu, bins,      batch,         40, 0.0, 0.1, 2.0, decay),
+            (true,         "gentle",    vec![width; 2], Gelu, 0,         batch,         40, 0.0, 0.1, 2.0, decay / 2.0),
+            (needs_smooth, "smooth",    vec![64; 3],    Gelu, 0,         batch.min(64), 60, 0.0, 0.0, 3.0, 0.0),
+            (!is_long,     "fine-bins", vec![64; 3],    Relu, fine_bins, batch,         40, 0.0, 0.1, 2.0, decay),
+            (is_long,      "fine-bins", vec![64; 3],    Relu, fine_bins, batch,         80, 0.0, 0.1, 2.0, decay / 2.0),
+            (is_long,      "large",     vec![256; 3],   Gelu, 0,         batch,         80, 0.1, 0.1, 2.0, decay / 2.0),
         ];
-        let rows = table.into_iter().filter(|(applies, _)| *applies);
-        let mut recipes: Vec<Self> = rows.map(|(_, row)| Self::new(row, Init::Small)).collect();
+        let mut recipes = Vec::new();
+        for (applies, name, hidden, activation, bins, batch, epochs, smoothing, dropout, rate, decay) in table {
+            let defaults = Options {
+                hidden: Some(hidden),
+                activations: vec![activation],
+                bins: Some(bins),
+                init: Some(Init::Small),
+                batch: Some(Batch::Rows(batch)),
+                epochs: Some(epochs),
+                smoothing: Some(smoothing),
+                dropout: Some(dropout),
+                ..Options::default()
+            };
+            recipes.extend(applies.then_some(Self { name, defaults, rate_factor: rate, decay_factor: decay }));
+        }
         recipes.insert(1, Self::linear(problem));
         recipes
     }
 
     fn plain() -> Self {
-        Self::new(("plain", &[256, 128], Relu, 0, 128, 30, 0.0, 0.0, 1.0, 0.0), Init::Auto)
+        let defaults = Options {
+            hidden: Some(vec![256, 128]),
+            activations: vec![Relu],
+            bins: Some(0),
+            init: Some(Init::Auto),
+            batch: Some(Batch::Rows(128)),
+            epochs: Some(30),
+            smoothing: Some(0.0),
+            dropout: Some(0.0),
+            ..Options::default()
+        };
+        Self { name: "plain", defaults, rate_factor: 1.0, decay_factor: 0.0 }
+    }
+
+    fn images() -> Self {
+        let own = Options { smoothing: Some(0.1), dropout: Some(0.1), ..Options::default() };
+        Self { decay_factor: 1.0, ..Self::plain().changed("pictures", own) }
     }
 
     pub fn linear(problem: Problem) -> Self {
         let epochs = if problem.shape.is_table() { (LINEAR_SAMPLES / problem.rows.max(1)).clamp(1, 15) } else { 1 };
-        Self::new((LINEAR, &[], Relu, 0, 128, epochs as u64, 0.0, 0.0, 6.0, 1.0), Init::Small)
+        let own = Options {
+            hidden: Some(Vec::new()),
+            init: Some(Init::Small),
+            epochs: Some(epochs as u64),
+            ..Options::default()
+        };
+        Self { rate_factor: 6.0, decay_factor: 1.0, ..Self::plain().changed(LINEAR, own) }
     }
 
     /// For one pass over each of many parts. Its rate never falls, and so is lower.

@@ -103,7 +103,7 @@ impl Settings {
         let mut advice = String::new();
         if has_checkpoints {
             copies = 11 + 5 * optimizer.moments();
-            advice = format!(", or pass {}, which needs under half as much", CHECKPOINT_EVERY.with("never"));
+            advice = format!(", or no checkpoints (see {CHECKPOINT_EVERY}), which halves the need");
         }
         let bytes = copies * variants * members * network.parameters() * size_of::<f32>();
         crate::memory::check_network(bytes, format!("Use narrower layers or fewer members{advice}."))

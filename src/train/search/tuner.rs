@@ -88,10 +88,7 @@ impl<'a> Tuner<'a> {
         checkpoints: Option<&'a Checkpoints>,
         observer: &mut dyn Observer,
     ) -> Result<Self> {
-        require!(
-            !options.is_one_network(),
-            "{PLAIN} and {SINGLE} are one network, so there is nothing to tune. Use `perc train`."
-        );
+        require!(!options.is_one_network(), "{PLAIN} and {SINGLE} are one network, so there is nothing to tune");
         require!(options.from.is_none(), "a search starts from fresh weights, so it cannot go on from a model");
         let named_limit = match limit {
             Limit::Trials(trials) => {

@@ -2,8 +2,7 @@
 
 use crate::Result;
 use crate::engine::reference::difference;
-use crate::network::{Architecture, Layer, Loss};
-use crate::network::{Gradients, Trace};
+use crate::network::{Architecture, Gradients, Layer, Loss, Trace};
 
 /// In f64 a central difference is most exact at about this nudge.
 pub const NUDGE: f64 = 1e-5;

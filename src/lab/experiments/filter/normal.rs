@@ -15,8 +15,7 @@ use crate::lab::runner::Outcome;
 use crate::lab::tally::Tally;
 use crate::lab::{Findings, Rule, Table};
 use crate::network::Loss;
-use crate::plot::Path;
-use crate::plot::{Figure, Scale, Series, Style};
+use crate::plot::{Figure, Path, Scale, Series, Style};
 
 pub fn run(mut request: Request, loss: Loss) -> Result<Findings> {
     let options = request.options;

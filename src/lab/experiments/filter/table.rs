@@ -14,10 +14,8 @@ use crate::lab::options::MAX_STEPS;
 use crate::lab::oracles::Samples;
 use crate::lab::request::{Request, Trial, even_marks, log_marks};
 use crate::lab::{Findings, Rule, Table};
-use crate::network::Activation;
-use crate::network::{Loss, StepRule};
-use crate::plot::Path;
-use crate::plot::{Figure, Scale, Series, Style};
+use crate::network::{Activation, Loss, StepRule};
+use crate::plot::{Figure, Path, Scale, Series, Style};
 use crate::wording::{count, printable, thousands};
 use crate::{Error, Observer, Result};
 
