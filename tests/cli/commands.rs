@@ -115,7 +115,8 @@ fn summaries_and_tables_fit_80_columns() {
         "lab",
     ] {
         let text = sandbox.ok(command).stdout;
-        assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
+        // A command to copy stays on one line.
+        assert!(text.lines().all(|line| line.chars().count() <= 80 || line.starts_with("  perc ")), "{text}");
     }
 }
 

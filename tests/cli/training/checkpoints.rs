@@ -152,8 +152,12 @@ fn a_checkpoint_counts_the_time_of_an_unfinished_trial() {
 #[test]
 fn stored_checkpoints_of_format_4_still_predict_and_resume() {
     let files: [(&[u8], _, _); 2] = [
-        (include_bytes!("../../fixtures/format-4-train.checkpoint"), "train", [0.190754, 0.114061]),
-        (include_bytes!("../../fixtures/format-4-tune.checkpoint"), "tune --trials 3", [0.182576, 0.091304]),
+        (include_bytes!("../../fixtures/checkpoints/format-4-train.checkpoint"), "train", [0.190754, 0.114061]),
+        (
+            include_bytes!("../../fixtures/checkpoints/format-4-tune.checkpoint"),
+            "tune --trials 3",
+            [0.182576, 0.091304],
+        ),
     ];
     for (file, command, [best_so_far, last]) in files {
         let sandbox = Sandbox::with(CHECKPOINT, file);
@@ -169,10 +173,26 @@ fn stored_checkpoints_of_format_4_still_predict_and_resume() {
         assert!((loss("m") / last - 1.0).abs() < 1e-3, "{command}");
     }
     // Its default rate is no longer today's.
-    let sandbox = Sandbox::with(CHECKPOINT, include_bytes!("../../fixtures/format-4-full-batch.checkpoint"));
+    let sandbox =
+        Sandbox::with(CHECKPOINT, include_bytes!("../../fixtures/checkpoints/format-4-full-batch.checkpoint"));
     sandbox.write("t.csv", b"a,b,label\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n");
     let resumed = sandbox.ok("train t.csv --plain --hidden 3 --activation tanh --steps 400000 --output m --resume");
     assert_has(&(resumed.stderr + &resumed.stdout), &["at step 80,000", "rate 0.018", "accuracy 100.00%"]);
+}
+
+/// Under these flags `gentle` repeats `bins`, and the two others differ from it in their networks and lengths alone.
+#[test]
+fn a_checkpoint_of_format_4_resumes_with_its_own_recipes() {
+    let sandbox = Sandbox::with(CHECKPOINT, include_bytes!("../../fixtures/checkpoints/format-4-recipes.checkpoint"));
+    let rows = table("x,y,z", 1000, |row| format!("{}.5,{},{}", row % 11, row % 97, (row % 11) * (row % 97)));
+    sandbox.write("t.csv", rows.as_bytes());
+    let result = sandbox.json(
+        "train t.csv --target z --task regression --activation relu --bins 0 --decay 0.01 --dropout 0 --optimizer sgd \
+         --members 1 --early-stopping no --device cpu --output m --resume",
+    );
+    for (place, name) in ["bins", "smooth", "fine-bins"].into_iter().enumerate() {
+        assert_eq!(result["recipes"][place]["recipe"], name);
+    }
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn auto_goes_on_from_the_last_good_state_on_the_layered_plan_and_then_on_the_cpu
         assert_has(&notes, &[words, "on the layered plan"]);
         assert!(plan == "layered" && !notes.contains("from step 0"), "{notes}");
     }
-    let (plan, notes) = train(&with_faults("auto,drop=15,lose=30"), "--checkpoint-every never");
+    let (plan, notes) = train(&with_faults("auto,drop=15,lose=19"), "--checkpoint-every never");
     assert_has(&notes, &["on the layered plan", "on the CPU"]);
     assert_eq!(plan, "cpu");
 }

@@ -104,7 +104,7 @@ fn a_search_that_cannot_be_is_refused() {
         ("--trials 5 --time 5s", "--time"),
         ("--time soon", "60s"),
         ("--validation none", "validation rows"),
-        ("--plain", "perc train"),
+        ("--plain", "nothing to tune"),
     ];
     mistakes.iter().for_each(|(flags, word)| sandbox.fails(2, &format!("tune t.csv {flags}"), &[word]));
     sandbox.fails(1, "tune t.csv --optimizer sgd --rate 1e30 --trials 2", &["diverged"]);
