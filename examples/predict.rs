@@ -16,7 +16,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // From here on nothing is allocated, however many rows there are.
     let mut predictor = model.predictor();
     match predictor.predict(&row)? {
-        Prediction::Class { index, name, chances } => println!("{name}, with a chance of {:.3}", chances[index]),
+        Prediction::Class { index, name, chances } => println!("{name}, with probability {:.3}", chances[index]),
         Prediction::Numbers(values) => println!("{values:?}"),
     }
     Ok(())

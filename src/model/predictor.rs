@@ -19,7 +19,7 @@ pub enum Prediction<'a> {
         index: usize,
         /// Its name.
         name: &'a str,
-        /// The chance of every class.
+        /// The probability of every class.
         chances: &'a [f64],
     },
     /// The value of each target.
