@@ -25,15 +25,19 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn new(data: &Prepared, options: &Options, recipe: &Recipe) -> Result<Self> {
-        let bins = data.bins_of(options, recipe);
+        Self::with_bins(data, options, recipe, data.bins_of(options, recipe))
+    }
+
+    fn with_bins(data: &Prepared, options: &Options, recipe: &Recipe, bins: Bins) -> Result<Self> {
         let settings = data.settings(options, recipe, &bins)?;
         Ok(Self { name: recipe.name.into(), is_solved: can_be_solved(&settings, options), settings, bins })
     }
 
-    /// The linear model that the summary shows. It has the defaults, whatever the options.
+    /// The linear model that the summary shows. It has the defaults and no bins, whatever the options.
     pub fn baseline(data: &Prepared, options: &Options) -> Option<Self> {
         let defaults = Options { seed: options.seed, ..Options::default() };
-        (!options.is_one_network()).then(|| Self::new(data, &defaults, &Recipe::linear(data.problem())).ok())?
+        let recipe = Recipe::linear(data.problem());
+        (!options.is_one_network()).then(|| Self::with_bins(data, &defaults, &recipe, Bins::default()).ok())?
     }
 
     pub fn variants(&self) -> Variants {

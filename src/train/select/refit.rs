@@ -35,7 +35,7 @@ pub fn candidate(
     // A rate that now falls sooner needs more steps to add up to as much.
     let share =
         if matches!(own.schedule.rule, StepRule::Linear | StepRule::Cosine) { share * (2.0 - share) } else { share };
-    let bins = data.bins(own.bins);
+    let bins = if candidate.is_solved { candidate.bins.clone() } else { data.bins(own.bins) };
     let layers: Vec<Layer> = own.setup.network.layers().iter().map(Layer::from).collect();
     let mut settings = Settings { training_rows: rows, early_stopping: false, ..own.clone() };
     settings.setup.network = Architecture::new(data.encoder.width() + bins.width(), &layers)?;

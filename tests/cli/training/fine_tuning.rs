@@ -31,6 +31,17 @@ fn a_model_learns_from_new_rows_and_keeps_its_encoder_and_classes() {
 }
 
 #[test]
+fn the_linear_baseline_does_without_the_models_bins() {
+    let sandbox = with_model();
+    sandbox.write("new.csv", rows(400..700, 1.0).as_bytes());
+    for flags in ["", "--time-order x"] {
+        let result = sandbox.json(&format!("train new.csv --from model.safetensors --test old.csv --steps 20 {flags}"));
+        let linear = |part: &str| result["baselines"][part]["linear"].as_f64().unwrap();
+        assert!(linear("validation") > 0.7 && linear("test") > 0.5, "{flags}: {}", result["baselines"]);
+    }
+}
+
+#[test]
 fn it_starts_from_the_models_weights_and_keeps_them_if_nothing_beats_them() {
     let sandbox = with_model();
     sandbox.write("new.csv", rows(400..700, 0.6).as_bytes());
