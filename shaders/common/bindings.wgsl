@@ -17,7 +17,8 @@ enable wgpu_cooperative_matrix;
 alias StoredQuad = {{ "vec4f" if byte_scale is none else "u32" }};
 @group(0) @binding(5) var<storage, read> inputs: array<StoredQuad>;
 @group(0) @binding(6) var<storage, read> targets: array<u32>;
-// For each pass and member, a StepParameters and then a WeightedSample for each row.
+// What describes the embedding layer, if there is one. Then for each pass and member, a StepParameters and a
+// WeightedSample for each row.
 @group(0) @binding(7) var<storage, read> script: array<vec2u>;
 #if mixed
 @group(0) @binding(8) var<storage, read_write> halves: array<vec4<f16>>;
@@ -37,7 +38,7 @@ struct StepParameters { rate: f32, decay: f32, corrections: vec2f, noise: u32, d
 struct WeightedSample { row: u32, weight: f32 }
 
 fn script_index(entry: u32, member: u32) -> u32 {
-    return (entry * MEMBERS + member) * (HEADER + ROWS);
+    return {{ first_pass }} + (entry * MEMBERS + member) * (HEADER + ROWS);
 }
 
 fn load_step_parameters(entry: u32, member: u32) -> StepParameters {

@@ -1,6 +1,6 @@
 // The sampled rows of the window of examples, as floats.
 
-const INPUT_QUADS = {{ layers[0].in_quads }}u;
+const INPUT_QUADS = {{ input_quads }}u;
 
 // Loading and decoding are apart, so that a kernel can start the load long before it needs the inputs.
 fn load_inputs(example: u32, quad: u32) -> StoredQuad {

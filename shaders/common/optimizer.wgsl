@@ -4,14 +4,14 @@ struct Moments { first: vec4f, second: vec4f }
 struct Parameter { weight: vec4f, moments: Moments }
 
 const MOMENTUM = {{ optimizer.momentum }};
-const BETA2 = {{ adam_beta2 }};
+const BETA2 = {{ optimizer.beta2 }};
 
 fn load_moments(at: u32) -> Moments {
     var moments = Moments();
 #if optimizer.method != "sgd"
     moments.first = first_moments[at];
 #endif
-#if optimizer.method == "adam"
+#if optimizer.method in ["adam", "muon"]
     moments.second = second_moments[at];
 #endif
     return moments;
@@ -26,7 +26,7 @@ fn store_parameter(at: u32, parameter: Parameter) {
 #if optimizer.method != "sgd"
     first_moments[at] = parameter.moments.first;
 #endif
-#if optimizer.method == "adam"
+#if optimizer.method in ["adam", "muon"]
     second_moments[at] = parameter.moments.second;
 #endif
 }
@@ -35,7 +35,7 @@ fn stepped(old: Parameter, gradient: vec4f, step_parameters: StepParameters) -> 
     var moments = Moments();
 #if optimizer.method == "sgd"
     let direction = gradient;
-#elif optimizer.method == "adam"
+#elif optimizer.method in ["adam", "muon"]
     moments.first = MOMENTUM * old.moments.first + (1 - MOMENTUM) * gradient;
     moments.second = BETA2 * old.moments.second + (1 - BETA2) * gradient * gradient;
     let direction = moments.first * step_parameters.corrections.x / (sqrt(moments.second * step_parameters.corrections.y) + {{ adam_epsilon }});
@@ -58,4 +58,17 @@ fn update(at: u32, old: Parameter, gradient: vec4f, step_parameters: StepParamet
     let parameter = stepped(old, gradient, step_parameters);
     store_parameter(at, parameter);
     return parameter.weight;
+}
+
+// The gradient of a quad so far in its step, given this pass's.
+fn whole_gradient(at: u32, sum: vec4f, step_parameters: StepParameters) -> vec4f {
+    var gradient = sum{{ " / step_parameters.loss_scale" if mixed }};
+#if passes > 1
+    // The batch takes several passes, and only the last has a rate.
+    if step_parameters.first_row > 0 {
+        gradient += work[KEPT + at];
+    }
+    work[KEPT + at] = gradient;
+#endif
+    return gradient;
 }

@@ -1,5 +1,5 @@
 // One layer back: the derivatives of the layer below, times deltas W', become its deltas.
-// Reference: `reference::Trace::backward`. i is the row, j the input and s the output.
+// The embedding layer has no derivatives. Reference: `reference::Trace::backward`. i is the row, j the input and s the output.
 #set turned = [true, true]
 #include "layered/factors.wgsl"
 
@@ -12,6 +12,10 @@ fn right(member: u32, out_quad: u32, in_quad: u32) -> Block {
 }
 
 fn finish(member: u32, step_parameters: StepParameters, row: u32, quad: u32, sum: vec4f) {
+#if index == 0
+    work[{{ embedded_deltas }} + cell(member, row, quad, LAYER.in_quads)] = sum;
+#else
     let at = {{ layers[index - 1].deltas }} + cell(member, row, quad, LAYER.in_quads);
     keep_delta(at, work[at] * sum);
+#endif
 }

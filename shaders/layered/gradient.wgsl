@@ -14,16 +14,17 @@ fn right(member: u32, row_quad: u32, out_quad: u32) -> Block {
 
 fn finish(member: u32, step_parameters: StepParameters, input: u32, quad: u32, sum: vec4f) {
     let at = weight_index(LAYER, member, input, quad);
-    var gradient = sum{{ " / step_parameters.loss_scale" if mixed }};
-#if passes > 1
-    // The batch takes several passes, and only the last has a rate.
-    if step_parameters.first_row > 0 {
-        gradient += work[KEPT + at];
+    let gradient = whole_gradient(at, sum, step_parameters);
+#if optimizer.method == "muon" and layers[index].hidden
+    // Muon's products take it from here.
+    if step_parameters.rate != 0 {
+        let first = MOMENTUM * first_moments[at] + gradient;
+        first_moments[at] = first;
+        work[{{ momentum }} + (member * 4 * SIZE.x + input) * SIZE.y + quad] = MOMENTUM * first + gradient;
     }
-    work[KEPT + at] = gradient;
-#endif
-    let weight = update(at, load_parameter(at), gradient, step_parameters);
-#if mixed
-    keep_operand(HALF_WEIGHTS + at, weight);
+#elif mixed
+    keep_operand(HALF_WEIGHTS + at, update(at, load_parameter(at), gradient, step_parameters));
+#else
+    update(at, load_parameter(at), gradient, step_parameters);
 #endif
 }

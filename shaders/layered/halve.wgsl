@@ -1,4 +1,4 @@
-// Makes the first f16 copy of the weights. Each update then keeps it in step.
+// Makes the f16 copy of the weights: at the start, and after Muon or the lasso. Other updates keep it in step.
 // Grid: any number of workgroups of 256 threads
 #include "common/bindings.wgsl"
 #include "common/layers.wgsl"

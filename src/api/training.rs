@@ -31,6 +31,8 @@ pub struct Trained {
     pub warnings: Vec<String>,
     /// The data, the settings and the scores, as `perc train` prints them.
     pub summary: String,
+    /// Under a limit of time, what `perc train` needs in its place to repeat the run.
+    pub flags: Vec<String>,
     details: Option<Arc<TrainingResult>>,
 }
 
@@ -48,6 +50,7 @@ impl Trained {
             warnings: left_out.chain(trained.warnings.iter().cloned()).collect(),
             summary: report::account(&trained),
             model: Model(trained.model.clone()),
+            flags: trained.repeat.words(),
             details: options.keep_details.then(|| trained.into()),
         }
     }

@@ -11,9 +11,10 @@ use crate::engine::gpu::Storage;
 use crate::engine::{Job, Member, Precision, Setup, State, Steps, WeightedSample, synthetic};
 use crate::network::Activation::{self, Gelu, Identity, LeakyRelu, Relu, Sigmoid, Tanh};
 use crate::network::Loss::{self, Absolute, CrossEntropy, HalfSquare, Logistic, Square};
-use crate::network::Method::{self, Adam, Momentum, Nesterov, Sgd};
+use crate::network::Method::{self, Adam, Momentum, Muon, Nesterov, Sgd};
+use crate::network::TableKind::{Category, Number, Ramps};
 use crate::network::noise::{self, Purpose};
-use crate::network::{Architecture, Augmentation, Layer, Optimizer, StepParameters};
+use crate::network::{Architecture, Augmentation, Layer, Optimizer, StepParameters, Table, TableKind};
 use crate::rows::Values;
 
 const ROWS: usize = 61;
@@ -89,24 +90,39 @@ pub fn cases() -> Result<Vec<Case>> {
         case(9001, &[(5, Gelu), (2, Identity)], CrossEntropy, Momentum, 5)?.members(2).layered(),
         // Enough tiles for the large ones.
         case(66, &[(65, Tanh), (67, Identity)], HalfSquare, Momentum, 65)?.members(128).layered(),
+        // Tables of each kind, of the usual widths and of others, and one with several blocks of rows.
+        case(9, &[(13, Tanh), (3, Identity)], CrossEntropy, Adam, 37)?
+            .embedded(&[
+                (Category, 2, 300, 8),
+                (Category, 4, 3, 5),
+                (Number, 6, 131, 4),
+                (Number, 7, 2, 3),
+                (Ramps, 8, 6, 5),
+            ])?
+            .regularized()
+            .members(2),
+        case(2, &[(3, Identity)], Square, Sgd, 1)?.embedded(&[(Category, 0, 5, 3), (Number, 1, 4, 4)])?.lasso(),
+        case(3, &[(70, Gelu), (2, Identity)], Square, Momentum, 8201)?
+            .embedded(&[(Category, 1, 9, 67), (Number, 2, 7, 4)])?
+            .numbers()
+            .regularized(),
+        // Muon, on tall and wide matrices, of one panel and of several.
+        case(21, &[(9, Tanh), (35, Gelu), (3, Identity)], CrossEntropy, Muon, 45)?.regularized().members(3).layered(),
+        case(139, &[(67, Tanh), (83, Sigmoid), (2, Identity)], Square, Muon, 301)?.without_bias(1)?.lasso(),
+        case(5, &[(18, Gelu), (18, Gelu), (1, Identity)], Square, Muon, 50)?
+            .embedded(&[(Category, 1, 20, 8), (Number, 3, 33, 4), (Number, 4, 9, 4)])?
+            .numbers()
+            .lasso()
+            .members(2),
     ])
 }
 
 fn case(inputs: usize, layers: &[(usize, Activation)], loss: Loss, method: Method, batch: usize) -> Result<Case> {
     let layers: Vec<_> =
         layers.iter().map(|&(outputs, activation)| Layer { outputs, activation, bias: true }).collect();
-    let optimizer = Optimizer { method, momentum: 0.8 };
+    let optimizer = Optimizer { method, momentum: 0.8, beta2: if method == Muon { 0.95 } else { 0.99 } };
     let network = Architecture::new(inputs, &layers)?;
-    Ok(Case::new(Setup {
-        network,
-        loss,
-        smoothing: 0.0,
-        optimizer,
-        batch,
-        members: 1,
-        precision: Precision::F32,
-        augmentation: None,
-    }))
+    Ok(Case::new(Setup { network, loss, optimizer, batch, ..Setup::default() }))
 }
 
 impl Case {
@@ -133,7 +149,7 @@ impl Case {
 
     /// Whether the CPU's narrow engine takes it too. That is far more cases than it suits.
     pub fn is_small(&self) -> bool {
-        self.setup.network.parameters() < 3000 && self.setup.augmentation.is_none()
+        self.setup.network.parameters() < 3000 && self.setup.is_dense() && self.setup.augmentation.is_none()
     }
 
     fn bytes(self) -> Self {
@@ -172,6 +188,19 @@ impl Case {
         let height = self.setup.network.inputs() / width / channels;
         let augmentation = Augmentation { width, height, channels, shift: 1.5, turn: 20.0, stretch: 0.2, elastic: 0.7 };
         Self { setup: Setup { augmentation: Some(augmentation), ..self.setup }, ..self }
+    }
+
+    /// Each table is a kind, an input, rows and a width.
+    fn embedded(self, tables: &[(TableKind, usize, usize, usize)]) -> Result<Self> {
+        let tables =
+            Vec::from_iter(tables.iter().map(|&(kind, input, rows, width)| Table { kind, input, rows, width }));
+        let layers = Vec::from_iter(self.setup.network.layers().iter().map(Layer::from));
+        let network = Architecture::embedded(self.setup.network.inputs(), &tables, &layers)?;
+        Ok(Self { setup: Setup { network, category_dropout: 0.2, ..self.setup }, ..self }.layered())
+    }
+
+    fn lasso(self) -> Self {
+        Self { setup: Setup { lasso: 0.5, ..self.setup }, ..self }.layered()
     }
 
     fn smoothed(self) -> Self {
@@ -215,7 +244,7 @@ impl Case {
 
             // Members and steps differ in all that the step parameters hold.
             let variety = 1.0 + (member as f32 / members as f32 + (step % 4) as f32) / 4.0;
-            let rate = if optimizer.method == Adam { 0.003 } else { 0.05 } * variety / self.loudness.powi(2);
+            let rate = if optimizer.method.is_adaptive() { 0.003 } else { 0.05 } * variety / self.loudness.powi(2);
             let step_parameters = StepParameters::new(
                 optimizer,
                 member as u64,
@@ -235,9 +264,10 @@ impl fmt::Display for Case {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Setup { network, loss, optimizer, batch, members, .. } = &self.setup;
         let activations: Vec<String> = network.layers().iter().map(|layer| layer.activation.to_string()).collect();
+        let embedded = if network.embedding().is_empty() { "" } else { "embedded, " };
         write!(
             formatter,
-            "{members} x {network} ({}), {loss}, {}, batch {batch}",
+            "{members} x {network} ({embedded}{}), {loss}, {}, batch {batch}",
             activations.join(", "),
             optimizer.method
         )
@@ -261,7 +291,7 @@ mod tests {
         for loss in Loss::VARIANTS {
             assert!(setups.iter().any(|setup| setup.loss == *loss), "{loss}");
         }
-        for method in Method::VARIANTS {
+        for method in Method::VARIANTS.iter().filter(|method| **method != Muon) {
             assert!(setups.iter().any(|setup| setup.optimizer.method == *method), "{method}");
         }
     }

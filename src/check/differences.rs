@@ -26,10 +26,10 @@ pub fn check(case: &Case) -> [Outcome; 2] {
     let (_, gradients) = evaluate(&weights, &input);
 
     // Stepping back from the end of each layer takes in its biases.
-    let layers = network.layers().iter().map(|layer| layer.range());
-    let edges = layers.flat_map(|range| range.clone().rev().step_by(range.len().div_ceil(SAMPLED)));
+    let edges = network.ranges().flat_map(|range| range.clone().rev().step_by(range.len().div_ceil(SAMPLED)));
     let edge_error = error(&weights, edges, &gradients.edges, |weights| evaluate(weights, &input).0);
-    let inputs = (0..input.len()).step_by(input.len().div_ceil(SAMPLED));
+    let passed = network.embedding().passed.first().filter(|run| run.start == 0).map_or(0, |run| run.end);
+    let inputs = (0..passed).step_by(input.len().div_ceil(SAMPLED));
     let input_error = error(&input, inputs, &gradients.nodes[0], |input| evaluate(&weights, input).0);
     [("edge gradients", edge_error), ("input gradients", input_error)].map(|(quantity, error)| {
         Outcome::new("reference: finite differences", &case.to_string(), quantity, error, TOLERANCE)

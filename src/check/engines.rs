@@ -43,10 +43,8 @@ impl Record {
     pub fn compare(&self, want: &Self, subject: &str, case: &Case) -> [Outcome; 4] {
         // Each layer of each member is held to its own scale, so that a small one cannot hide behind a large one.
         let by_layer = |error: &dyn Fn(usize, std::ops::Range<usize>) -> f64| {
-            let layers = case.setup.network.layers();
-            worst(
-                (0..case.setup.members).flat_map(|member| layers.iter().map(move |layer| error(member, layer.range()))),
-            )
+            let ranges = || case.setup.network.ranges();
+            worst((0..case.setup.members).flat_map(|member| ranges().map(move |range| error(member, range))))
         };
         let change_error = |got: &State, wanted: &State| {
             by_layer(&|member, range| {
@@ -67,7 +65,7 @@ impl Record {
             Precision::F32 => [TOLERANCE, ADAM_TOLERANCE],
             Precision::Mixed => MIXED_TOLERANCES,
         };
-        let steps_tolerance = if case.setup.optimizer.method == Method::Adam { adam_tolerance } else { tolerance };
+        let steps_tolerance = if case.setup.optimizer.method.is_adaptive() { adam_tolerance } else { tolerance };
         let errors = [
             ("predictions", relative_error(&self.logits.concat(), &want.logits.concat()), TOLERANCE),
             ("losses", relative_error(&self.losses, &want.losses), tolerance),

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Outcome, relative_error, worst};
 use crate::Result;
 use crate::engine::reference::ReferenceEngine;
-use crate::engine::{Engine, Job, Member, Precision, Setup, State, Steps, WeightedSample};
+use crate::engine::{Engine, Job, Member, Setup, State, Steps, WeightedSample};
 use crate::network::{Activation, Architecture, Gradients, Layer, Loss, Method, Optimizer, StepParameters, Trace};
 use crate::rows::{Examples, Inputs, Targets, Values};
 
@@ -63,17 +63,8 @@ pub fn check() -> Result<Vec<Outcome>> {
     let inputs = Inputs { width: input.len(), values: Values::Floats(narrow(&input)) };
     let examples = Arc::new(Examples { inputs, targets: Targets::Numbers(narrow(&[target])) });
     for (name, method) in [("sgd", Method::Sgd), ("momentum", Method::Momentum)] {
-        let optimizer = Optimizer { method, momentum: parse(&file[name]["momentum"]) };
-        let setup = Setup {
-            network: network.clone(),
-            loss: parse(&file[name]["loss"]),
-            smoothing: 0.0,
-            optimizer,
-            batch: 1,
-            members: 1,
-            precision: Precision::F32,
-            augmentation: None,
-        };
+        let optimizer = Optimizer { method, momentum: parse(&file[name]["momentum"]), ..Optimizer::default() };
+        let setup = Setup { network: network.clone(), loss: parse(&file[name]["loss"]), optimizer, ..Setup::default() };
         let state = State { step: 0, members: vec![Member::new(narrow(&weights))] };
         let mut engine = ReferenceEngine::new(Job { setup: setup.clone(), examples: examples.clone(), state })?;
         for (step, after) in (0..).zip(parse::<Vec<Value>>(&file[name]["weights_after"])) {

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::str::FromStr;
-use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -17,15 +16,6 @@ where
     T: strum::VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
-}
-
-pub fn time(text: &str) -> Result<Duration, &'static str> {
-    let unit = if text.ends_with(|last: char| last.is_ascii_digit()) { "s" } else { "" };
-    let zero = if text.starts_with('.') { "0" } else { "" };
-    let time = format!("{zero}{text}{unit}").to_lowercase().parse::<jiff::SignedDuration>().ok();
-    time.filter(jiff::SignedDuration::is_positive)
-        .map(|time| time.unsigned_abs())
-        .ok_or("expected a time such as 60s, 5m or 1.5h")
 }
 
 pub fn load_model(path: &Path, console: &mut Console) -> crate::Result<Model> {

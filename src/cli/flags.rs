@@ -75,7 +75,7 @@ fn columns() -> Vec<Arg> {
         column("categorical", "Read a column's values as names"),
         column("numeric", "Read a column as numbers, and all else in it as missing"),
         value("missing", "VALUE,...|none", "What stands for a missing value, besides blanks and NA [default: in inputs, codes such as -999]").allow_hyphen_values(true),
-        value("max-categories", "N", "How many of a column's categories get an input of their own; the rest share one [default: 100]"),
+        value("max-categories", "N", "How many of a column's categories are told apart; the rest count as one [default: all, or 100 with --plain]"),
         value("min-frequency", "N", "In a column of over 20 categories, the fewest rows of one that the model learns and stores [default: 5]"),
         switch("match-case", "Keep spellings apart that differ only in letter case"),
     ])
@@ -97,14 +97,14 @@ pub const NETWORK: &str = "Network";
 #[rustfmt::skip]
 fn network() -> Vec<Arg> {
     under(NETWORK, [
-        value("recipe", "NAME", "Train this recipe alone [default: for a table, the best of several]"),
-        switch("single", "One network with the first recipe's settings: no ensemble, no bins and no comparison"),
+        value("recipe", "NAME", "Train this recipe alone [default: for a table, embeddings beside linear]"),
+        switch("single", "One network of the default recipe: no ensemble and no comparison"),
         value("hidden", "WIDTHS", "The widths of the hidden layers, or `none` [default: by recipe]"),
         list(choice::<Activation>("activation", "NAMES", "One for all hidden layers, or one for each [default: by recipe, mostly relu]")),
         choice::<Activation>("output-activation", "NAME", "The output layer's activation [default: identity, or sigmoid where the loss calls for it]").hide_possible_values(true),
         list(value("bias", "yes|no", "Whether layers have a bias: one answer for all, or one for each, the output included [default: yes]")),
         value("init", "NAME|X", "The spread of the first weights: auto, he, glorot, lecun, small or a standard deviation [default: by recipe]"),
-        value("bins", "N", "Give each number of a table about this many further inputs, a ramp for each stretch [default: by recipe]"),
+        value("bins", "N", "Embed each number of a table, with about this many bins; 0 is none [default: by recipe]"),
         value("members", "M", "Train this many networks at once, and average their answers [default: 8, or fewer for large data]"),
     ])
 }
@@ -115,14 +115,17 @@ fn training() -> Vec<Arg> {
         switch("plain", "The textbook's defaults: one network, and SGD at a constant rate on all rows, with nothing added"),
         choice::<Loss>("loss", "NAME", "[default: cross-entropy for classes, square for numbers]"),
         value("smoothing", "SHARE", "The share of each label that is spread over all classes [default: 0.1 for images]"),
-        choice::<Method>("optimizer", "NAME", "[default: adam]"),
+        choice::<Method>("optimizer", "NAME", "muon steps the hidden layers, and leaves the rest to adam [default: muon for tables, adam for images]"),
         value("momentum", "X", "The momentum, or Adam's beta 1 [default: 0.9]"),
+        value("beta2", "X", "Adam's beta 2 [default: 0.999, or 0.95 with muon]"),
         value("rate", "X", "The learning rate: the schedule's a [default: suited to the optimizer, loss and batch]"),
         choice::<StepRule>("schedule", "NAME", "How the rate changes with the step k: inverse is a/(b+k), and inverse-sqrt a/sqrt(b+k) [default: linear]"),
         value("rate-offset", "B", "The inverse schedules' b [default: 0]"),
         value("warmup", "SHARE", "The share of the steps in which a linear or cosine rate rises [default: 0.05]"),
         value("decay", "X", "Weight decay, as in AdamW [default: by recipe and optimizer]"),
         value("dropout", "P", "The probability that a hidden unit is dropped [default: by recipe]"),
+        value("category-dropout", "P", "The probability that an embedded category is taken as an unseen one [default: 0.1]"),
+        value("lasso", "X", "A group lasso on each input's weights, which silences useless columns [default: by recipe]"),
         value("batch", "N|full", "The rows of a step [default: by recipe]"),
         choice::<Sampling>("sampling", "NAME", "How batches are drawn [default: shuffle]"),
         value("epochs", "N", "Passes over the rows [default: by recipe and the size of the data]"),

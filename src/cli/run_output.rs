@@ -11,6 +11,7 @@ use super::page::Page;
 use super::{arguments, interrupts, repeat};
 use crate::files::Destination;
 use crate::option::OUTPUT;
+use crate::option::fields::FromText;
 use crate::options::Earlier;
 use crate::train::SearchResult;
 use crate::{Checkpoints, Data, Options, Trained, report};
@@ -21,7 +22,7 @@ pub struct RunFlags {
     /// A table, a folder of images, arrays, - for standard input, or one of digits, mnist and fashion-mnist
     data: PathBuf,
     #[command(flatten)]
-    given: OptionFlags<ForTraining>,
+    pub given: OptionFlags<ForTraining>,
     /// Rows to score at the end [default: DATA's own test part]
     #[arg(long, value_name = "DATA", help_heading = flags::VALIDATION)]
     test: Option<PathBuf>,
@@ -48,7 +49,7 @@ pub struct RunFlags {
 struct Interval(Option<Duration>);
 
 fn interval(text: &str) -> Result<Interval, &'static str> {
-    let time = (!text.eq_ignore_ascii_case("never")).then(|| arguments::time(text)).transpose();
+    let time = (!text.eq_ignore_ascii_case("never")).then(|| Duration::from_text(text)).transpose();
     time.map(Interval).or(Err("expected a time such as 30s, 0.5s or 10m, or `never`"))
 }
 

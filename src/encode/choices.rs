@@ -37,9 +37,9 @@ options! {
         pub missing: Option<MissingValues>,
         /// The order of a date such as `01/02/03`.
         pub date_order: Option<DateOrder>,
-        /// How many of a column's categories get an input of their own.
+        /// How many of a column's categories are told apart. The default is all.
         pub max_categories: Option<usize>,
-        /// In a column of many categories, the fewest rows of one that gets an input and is stored. The default is 5.
+        /// In a column of many categories, the fewest rows of one that is learnt and stored. The default is 5.
         pub min_frequency: Option<usize>,
         /// Whether spellings that differ in letter case are different categories.
         pub match_case: bool,

@@ -26,7 +26,9 @@ mod transform;
 
 pub use self::choices::{Choices, Colour, Form, MissingValues, Size, Task};
 pub(crate) use self::encoder::levels_of;
-pub use self::encoder::{Amount, Bins, Encoder, Feature, Geometry, Inputs as InputCode, Kind, Outputs, Ramps, Scale};
+pub use self::encoder::{Amount, Bins, Encoder, Feature, Geometry, Inputs as InputCode, Kind, Knots, Outputs, Scale};
+#[cfg(feature = "train")]
+pub use self::fitting::ManyCategories;
 pub use self::spelling::{DateOrder, Mark};
 #[cfg(feature = "train")]
 pub use self::{

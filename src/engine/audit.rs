@@ -109,7 +109,7 @@ impl Draw<'_> {
                 // Each layer is held to its own scale, unless next to nothing reaches it.
                 let least = 0.01 * distance(start, want);
                 let error = |at: Range<usize>| change_error(&start[at.clone()], &got[at.clone()], &want[at], least);
-                errors.extend(network.layers().iter().map(|layer| error(layer.range())));
+                errors.extend(network.ranges().map(error));
             }
         }
         Ok(worst(errors))

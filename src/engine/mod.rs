@@ -23,7 +23,8 @@ pub use work::Work;
 use crate::Result;
 use crate::error::require;
 use crate::network::{
-    Activation, Architecture, Augmentation, Layer, Loss, MAX_LAYERS, MAX_PARAMETERS, Optimizer, StepParameters,
+    Activation, Architecture, Augmentation, Layer, Loss, MAX_LAYERS, MAX_PARAMETERS, Method, Optimizer, StepParameters,
+    muon,
 };
 use crate::rows::{Examples, Inputs};
 
@@ -73,6 +74,10 @@ pub struct Setup {
     /// What training does to each sampled row. Prediction takes rows as they are.
     #[serde(rename = "distortion")]
     pub augmentation: Option<Augmentation>,
+    /// The probability that training takes an embedded category as an unseen one.
+    pub category_dropout: f64,
+    /// A step takes this times its rate from the root mean square of the weights on each input of the first layer.
+    pub lasso: f64,
 }
 
 /// The textbook's: one weight that SGD fits to one row.
@@ -88,11 +93,24 @@ impl Default for Setup {
             members: 1,
             precision: Precision::F32,
             augmentation: None,
+            category_dropout: 0.0,
+            lasso: 0.0,
         }
     }
 }
 
 impl Setup {
+    /// Whether it has dense layers alone, and each weight steps by itself. The resident, fused, narrow and online
+    /// plans serve no other.
+    pub fn is_dense(&self) -> bool {
+        self.network.embedding().is_empty() && self.optimizer.method != Method::Muon && self.lasso == 0.0
+    }
+
+    /// The multiply-adds of Muon in a member's step.
+    pub fn muon_products(&self) -> f64 {
+        self.network.layers().iter().filter(|layer| self.optimizer.orthogonalizes(layer)).map(muon::products).sum()
+    }
+
     /// Refuses a population that is past the limits, before anything is allocated for it.
     pub fn validate(&self) -> Result<()> {
         let Self { members, batch, .. } = *self;

@@ -2,7 +2,7 @@
 
 use super::{Engine, Job, Losses, Member, State, Steps};
 use crate::Result;
-use crate::network::{Trace, Warper};
+use crate::network::{Placed, PlacedTable, TableKind, Trace, Warper};
 use crate::rows::Inputs;
 
 /// The derivative of `function` at `point` along one axis, by a central difference.
@@ -51,6 +51,14 @@ impl Engine for ReferenceEngine {
                     if let Some(warper) = &mut warper {
                         warper.apply(step_parameters.noise, position, &input.clone(), &mut input);
                     }
+                    for PlacedTable { table, .. } in &network.embedding().tables {
+                        let index = position * network.inputs() + table.input;
+                        if table.kind == TableKind::Category
+                            && step_parameters.hides_category(index, setup.category_dropout as f32)
+                        {
+                            input[table.input] = 0.0;
+                        }
+                    }
                     let input = widen(&input);
                     examples.targets.read(sample.row, setup.smoothing, &mut targets);
                     let mask = |unit| step_parameters.mask(position * network.hidden_units() + unit).into();
@@ -59,7 +67,8 @@ impl Engine for ReferenceEngine {
                     losses[member] += weight * loss;
                     gradient.iter_mut().zip(gradients.edges).for_each(|(sum, edge)| *sum += weight * edge);
                 }
-                setup.optimizer.update(step_parameters, parts.each_mut().map(Vec::as_mut_slice), &gradient);
+                setup.optimizer.update(network, step_parameters, parts.each_mut().map(Vec::as_mut_slice), &gradient);
+                shrink_inputs(&network.layers()[0], f64::from(step_parameters.rate) * setup.lasso, &mut parts[0]);
             }
             state.step += 1;
         }
@@ -79,6 +88,14 @@ impl Engine for ReferenceEngine {
     fn state(&mut self) -> Result<State> {
         let members = self.members.iter().map(|parts| Member::from_parts(parts.each_ref().map(|part| narrow(part))));
         Ok(State { step: self.job.state.step, members: members.collect() })
+    }
+}
+
+/// The group lasso's step, which takes the weights of a useless input to zero.
+fn shrink_inputs(layer: &Placed, amount: f64, weights: &mut [f64]) {
+    for row in weights[layer.range()].chunks_mut(layer.outputs).take(layer.inputs).filter(|_| amount > 0.0) {
+        let size = (row.iter().map(|weight| weight * weight).sum::<f64>() / row.len() as f64).sqrt();
+        row.iter_mut().for_each(|weight| *weight *= (1.0 - amount / size).max(0.0));
     }
 }
 

@@ -54,12 +54,18 @@ const UPDATE_ROWS: f64 = 8.0;
 impl Work {
     pub fn training(setup: &Setup, steps: u64) -> Self {
         let (steps, member_steps) = (steps as f64, steps as f64 * setup.members as f64);
-        let step = setup.network.training_products() as f64 * (setup.batch as f64 + UPDATE_ROWS);
+        let step =
+            setup.network.training_products() as f64 * (setup.batch as f64 + UPDATE_ROWS) + setup.muon_products();
         Self { steps, member_steps, products: step * member_steps, ..Self::default() }
     }
 
+    /// As many steps as the CPU takes in this time.
+    pub fn lasting(setup: &Setup, time: std::time::Duration) -> Self {
+        Self::training(setup, (time.as_secs_f64() / Self::training(setup, 1).seconds(&CPU)) as u64)
+    }
+
     pub fn predicting(network: &Architecture, members: usize, rows: usize) -> Self {
-        let [products, values] = [members * network.parameters(), network.inputs() + members * network.outputs()];
+        let [products, values] = [members * network.products(), network.inputs() + members * network.outputs()];
         let [products, values] = [products, values].map(|each| each as f64 * rows as f64);
         Self { steps: 1.0, products, values, ..Self::default() }
     }

@@ -154,7 +154,11 @@ pub fn full_batch(
     rows: usize,
     steps: u64,
 ) -> Settings {
-    let optimizer = Optimizer { method: if momentum == 0.0 { Method::Sgd } else { Method::Momentum }, momentum };
+    let optimizer = Optimizer {
+        method: if momentum == 0.0 { Method::Sgd } else { Method::Momentum },
+        momentum,
+        ..Optimizer::default()
+    };
     let setup = Setup { network, loss, optimizer, batch: rows, ..Setup::default() };
     Settings { setup, schedule, steps, training_rows: rows, ..Settings::default() }
 }

@@ -10,8 +10,6 @@ use crate::engine::{Device, Devices, Work};
 use crate::rows::Inputs;
 use crate::{Error, Observer, Result};
 
-/// About how many inputs are made at a time, where bins add to them.
-const BINNED_VALUES: usize = 1 << 24;
 /// About how many outputs are worked out at a time.
 const OUTPUTS_AT_ONCE: usize = 1 << 19;
 
@@ -55,12 +53,8 @@ impl Ensemble {
         if bins.width() == 0 {
             return finite(predict(inputs, rows)?, source, rows);
         }
-        let mut all = Estimates::new(self.loss, logit_network.outputs(), &[]);
-        for rows in rows.chunks(BINNED_VALUES.div_ceil(width)) {
-            let binned = bins.append(source, inputs, rows)?;
-            all.append(predict(&binned, &binned.every_row())?);
-        }
-        finite(all, source, rows)
+        let binned = bins.append(source, inputs, rows)?;
+        finite(predict(&binned, &binned.every_row())?, source, rows)
     }
 
     /// Scores labelled rows.

@@ -63,7 +63,7 @@ impl Ensemble {
                 let ahead = upcoming.as_ref().map_or(0..0, |(next, _)| next.start * row_bytes..next.end * row_bytes);
                 cells.resize(span.len() * width, 0.0);
                 fill(span, &mut cells, &mut notes);
-                self.encoder.bins.fill_rows(&mut cells, plain_width);
+                self.encoder.bins.fill(&mut cells, plain_width);
                 let inputs = Inputs { width, values: Values::Floats(cells) };
                 let room = room.get_or_insert_with(|| forward.room(&inputs));
                 forward.run(members.clone(), &inputs, &memory[ahead], room, |logits| {
@@ -87,11 +87,11 @@ impl Ensemble {
 
     /// The threads that so many rows repay, and the rows of a block.
     fn cut(&self, rows: usize, members: usize) -> (usize, usize) {
-        let weights = members * self.network.parameters();
+        let weights = members * self.network.products();
         let products = rows * (weights + members * OUTPUT_PRODUCTS * self.network.outputs());
         let threads = (products / THREAD_PRODUCTS).clamp(1, rayon::current_num_threads());
         // Large weights come from afar once for each block, so it should be long.
-        let cached = if weights > CACHED_WEIGHTS { BLOCK_ROWS } else { BLOCK_VALUES / self.network.inputs() };
+        let cached = if weights > CACHED_WEIGHTS { BLOCK_ROWS } else { BLOCK_VALUES / self.network.layers()[0].inputs };
         let share = if threads == 1 { rows } else { rows.div_ceil(TURNS * threads) };
         (threads, cached.min(share).clamp(1, BLOCK_ROWS).next_multiple_of(TILE_ROWS))
     }

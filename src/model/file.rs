@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 
 use safetensors::tensor::TensorView;
@@ -33,33 +34,38 @@ struct Metadata {
     history: History,
 }
 
-/// One tensor of a member, in the layout of PyTorch's `Linear`.
+/// One tensor of a member: all its tables, or a part of a dense layer in the layout of PyTorch's `Linear`.
 struct Tensor {
     name: String,
     shape: Vec<usize>,
-    layer: Placed,
-    /// The rows of the layer's matrix that it holds.
-    inputs: std::ops::Range<usize>,
+    /// Its share of the flat parameters, which is its transpose.
+    range: Range<usize>,
+    outputs: usize,
 }
 
 impl Tensor {
     fn of_member(network: &Architecture, member: usize) -> impl Iterator<Item = Self> {
-        network.layers().iter().enumerate().flat_map(move |(index, &layer)| {
-            let tensor = |kind, shape, inputs| Self {
+        let cells = network.embedding().parameters;
+        let name = format!("members.{member}.tables");
+        let tables = (cells > 0).then_some(Self { name, shape: vec![cells], range: 0..cells, outputs: 1 });
+        let layers = network.layers().iter().enumerate().flat_map(move |(index, layer)| {
+            let Placed { inputs, outputs, start, .. } = *layer;
+            let tensor = |kind, shape, range| Self {
                 name: format!("members.{member}.layers.{index}.{kind}"),
                 shape,
-                layer,
-                inputs,
+                range,
+                outputs,
             };
-            let bias = layer.bias.then(|| tensor("bias", vec![layer.outputs], layer.inputs..layer.rows()));
-            std::iter::once(tensor("weight", vec![layer.outputs, layer.inputs], 0..layer.inputs)).chain(bias)
-        })
+            let biases = layer.index(inputs, 0)..layer.range().end;
+            let weight = tensor("weight", vec![outputs, inputs], start..biases.start);
+            std::iter::once(weight).chain(layer.bias.then(|| tensor("bias", vec![outputs], biases)))
+        });
+        tables.into_iter().chain(layers)
     }
 
     /// Where each of its elements is in the flat parameters.
     fn places(&self) -> impl Iterator<Item = usize> {
-        (0..self.layer.outputs)
-            .flat_map(move |output| self.inputs.clone().map(move |input| self.layer.index(input, output)))
+        (0..self.outputs).flat_map(|output| self.range.clone().skip(output).step_by(self.outputs))
     }
 }
 
@@ -158,6 +164,7 @@ impl Ensemble {
         let consistent = (1..=bytes / 4 / network.parameters()).contains(&members)
             && (encoder.width(), encoder.outputs.width()) == (network.inputs(), network.outputs())
             && encoder.is_sound()
+            && encoder.suits(network.embedding())
             && loss.logit_network(&network).is_ok();
         if !consistent {
             return Err("its metadata contradicts itself".into());

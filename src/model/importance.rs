@@ -44,7 +44,7 @@ impl Ensemble {
         let sources = self.sources();
         let data = &evaluation.data;
         let judges = self.members.len() / evaluation.folds.len();
-        let products = judges * (self.network.parameters() + OUTPUT_PRODUCTS * self.network.outputs());
+        let products = judges * (self.network.products() + OUTPUT_PRODUCTS * self.network.outputs());
         let every =
             evaluation.metrics.rows.div_ceil((PRODUCTS / products / sources.len().max(1)).clamp(ROWS[0], ROWS[1]));
         let folds: Vec<Vec<u32>> =
@@ -99,9 +99,10 @@ impl Ensemble {
         }
         let first = self.network.layers()[0];
         let size = |inputs: &std::ops::Range<usize>| -> f32 {
+            let rows = self.network.embedding().outputs_of(inputs.clone());
             let weights =
-                self.members.iter().flat_map(|own| &own[first.index(inputs.start, 0)..first.index(inputs.end, 0)]);
-            weights.map(|weight| weight * weight).sum()
+                |&row: &usize| self.members.iter().flat_map(move |own| &own[first.index(row, 0)..][..first.outputs]);
+            rows.iter().flat_map(weights).map(|weight| weight * weight).sum()
         };
         let mut columns: Vec<_> =
             self.encoder.features().map(|(feature, inputs)| (size(&inputs), feature.column, inputs)).collect();

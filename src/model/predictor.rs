@@ -5,7 +5,7 @@ use crate::Result;
 use crate::encode::encoder::{Lookup, Value, likeliest};
 use crate::encode::{Feature, Outputs};
 use crate::error::require;
-use crate::network::Architecture;
+use crate::network::{Architecture, PlacedTable};
 
 /// Room to respell a category, or to write out any number.
 const SCRATCH_BYTES: usize = 1024;
@@ -47,7 +47,10 @@ pub struct Predictor<'a> {
     /// The place in a row of each input's pixel.
     pixels: Vec<usize>,
     scratch: String,
-    /// The inputs, and then each layer's values.
+    /// The rows of each member's tables.
+    tables: Vec<Vec<f32>>,
+    inputs: Vec<f32>,
+    /// The embedding layer's values, and then each dense layer's.
     nodes: Vec<Vec<f32>>,
     /// One member's estimates, and all members' means.
     estimates: [Vec<f64>; 2],
@@ -56,7 +59,8 @@ pub struct Predictor<'a> {
 impl<'a> Predictor<'a> {
     pub(crate) fn new(model: &'a Ensemble) -> Self {
         let Ensemble { encoder, network, loss, .. } = model;
-        let widths = [network.inputs()].into_iter().chain(network.layers().iter().map(|layer| layer.outputs));
+        let widths =
+            [network.embedding().outputs].into_iter().chain(network.layers().iter().map(|layer| layer.outputs));
         Self {
             model,
             logit_network: loss.logit_network(network).expect("a model's loss suits its network"),
@@ -64,6 +68,8 @@ impl<'a> Predictor<'a> {
             features: encoder.features().map(|(own, _)| (own, encoder.place_of(own.column), own.lookup())).collect(),
             pixels: encoder.pixels().map_or_default(|pixels| pixels.as_stored().1),
             scratch: String::with_capacity(SCRATCH_BYTES),
+            tables: model.members.iter().map(|weights| network.embedding().rows(weights)).collect(),
+            inputs: vec![0.0; network.inputs()],
             nodes: widths.map(|width| vec![0.0; width]).collect(),
             estimates: [(); 2].map(|()| vec![0.0; network.outputs()]),
         }
@@ -74,9 +80,14 @@ impl<'a> Predictor<'a> {
     pub fn predict<'b, T: Copy + Into<Value<'b>>>(&mut self, row: &[T]) -> Result<Prediction<'_>> {
         require!(row.len() == self.row_width, "the model takes {} values, not {}", self.row_width, row.len());
         self.encode(|place| row[place].into())?;
-        let Self { model, logit_network, nodes, estimates: [own, means], .. } = self;
+        let Self { model, logit_network, tables, inputs, nodes, estimates: [own, means], .. } = self;
         means.fill(0.0);
-        for weights in &model.members {
+        let embedding = logit_network.embedding();
+        embedding.pass(inputs, &mut nodes[0]);
+        for (weights, rows) in model.members.iter().zip(&*tables) {
+            for placed @ PlacedTable { table, .. } in &embedding.tables {
+                table.read(&rows[placed.range()], inputs[table.input], &mut nodes[0][placed.outputs()]);
+            }
             forward(logit_network, weights, nodes);
             model.loss.add_estimates(&nodes[nodes.len() - 1], model.members.len(), own, means);
         }
@@ -87,7 +98,7 @@ impl<'a> Predictor<'a> {
 
     fn encode<'b>(&mut self, cell: impl Fn(usize) -> Value<'b>) -> Result<()> {
         let encoder = &self.model.encoder;
-        let inputs = &mut self.nodes[0];
+        let inputs = &mut self.inputs;
         inputs.fill(0.0);
         let mut filled = self.pixels.len();
         if let Some(pixels) = encoder.pixels() {

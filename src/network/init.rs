@@ -7,7 +7,11 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::noise::{self, Purpose};
-use super::{Activation, Architecture, Placed};
+use super::{Activation, Architecture, Placed, TableKind};
+
+/// The reach of a table's first parameters. Hidden layers learn pairs of categories sooner where those start far apart.
+const TABLE_REACH: f32 = 0.1;
+const CATEGORY_REACH: f32 = 1.0;
 
 /// The spread of the first weights. They are uniform about zero, and biases are zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,6 +41,13 @@ impl Init {
             let reach = (3.0 * self.variance(layer)).sqrt() as f32;
             let matrix = &mut weights[layer.start..][..layer.inputs * layer.outputs];
             matrix.fill_with(|| reach * (2.0 * random.random::<f32>() - 1.0));
+        }
+        for placed in &network.embedding().tables {
+            let is_category = placed.table.kind == TableKind::Category;
+            let reach = if is_category && network.hidden_units() > 0 { CATEGORY_REACH } else { TABLE_REACH };
+            // An unseen category means nothing until it is trained.
+            let first = if is_category { placed.table.width } else { 0 };
+            weights[placed.range()][first..].fill_with(|| reach * (2.0 * random.random::<f32>() - 1.0));
         }
         weights
     }

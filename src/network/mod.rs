@@ -1,15 +1,18 @@
 //! The layer graph and the mathematics that every engine shares. No I/O and no GPU.
 //!
-//! A network's parameters are one flat list. Each layer owns a matrix in it with a row for each input, then a row
-//! for the bias if it has one, so a bias is a weight on a constant 1. Gradients and optimizer moments share this
-//! layout, which makes an update one loop.
+//! A network's parameters are one flat list. The embedding layer's tables come first. Each dense layer then owns a
+//! matrix with a row for each input, and a row for the bias if it has one, so a bias is a weight on a constant 1.
+//! Gradients and optimizer moments share this layout.
 
 mod activation;
 #[cfg(feature = "train")]
 mod augmentation;
+mod embedding;
 #[cfg(feature = "train")]
 mod init;
 mod loss;
+#[cfg(feature = "train")]
+pub mod muon;
 #[cfg(feature = "train")]
 pub mod noise;
 #[cfg(feature = "train")]
@@ -21,10 +24,12 @@ mod trace;
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::activation::{Activation, GELU_CUBIC, GELU_SCALE, LEAK};
+pub use self::embedding::{CATEGORY_WIDTHS, Embedding, NUMBER_WIDTH, PlacedTable, RAMP_RISE, Table, TableKind};
 pub use self::loss::{Loss, class_targets, one_hot};
 pub use self::real::Real;
 pub use self::trace::{Gradients, Trace};
@@ -100,17 +105,23 @@ impl From<&Placed> for Layer {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Graph", into = "Graph")]
 pub struct Architecture {
+    embedding: Arc<Embedding>,
     layers: Vec<Placed>,
 }
 
 impl Architecture {
     /// Joins `layers` in order, the output layer last.
     pub fn new(inputs: usize, layers: &[Layer]) -> Result<Self> {
+        Self::embedded(inputs, &[], layers)
+    }
+
+    /// The same after an embedding layer with these `tables`.
+    pub fn embedded(inputs: usize, tables: &[Table], layers: &[Layer]) -> Result<Self> {
         require!(!layers.is_empty(), "a network needs an output layer");
-        require!((1..=MAX_WIDTH).contains(&inputs), "a network takes 1 to {MAX_WIDTH} inputs, not {inputs}");
+        let embedding = Embedding::new(inputs, tables)?;
         let mut placed = Vec::with_capacity(layers.len());
-        let mut inputs = inputs;
-        let mut start = 0;
+        let mut inputs = embedding.outputs;
+        let mut start = embedding.parameters;
         let mut first_unit = 0;
         for (index, &Layer { outputs, activation, bias }) in layers.iter().enumerate() {
             let hidden = index + 1 < layers.len();
@@ -125,9 +136,14 @@ impl Architecture {
             );
             placed.push(layer);
         }
-        Ok(Self { layers: placed })
+        Ok(Self { embedding: embedding.into(), layers: placed })
     }
 
+    pub fn embedding(&self) -> &Embedding {
+        &self.embedding
+    }
+
+    /// The dense ones.
     pub fn layers(&self) -> &[Placed] {
         &self.layers
     }
@@ -137,7 +153,7 @@ impl Architecture {
     }
 
     pub fn inputs(&self) -> usize {
-        self.layers[0].inputs
+        self.embedding.inputs
     }
 
     pub fn outputs(&self) -> usize {
@@ -149,17 +165,29 @@ impl Architecture {
         self.output_layer().range().end
     }
 
+    /// The shares of the flat parameters: the embedding layer's if it has any, and then each dense layer's.
+    pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        let tables = Some(0..self.embedding.parameters).filter(|range| !range.is_empty());
+        tables.into_iter().chain(self.layers.iter().map(Placed::range))
+    }
+
     /// `(m + n) log2(m + n)` for m edges and n nodes, inputs included.
     ///
     /// It is the order of the VC dimension, were the units thresholds.
     pub fn vc_figure(&self) -> f64 {
-        let size = self.inputs() + self.layers().iter().map(|layer| (layer.inputs + 1) * layer.outputs).sum::<usize>();
+        let dense: usize = self.layers.iter().map(|layer| (layer.inputs + 1) * layer.outputs).sum();
+        let size = self.embedding.parameters + self.embedding.outputs + dense;
         size as f64 * (size as f64).log2()
     }
 
-    /// The multiply-adds that train on one row: forward, back to the first layer's outputs, and the gradient.
+    /// The multiply-adds that take one row forward.
+    pub fn products(&self) -> usize {
+        self.parameters() - self.embedding.parameters
+    }
+
+    /// Those that train on it: forward, back as far as there are parameters, and the gradient.
     pub fn training_products(&self) -> usize {
-        3 * self.parameters() - self.layers[0].range().len()
+        3 * self.products() - if self.embedding.parameters == 0 { self.layers[0].range().len() } else { 0 }
     }
 
     /// How many hidden units it has.
@@ -194,14 +222,14 @@ impl Architecture {
     pub(crate) fn ending_in(&self, activation: Activation) -> Self {
         let mut layers = self.layers.clone();
         layers[self.layers.len() - 1].activation = activation;
-        Self { layers }
+        Self { embedding: self.embedding.clone(), layers }
     }
 }
 
-/// The widths, as in `784-30-10`.
+/// The widths, as in `784-30-10`. The first is that after the embedding layer.
 impl fmt::Display for Architecture {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}", self.inputs())?;
+        write!(formatter, "{}", self.embedding.outputs)?;
         self.layers.iter().try_for_each(|layer| write!(formatter, "-{}", layer.outputs))
     }
 }
@@ -210,6 +238,8 @@ impl fmt::Display for Architecture {
 #[derive(Serialize, Deserialize)]
 struct Graph {
     inputs: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    tables: Vec<Table>,
     layers: Vec<Layer>,
 }
 
@@ -217,13 +247,14 @@ impl TryFrom<Graph> for Architecture {
     type Error = Error;
 
     fn try_from(graph: Graph) -> Result<Self> {
-        Self::new(graph.inputs, &graph.layers)
+        Self::embedded(graph.inputs, &graph.tables, &graph.layers)
     }
 }
 
 impl From<Architecture> for Graph {
     fn from(network: Architecture) -> Self {
-        Self { inputs: network.inputs(), layers: network.layers.iter().map(Layer::from).collect() }
+        let layers = network.layers.iter().map(Layer::from).collect();
+        Self { inputs: network.inputs(), tables: network.embedding.shapes(), layers }
     }
 }
 

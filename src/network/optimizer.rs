@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Real, noise};
+use super::{Architecture, Placed, Real, Table, TableKind, muon, noise};
 
 pub const ADAM_BETA2: f64 = 0.999;
 pub const ADAM_EPSILON: f64 = 1e-8;
+/// How many times as fast as a weight Adam can move one end of a number's embedding against the other.
+const NUMBER_RATE: f32 = 136.0;
 
 /// The direction `d` that a step takes for the gradient `g`. Moments start at zero.
 #[derive(
@@ -31,6 +33,15 @@ pub enum Method {
     Nesterov,
     /// The running mean of `g` over the root of the running mean of its square.
     Adam,
+    /// For a hidden layer, Nesterov's direction made nearly orthogonal. For the rest, Adam's.
+    Muon,
+}
+
+impl Method {
+    /// Whether the size of its steps is set by the rate alone, whatever that of the gradient.
+    pub fn is_adaptive(self) -> bool {
+        matches!(self, Self::Adam | Self::Muon)
+    }
 }
 
 /// An update rule: `w -= rate (d + decay w)`. Decay stays out of the moments, as in AdamW.
@@ -40,6 +51,8 @@ pub struct Optimizer {
     pub method: Method,
     /// How much of the first moment a step keeps: Adam's beta 1. SGD ignores it.
     pub momentum: f64,
+    /// How much of the second moment Adam keeps.
+    pub beta2: f64,
 }
 
 /// All that may differ between two members, or two steps, besides their rows.
@@ -73,6 +86,17 @@ impl StepParameters {
         pull.times_plus(weight.like((-self.rate).into()), weight)
     }
 
+    /// The same with a direction that is so many times longer, and the same decay.
+    pub fn lengthened(self, factor: f32) -> Self {
+        Self { rate: self.rate * factor, decay: self.decay / factor, ..self }
+    }
+
+    /// Whether a category is taken as an unseen one, with some `probability`. `index` counts the inputs of the batch.
+    #[inline(always)]
+    pub fn hides_category(&self, index: usize, probability: f32) -> bool {
+        noise::uniform(!self.noise, index as u32) < probability
+    }
+
     /// What dropout multiplies a hidden unit by. `index` counts the hidden units of the batch, row after row.
     #[inline(always)]
     pub fn mask(&self, index: usize) -> f32 {
@@ -82,7 +106,7 @@ impl StepParameters {
 
 impl Default for Optimizer {
     fn default() -> Self {
-        Self { method: Method::Sgd, momentum: 0.0 }
+        Self { method: Method::Sgd, momentum: 0.0, beta2: ADAM_BETA2 }
     }
 }
 
@@ -92,8 +116,17 @@ impl Optimizer {
         match self.method {
             Method::Sgd => 0,
             Method::Momentum | Method::Nesterov => 1,
-            Method::Adam => 2,
+            Method::Adam | Method::Muon => 2,
         }
+    }
+
+    pub fn orthogonalizes(self, layer: &Placed) -> bool {
+        self.method == Method::Muon && layer.hidden
+    }
+
+    /// What a table's direction is multiplied by. Each slope is a small part of its table, and must learn faster.
+    pub fn table_factor(self, table: &Table) -> f32 {
+        if self.method.is_adaptive() && table.kind == TableKind::Number { NUMBER_RATE * table.gain() } else { 1.0 }
     }
 
     /// Moves one weight's two moments on by its gradient `g`, and returns the direction of its step.
@@ -106,9 +139,9 @@ impl Optimizer {
                 *first = flush(momentum.times_plus(*first, g));
                 if self.method == Method::Nesterov { momentum.times_plus(*first, g) } else { *first }
             }
-            Method::Adam => {
+            Method::Adam | Method::Muon => {
                 *first = flush(momentum.times_plus(*first, g.like(1.0 - self.momentum) * g));
-                *second = flush(g.like(ADAM_BETA2).times_plus(*second, g.like(1.0 - ADAM_BETA2) * g * g));
+                *second = flush(g.like(self.beta2).times_plus(*second, g.like(1.0 - self.beta2) * g * g));
                 let size = (*second * g.like(step_parameters.corrections[1].into())).sqrt();
                 *first * g.like(step_parameters.corrections[0].into()) / (size + g.like(ADAM_EPSILON))
             }
@@ -118,6 +151,7 @@ impl Optimizer {
     /// Takes one step. `state` is the weights, the first moments and the second moments.
     pub fn update(
         self,
+        network: &Architecture,
         step_parameters: &StepParameters,
         [weights, firsts, seconds]: [&mut [f64]; 3],
         gradient: &[f64],
@@ -125,8 +159,26 @@ impl Optimizer {
         if step_parameters.rate == 0.0 {
             return;
         }
-        for (((weight, first), second), &g) in weights.iter_mut().zip(firsts).zip(seconds).zip(gradient) {
-            *weight = step_parameters.descend(*weight, self.direction(step_parameters, [first, second], g));
+        let mut directions = |optimizer: Self, range: std::ops::Range<usize>| -> Vec<f64> {
+            range
+                .map(|at| optimizer.direction(step_parameters, [&mut firsts[at], &mut seconds[at]], gradient[at]))
+                .collect()
+        };
+        let mut all = Vec::new();
+        for placed in &network.embedding().tables {
+            let factor = f64::from(self.table_factor(&placed.table));
+            all.extend(directions(self, placed.range()).into_iter().map(|direction| factor * direction));
+        }
+        for layer in network.layers() {
+            if self.orthogonalizes(layer) {
+                all.extend(directions(Self { method: Method::Nesterov, ..self }, layer.range()));
+                muon::orthogonalize(layer, &mut all[layer.range()]);
+            } else {
+                all.extend(directions(self, layer.range()));
+            }
+        }
+        for (weight, direction) in weights.iter_mut().zip(all) {
+            *weight = step_parameters.descend(*weight, direction);
         }
     }
 }
@@ -140,14 +192,17 @@ fn flush<T: Real>(moment: T) -> T {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::network::{Activation, Layer};
 
     /// A weight of 1 after the gradients 2 and -1.
     fn two_steps(method: Method, rate: f64, decay: f32) -> [f64; 3] {
-        let optimizer = Optimizer { method, momentum: 0.9 };
+        let optimizer = Optimizer { method, momentum: 0.9, ..Optimizer::default() };
+        let layer = Layer { outputs: 1, activation: Activation::Identity, bias: false };
+        let network = Architecture::new(1, &[layer]).unwrap();
         let mut state = [[1.0], [0.0], [0.0]];
         for (step, gradient) in [(0, 2.0), (1, -1.0)] {
             let step_parameters = StepParameters { decay, ..StepParameters::new(optimizer, 0, step, rate) };
-            optimizer.update(&step_parameters, state.each_mut().map(|part| &mut part[..]), &[gradient]);
+            optimizer.update(&network, &step_parameters, state.each_mut().map(|part| &mut part[..]), &[gradient]);
         }
         state.map(|[value]| value)
     }

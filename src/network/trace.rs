@@ -5,13 +5,14 @@
 //! backward   d[l] = dL/dy[l] * f'(z[l])     dL/dW[l][i][j] = d[l][i] y[l-1][j]     dL/dy[l-1] = W[l]' d[l]
 //! ```
 
-use super::{Architecture, Loss};
+use super::{Architecture, Loss, PlacedTable, RAMP_RISE, TableKind};
 
 /// One example's way through a network.
 pub struct Trace<'a> {
     network: &'a Architecture,
     weights: &'a [f64],
-    /// The input, then each layer's `y`.
+    input: Vec<f64>,
+    /// What the embedding layer makes of the input, then each dense layer's `y`.
     pub nodes: Vec<Vec<f64>>,
     /// Each layer's `z`.
     sums: Vec<Vec<f64>>,
@@ -23,7 +24,7 @@ pub struct Trace<'a> {
 pub struct Gradients {
     /// For each weight and bias, in the network's flat layout.
     pub edges: Vec<f64>,
-    /// For the input, then for each layer's `y`.
+    /// For each of [`Trace::nodes`].
     pub nodes: Vec<Vec<f64>>,
 }
 
@@ -39,7 +40,9 @@ impl<'a> Trace<'a> {
     /// As [`Self::new`], with each hidden unit multiplied by the `mask` of its number, as dropout does.
     pub fn masked(network: &'a Architecture, weights: &'a [f64], input: &[f64], mask: impl Fn(usize) -> f64) -> Self {
         assert_eq!((weights.len(), input.len()), (network.parameters(), network.inputs()), "sizes of {network}");
-        let mut trace = Self { network, weights, nodes: vec![input.to_vec()], sums: vec![], derivatives: vec![] };
+        let mut trace =
+            Self { network, weights, input: input.into(), nodes: vec![], sums: vec![], derivatives: vec![] };
+        trace.nodes.push(trace.embedded());
         for (l, layer) in network.layers().iter().enumerate() {
             let mut sums = vec![];
             let mut values = vec![];
@@ -57,6 +60,31 @@ impl<'a> Trace<'a> {
             trace.derivatives.push(derivatives);
         }
         trace
+    }
+
+    fn embedded(&self) -> Vec<f64> {
+        let embedding = self.network.embedding();
+        let mut values = vec![0.0; embedding.outputs];
+        embedding.pass(&self.input, &mut values);
+        for placed @ PlacedTable { table, .. } in &embedding.tables {
+            for (j, value) in values[placed.outputs()].iter_mut().enumerate() {
+                if table.kind == TableKind::Ramps {
+                    *value = f64::from(RAMP_RISE) * ((self.input[table.input] - j as f64).clamp(0.0, 1.0) - 0.5);
+                }
+            }
+        }
+        self.lookups().for_each(|(output, at, coefficient)| values[output] += coefficient * self.weights[at]);
+        values
+    }
+
+    /// For each parameter of the embedding layer: the output that it adds to, its index, and what it counts for.
+    fn lookups(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+        self.network.embedding().tables.iter().flat_map(move |&PlacedTable { table, start, first_output }| {
+            (0..table.parameters()).map(move |cell| {
+                let coefficient = table.coefficient(cell / table.width, self.input[table.input]);
+                (first_output + cell % table.width, start + cell, coefficient)
+            })
+        })
     }
 
     pub fn outputs(&self) -> &[f64] {
@@ -101,6 +129,9 @@ impl<'a> Trace<'a> {
                 deltas = self.deltas(l - 1, &nodes);
             }
             gradients.nodes.insert(0, nodes);
+        }
+        for (output, at, coefficient) in self.lookups() {
+            gradients.edges[at] = coefficient * gradients.nodes[0][output];
         }
         gradients
     }

@@ -1,5 +1,8 @@
 //! What a model file holds.
 
+use std::ops::Range;
+
+use foldhash::HashMap;
 use serde_json::{Value, json};
 
 use super::data;
@@ -12,12 +15,15 @@ pub fn model(model: &Ensemble) -> String {
     let Ensemble { network, encoder, members, settings, .. } = model;
     let inputs = match &encoder.inputs {
         InputCode::Table(features) => {
-            let bins = if let ramps @ 1.. = encoder.bins.width() {
-                format!(", {} of them bins", thousands(ramps))
-            } else {
-                String::new()
-            };
-            format!("{} from {}{bins}", thousands(network.inputs()), count(features.len(), "column"))
+            let embedding = network.embedding();
+            let embedded =
+                (!embedding.is_empty()).then(|| format!(", {} of them embedded", thousands(embedding.tables.len())));
+            format!(
+                "{} from {}{}",
+                thousands(embedding.outputs),
+                count(features.len(), "column"),
+                embedded.unwrap_or_default()
+            )
         }
         InputCode::Images(pixels) => {
             let [low, high] = pixels.range.map(figure);
@@ -63,6 +69,12 @@ pub fn model(model: &Ensemble) -> String {
         ["stores".into(), stored_values(encoder)],
     ];
     let mut layers = vec![["layer", "activation", "bias", "inputs", "outputs", "parameters"].map(String::from)];
+    let embedding = network.embedding();
+    if !embedding.is_empty() {
+        let sizes = [encoder.plain_width(), embedding.outputs, embedding.parameters].map(thousands);
+        let [inputs, outputs, parameters] = sizes;
+        layers.push(["embedding".into(), String::new(), String::new(), inputs, outputs, parameters]);
+    }
     for (layer, number) in network.layers().iter().zip(1..) {
         let [inputs, outputs, parameters] = [layer.inputs, layer.outputs, layer.range().len()].map(thousands);
         layers.push([
@@ -75,16 +87,17 @@ pub fn model(model: &Ensemble) -> String {
         ]);
     }
     let mut sections = vec![table(&overview, 2), table(&layers, 3)];
-    if let InputCode::Table(features) = &encoder.inputs {
-        let row = |feature: &Feature| {
-            [
-                printable(&encoder.header.names[feature.column]),
-                data::kind(&feature.reading.kind),
-                thousands(feature.width()),
-            ]
+    if encoder.pixels().is_none() {
+        let outputs = |inputs: Range<usize>| network.embedding().outputs_of(inputs).len();
+        let positions = (encoder.plain_width()..).zip(&encoder.bins.0);
+        let binned: HashMap<_, _> = positions.map(|(place, own)| (own.input, outputs(place..place + 1))).collect();
+        let row = |(feature, inputs): (&Feature, Range<usize>)| {
+            let width = binned.get(&inputs.start).filter(|_| !inputs.is_empty()).unwrap_or(&0) + outputs(inputs);
+            [printable(&encoder.header.names[feature.column]), data::kind(&feature.reading.kind), thousands(width)]
         };
-        let rows: Vec<_> =
-            std::iter::once(["column", "type", "inputs"].map(String::from)).chain(features.iter().map(row)).collect();
+        let rows: Vec<_> = std::iter::once(["column", "type", "inputs"].map(String::from))
+            .chain(encoder.features().map(row))
+            .collect();
         sections.push(table(&rows, 2));
     }
     let setting = |(name, value): (&String, &Value)| [printable(&name.replace('_', " ")), flat(value)];

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::layout::{Line, table, titled};
 use super::{data, scores};
 use crate::engine::{Precision, Setup};
-use crate::network::{Augmentation, Init, Method, Schedule, StepRule};
+use crate::network::{ADAM_BETA2, Augmentation, Init, Method, Schedule, StepRule};
 use crate::train::{Attempt, Baselines, Holdout, Outcome, Sampling, Scored, Settings, Solution, TrainingResult};
 use crate::wording::{count, figure, listed, printable, significant, thousands};
 
@@ -109,12 +109,17 @@ pub(super) fn method(trained: &TrainingResult) -> Vec<Line> {
 fn recipes(trained: &TrainingResult) -> Vec<String> {
     let metrics = &trained.own.evaluation.metrics;
     let row = |Attempt { recipe, outcome }: &Attempt| match outcome {
-        Outcome::Scored { loss, score, .. } => {
+        Outcome::Scored { loss, score, ensemble_loss, .. } => {
+            let together =
+                ensemble_loss.map_or_default(|loss| format!(" (about {} as an ensemble)", scores::loss(loss)));
             let score =
                 format!("{} {}", scores::headline_name(metrics), scores::headline(metrics, score.unwrap_or(f64::NAN)));
             [
                 recipe.clone(),
-                list(format!("loss {}, {score}", scores::loss(*loss)), [(*recipe == trained.recipe, "kept".into())]),
+                list(
+                    format!("loss {}{together}, {score}", scores::loss(*loss)),
+                    [(*recipe == trained.recipe, "kept".into())],
+                ),
             ]
         }
         Outcome::Dropped { reason } => [recipe.clone(), reason.clone()],
@@ -204,11 +209,19 @@ fn network(Settings { setup, init, bins, continued, solution, .. }: &Settings, s
     )
 }
 
-fn objective(&Settings { setup: Setup { loss, smoothing, .. }, dropout, decay, solution, .. }: &Settings) -> String {
+fn objective(
+    &Settings { setup: Setup { loss, smoothing, category_dropout, lasso, .. }, dropout, decay, solution, .. }: &Settings,
+) -> String {
     if let Some(Solution { penalty, .. }) = solution {
         return format!("{loss} loss, L2 penalty {}", significant(penalty, 2));
     }
-    let extras = [("smoothing", smoothing), ("dropout", dropout), ("decay", decay)];
+    let extras = [
+        ("smoothing", smoothing),
+        ("dropout", dropout),
+        ("category dropout", category_dropout),
+        ("decay", decay),
+        ("lasso", lasso),
+    ];
     list(format!("{loss} loss"), extras.map(|(name, value)| (value > 0.0, format!("{name} {value}"))))
 }
 
@@ -224,7 +237,11 @@ fn optimizer(settings: &Settings) -> String {
     };
     list(
         optimizer.method.to_string(),
-        [(optimizer.method != Method::Sgd, format!("momentum {}", optimizer.momentum)), (true, rate)],
+        [
+            (optimizer.method != Method::Sgd, format!("momentum {}", optimizer.momentum)),
+            (optimizer.beta2 != ADAM_BETA2, format!("beta2 {}", optimizer.beta2)),
+            (true, rate),
+        ],
     )
 }
 

@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 
 use perc::internals::check::{Case, Outcome};
 use perc::internals::engine::gpu::{GpuEngine, Outline, Plan, PlanChoice, Storage};
-use perc::internals::engine::{Device, DeviceChoice, Precision, Setup};
+use perc::internals::engine::{Device, DeviceChoice, Setup};
 use perc::internals::gpu::{Adapter, Gpu, Limits};
 use perc::internals::network::noise::{self, Purpose};
 use perc::internals::network::{Activation, Architecture, Layer, Loss, Method, Optimizer};
@@ -57,15 +57,13 @@ fn setup(widths: &[usize], batch: usize, members: usize) -> Setup {
     let mut layers: Vec<_> =
         widths[1..].iter().map(|&outputs| Layer { outputs, activation: Activation::Tanh, bias: true }).collect();
     layers.last_mut().unwrap().activation = Activation::Identity;
-    let optimizer = Optimizer { method: Method::Momentum, momentum: 0.9 };
+    let optimizer = Optimizer { method: Method::Momentum, momentum: 0.9, ..Optimizer::default() };
     Setup {
         network: Architecture::new(widths[0], &layers).unwrap(),
         loss: Loss::CrossEntropy,
-        smoothing: 0.0,
         optimizer,
         batch,
         members,
-        precision: Precision::F32,
-        augmentation: None,
+        ..Setup::default()
     }
 }

@@ -1,10 +1,12 @@
 //! `perc train`
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::cli::console::Console;
-use crate::cli::flags;
 use crate::cli::run_output::{RunFlags, RunOutput};
+use crate::cli::{flags, repeat};
+use crate::option::fields::FromText;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -14,6 +16,7 @@ Examples:
   perc train visits.csv --target ill --group patient --class-weights balanced
   perc train mnist --hidden 800 --distort --epochs 200
   perc train mnist --hidden 800 --distort --epochs 200 --resume
+  perc train sales.csv --target sold --time 30s
   perc train march.csv --from houses.safetensors
   perc train photos/ --size 32 --hidden 512,256 --dropout 0.2 --members 4
   perc train mnist --plain --hidden 30 --activation sigmoid --output-activation sigmoid \\
@@ -32,13 +35,23 @@ pub struct Train {
     /// Fine-tune this model, with its own network, inputs and classes
     #[arg(long, value_name = "MODEL", help_heading = flags::NETWORK)]
     from: Option<PathBuf>,
+    /// Train for about this time, such as 30s or 5m, and print the flags that repeat the run
+    #[arg(long, value_name = "TIME", value_parser = Duration::from_text, help_heading = "Training")]
+    time: Option<Duration>,
 }
 
 impl Train {
-    pub fn run(self, console: &mut Console) -> anyhow::Result<()> {
+    pub fn run(mut self, console: &mut Console) -> anyhow::Result<()> {
+        self.flags.given.options.time = self.time;
         let run = RunOutput::new("train", self.flags, self.from.as_deref(), console)?;
         let trained = run.checkpoints.train(&run.data, &run.options, console)?;
-        let (json, text) = run.finish(&trained, None, console)?;
+        let (mut json, mut text) = run.finish(&trained, None, console)?;
+        if self.time.is_some() {
+            let dropped = ["--time", "--json", "--resume", "--restart"];
+            let command = repeat::command(&console.words, "train", "train", &dropped, &trained.flags);
+            text += &format!("\nThis repeats the run:\n  {command}\n");
+            json["repeat"] = command.into();
+        }
         console.result(&json, &text)
     }
 }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::cli::arguments::time;
 use crate::cli::console::Console;
 use crate::cli::repeat;
 use crate::cli::run_output::{RunFlags, RunOutput};
+use crate::option::fields::FromText;
 use crate::options::Limit;
 use crate::report;
 
@@ -28,7 +28,7 @@ pub struct Tune {
     #[arg(long, value_name = "N", help_heading = "Search")]
     trials: Option<usize>,
     /// Try as many as end in about this time, such as 60s or 5m
-    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "trials", help_heading = "Search")]
+    #[arg(long, value_name = "TIME", value_parser = Duration::from_text, conflicts_with = "trials", help_heading = "Search")]
     time: Option<Duration>,
     #[command(flatten)]
     flags: RunFlags,

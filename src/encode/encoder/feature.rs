@@ -45,7 +45,7 @@ pub struct Feature {
     #[serde(flatten)]
     pub reading: Reading,
     pub(crate) code: Code,
-    /// Whether a last input is 1 for a missing value. Only what training met can be learnt.
+    /// Whether a last input is 1 for a missing value, or a last index stands for one. Only what training met can be learnt.
     pub marks_missing: bool,
     /// The share of the training cells that were missing, unreadable or rare.
     pub unknown: f64,
@@ -58,6 +58,8 @@ pub enum Code {
     Scaled { scale: Bounded, periods: Vec<f64> },
     /// An input for each category, and one for all `others` if training had any.
     OneHot { categories: Vec<String>, others: bool },
+    /// One input, for the embedding layer: a category's place from 1, or 0 for all others.
+    Index { categories: Vec<String> },
 }
 
 /// What was odd in some cells. Each has a count, and the first row that shows it.
@@ -72,11 +74,18 @@ pub struct Oddities {
 impl Feature {
     /// How many inputs it gives.
     pub fn width(&self) -> usize {
-        usize::from(self.marks_missing)
-            + match &self.code {
-                Code::Scaled { periods, .. } => 1 + 2 * periods.len(),
-                Code::OneHot { categories, others } => categories.len() + usize::from(*others),
-            }
+        let mark = usize::from(self.marks_missing);
+        match &self.code {
+            Code::Scaled { periods, .. } => 1 + 2 * periods.len() + mark,
+            Code::OneHot { categories, others } => categories.len() + usize::from(*others) + mark,
+            Code::Index { .. } => 1,
+        }
+    }
+
+    /// How many values its input can have, if that is an index.
+    pub(crate) fn indices(&self) -> Option<usize> {
+        let Code::Index { categories } = &self.code else { return None };
+        Some(1 + categories.len() + usize::from(self.marks_missing))
     }
 
     /// Each of its inputs' name and scale, given the column's name.
@@ -89,6 +98,7 @@ impl Feature {
             Code::OneHot { categories, others } => {
                 (None, categories.iter().cloned().chain(others.then(|| "(other)".into())).collect())
             }
+            Code::Index { .. } => return vec![(column.into(), Scale::NONE)],
         };
         marks.extend(self.marks_missing.then(|| "(missing)".into()));
         value.into_iter().chain(marks.iter().map(|mark| (format!("{column}: {mark}"), Scale::NONE))).collect()
@@ -97,6 +107,7 @@ impl Feature {
     /// The value or the category's number that its `inputs` stand for. A missing one is infinite.
     pub(crate) fn decode(&self, inputs: &[f32]) -> f32 {
         match self.code {
+            Code::Index { .. } => inputs[0],
             _ if self.marks_missing && inputs.last() == Some(&1.0) => f32::INFINITY,
             Code::Scaled { .. } => inputs[0],
             Code::OneHot { .. } => inputs.iter().position(|&input| input == 1.0).map_or(-1.0, |place| place as f32),
@@ -115,7 +126,11 @@ impl Feature {
 
     /// The values of its column that it stores.
     pub(crate) fn categories(&self) -> Option<&[String]> {
-        if let Code::OneHot { categories, .. } = &self.code { Some(categories) } else { None }
+        if let Code::OneHot { categories, .. } | Code::Index { categories } = &self.code {
+            Some(categories)
+        } else {
+            None
+        }
     }
 
     /// What [`Self::encode`] takes for a cell that stands alone. `lookup` is its own.
@@ -184,6 +199,11 @@ impl Feature {
                     continue;
                 }
                 Code::Scaled { scale: Bounded { scale, mean, .. }, .. } => inputs[0] = scale.apply(*mean) as f32,
+                Code::Index { categories } => {
+                    let gap = if value.is_nan() && self.marks_missing { categories.len() + 1 } else { 0 };
+                    inputs[0] = if value.is_finite() { value as f32 + 1.0 } else { gap as f32 };
+                    continue;
+                }
                 Code::OneHot { .. } if value.is_nan() => {}
                 Code::OneHot { categories, others } => {
                     if value.is_finite() || *others {

@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::bins::{Bins, RISE, Ramps};
+pub use self::bins::{Bins, Knots};
 pub use self::feature::{Code, Feature, Oddities, Value};
 pub use self::geometry::Geometry;
 pub use self::lookup::{Lookup, key};
@@ -21,13 +21,14 @@ pub use self::outputs::{Amount, Outputs, likeliest, probabilities};
 pub use self::pixels::{BYTE_LEVELS, ForegroundStatistics, Pixels, Variety, levels_of};
 pub use self::reading::{Kind, Missing, Reading, UNREADABLE, Zone, unit_of};
 pub use self::scale::{Bounded, Scale, Tails};
+use crate::network::{Embedding, TableKind};
 
 /// Turns rows into a network's inputs, and says what its outputs mean.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Encoder {
     pub header: Header,
     pub inputs: Inputs,
-    /// A `Transform` leaves them out, since they can be many: a model adds them as it predicts.
+    /// A `Transform` leaves their inputs out, so one encoding serves every recipe. A model adds them as it predicts.
     #[serde(default)]
     pub bins: Bins,
     pub outputs: Outputs,
@@ -94,6 +95,21 @@ impl Encoder {
             Inputs::Images(pixels) => pixels.shape.iter().fold(1, |width, &size| size.saturating_mul(width)),
             Inputs::Table(features) => features.iter().map(Feature::width).sum(),
         }
+    }
+
+    /// The inputs that are a category's index, each with how many indices there are.
+    pub(crate) fn indices(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.features().filter_map(|(feature, inputs)| Some((inputs.start, feature.indices()?)))
+    }
+
+    /// Whether an embedding layer has a table for each input that needs one, and no other.
+    pub(crate) fn suits(&self, embedding: &Embedding) -> bool {
+        let categories = self.indices().map(|(input, rows)| (input, rows, true));
+        let numbers = (self.plain_width()..).zip(&self.bins.0).map(|(input, own)| (input, own.edges.len(), false));
+        let tables = embedding.tables.iter().map(|placed| placed.table);
+        let is_scaled = |own: &Knots| embedding.tables.binary_search_by_key(&own.input, |own| own.table.input).is_err();
+        tables.map(|own| (own.input, own.rows, own.kind == TableKind::Category)).eq(categories.chain(numbers))
+            && self.bins.0.iter().all(is_scaled)
     }
 
     /// The columns whose values it stores, each with those values.

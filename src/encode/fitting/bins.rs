@@ -1,13 +1,12 @@
-//! Finds the edges of bins, and adds their ramps to many rows.
+//! Finds the edges of bins, and adds their inputs to many rows.
 
 use std::path::Path;
 
-use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::feature::MIN_FREQUENCY;
 use crate::encode::cells::sample;
-use crate::encode::{Bins, Ramps};
+use crate::encode::{Bins, Knots};
 use crate::rows::{Inputs, Values};
 use crate::{Result, memory};
 
@@ -33,24 +32,18 @@ impl Bins {
             }
             edges.sort_unstable_by(f32::total_cmp);
             edges.dedup();
-            (edges.len() > 2).then_some(Ramps { input, edges })
+            (edges.len() > 2).then_some(Knots { input, edges })
         };
         Self(numbers.par_iter().filter(|_| count > 0).filter_map(fit).collect())
     }
 
-    /// Writes the ramps of some rows, which each start with `plain_width` other inputs.
-    pub(crate) fn fill_rows(&self, rows: &mut [f32], plain_width: usize) {
-        let width = plain_width + self.width();
-        dispatch!(Level::new(), _ => rows.chunks_exact_mut(width).for_each(|row| self.fill(row, plain_width)));
-    }
-
-    /// Some rows of `inputs`, which were made from `source`, each followed by its ramps.
+    /// Some rows of `inputs`, which were made from `source`, each followed by its positions.
     pub(crate) fn append(&self, source: &Path, inputs: &Inputs, rows: &[u32]) -> Result<Inputs> {
         let width = inputs.width + self.width();
         let mut room = memory::matrix(source, rows.len(), width)?;
         room.par_chunks_mut(SHARE_ROWS * width).zip(rows.par_chunks(SHARE_ROWS)).for_each(|(cells, rows)| {
             inputs.gather(rows, cells);
-            self.fill_rows(cells, inputs.width);
+            self.fill(cells, inputs.width);
         });
         Ok(Inputs { width, values: Values::Floats(room) })
     }

@@ -9,17 +9,44 @@ use crate::encode::spelling::date::DAY;
 use crate::encode::spelling::number::is_whole;
 use crate::encode::{Choices, Feature, Kind, Profile, Table};
 
-/// How many categories get an input of their own, unless the user says otherwise.
-pub(crate) const MAX_CATEGORIES: usize = 100;
+/// How many categories get an input of their own: where more are embedded, and by default where none are.
+const FEW_CATEGORIES: usize = 8;
+const MAX_ONE_HOT: usize = 100;
 /// A value that fewer rows have may tell whose row it is.
 pub(super) const MIN_FREQUENCY: usize = 5;
 
 const WEEK: f64 = 7.0 * DAY;
 const YEAR: f64 = 365.2425 * DAY;
 
+/// What becomes of a column with many categories.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ManyCategories {
+    Embedded,
+    /// As in the textbook.
+    OneHot,
+}
+
+impl ManyCategories {
+    /// How many of a column's categories are told apart.
+    pub(super) fn most(self, choices: &Choices) -> usize {
+        choices.max_categories.unwrap_or(if self == Self::OneHot { MAX_ONE_HOT } else { usize::MAX })
+    }
+
+    pub(super) fn embeds(self, categories: usize) -> bool {
+        self == Self::Embedded && categories > FEW_CATEGORIES
+    }
+}
+
 impl Feature {
     /// Fits the rows that `trains` marks, and no others.
-    pub(crate) fn fit(place: usize, table: &Table, profile: &Profile, trains: &[bool], choices: &Choices) -> Self {
+    pub(crate) fn fit(
+        place: usize,
+        table: &Table,
+        profile: &Profile,
+        trains: &[bool],
+        choices: &Choices,
+        many: ManyCategories,
+    ) -> Self {
         let column = &table.columns[place];
         let reading = profile.reading.clone();
         let rows = trains.iter().filter(|&&trains| trains).count();
@@ -32,20 +59,15 @@ impl Feature {
             }
             let mut ranking: Vec<usize> = (0..categories.len()).collect();
             ranking.sort_by_key(|&place| Reverse(categories[place].rows));
-            ranking
-                .iter()
-                .skip(choices.max_categories.unwrap_or(MAX_CATEGORIES))
-                .for_each(|&place| categories[place].rows = 0);
+            ranking.iter().skip(many.most(choices)).for_each(|&place| categories[place].rows = 0);
             categories.retain(|category| category.rows > 0);
             let known = categories.iter().map(|category| category.rows).sum();
-            (
-                Code::OneHot {
-                    categories: categories.into_iter().map(|category| category.name).collect(),
-                    others: known < present,
-                },
-                present,
-                known,
-            )
+            let categories: Vec<String> = categories.into_iter().map(|category| category.name).collect();
+            let code = match many.embeds(categories.len()) {
+                true => Code::Index { categories },
+                false => Code::OneHot { categories, others: known < present },
+            };
+            (code, present, known)
         } else {
             let mut values = reading.values(column);
             let mut trains = trains.iter();

@@ -8,10 +8,11 @@ mod scale;
 
 use rayon::prelude::*;
 
+pub use self::feature::ManyCategories;
 use super::encoder::{Code, Header, Inputs, Pixels, Tails};
 use super::transform::Columns;
 use super::{Answers, Bins, Choices, Encoder, Feature, Outputs, Role, Schema, SchemaInference, Table};
-use crate::network::{Activation, MAX_WIDTH};
+use crate::network::{self, Activation, MAX_WIDTH};
 use crate::option::{IGNORE, MAX_CATEGORIES, MIN_FREQUENCY};
 use crate::wording::{count, thousands};
 use crate::{Error, Observer, Result, rows};
@@ -24,6 +25,7 @@ impl Encoder {
         inference: &mut SchemaInference,
         rows: &[u32],
         choices: &Choices,
+        many: ManyCategories,
         output: Activation,
         observer: &mut dyn Observer,
     ) -> Result<(Self, rows::Inputs, Answers)> {
@@ -54,7 +56,7 @@ impl Encoder {
         let places = schema.with_role(Role::Input);
         let mut trains = vec![false; table.rows()];
         rows.iter().for_each(|&row| trains[row as usize] = true);
-        let fit = |&place: &usize| Feature::fit(place, table, &schema.columns[place], &trains, choices);
+        let fit = |&place: &usize| Feature::fit(place, table, &schema.columns[place], &trains, choices, many);
         let features: Vec<Feature> = places.par_iter().map(fit).collect();
         let width: usize = features.iter().map(Feature::width).sum();
         if width > MAX_WIDTH {
@@ -66,7 +68,7 @@ impl Encoder {
                 format!("Lower {MAX_CATEGORIES}, or leave some columns out with {IGNORE}."),
             ));
         }
-        observer.tell(features.iter().filter_map(|feature| rare_note(feature, schema, table, choices)));
+        observer.tell(features.iter().filter_map(|feature| rare_note(feature, schema, table, choices, many)));
         let inputs = Columns::new(&features).encode(table, &places)?;
         Ok((
             Self { header, inputs: Inputs::Table(features), bins: Bins::default(), outputs, legacy: false },
@@ -75,10 +77,12 @@ impl Encoder {
         ))
     }
 
-    /// About how many inputs one that is fitted to this schema will give.
-    pub(crate) fn likely_width(schema: &Schema, choices: &Choices) -> usize {
-        let most = choices.max_categories.unwrap_or(feature::MAX_CATEGORIES);
-        let width = |column: usize| schema.columns[column].categories.len().min(most).max(1);
+    /// About how many values one that is fitted to this schema will give the first dense layer, without bins.
+    pub(crate) fn likely_width(schema: &Schema, choices: &Choices, many: ManyCategories) -> usize {
+        let width = |column: usize| {
+            let categories = schema.columns[column].categories.len().min(many.most(choices));
+            if many.embeds(categories) { network::Table::category(column, categories).width } else { categories.max(1) }
+        };
         schema
             .image
             .as_ref()
@@ -113,11 +117,17 @@ impl Encoder {
 }
 
 /// A note if categories that are too rare to be stored fill a quarter of a column.
-fn rare_note(feature: &Feature, schema: &Schema, table: &Table, choices: &Choices) -> Option<String> {
+fn rare_note(
+    feature: &Feature,
+    schema: &Schema,
+    table: &Table,
+    choices: &Choices,
+    many: ManyCategories,
+) -> Option<String> {
     let all = &schema.columns[feature.column].categories;
     let fewest = choices.min_frequency.unwrap_or(feature::MIN_FREQUENCY);
     let rare: usize = all.iter().map(|category| category.rows).filter(|&rows| rows < fewest).sum();
-    let most = choices.max_categories.unwrap_or(feature::MAX_CATEGORIES).min(all.len());
+    let most = many.most(choices).min(all.len());
     (feature.categories()?.len() < most && 4 * rare > schema.rows).then(|| {
         format!(
             "{}: the values of {} are each in under {fewest} rows, so they share one input and are not stored. \

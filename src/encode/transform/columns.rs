@@ -212,6 +212,7 @@ impl<'a> Columns<'a> {
             };
             let (for_strange, for_missing) = match feature.code {
                 Code::OneHot { others: true, .. } => ("counted among the rare ones", "taken as no category"),
+                Code::Index { .. } => ("counted among the rare ones", "counted among the rare ones"),
                 Code::OneHot { .. } => ("taken as no category", "taken as no category"),
                 Code::Scaled { .. } => ("taken as missing", "taken as the mean"),
             };
@@ -230,7 +231,7 @@ impl<'a> Columns<'a> {
 
 fn strangeness(feature: &Feature) -> &'static str {
     match (&feature.reading.kind, &feature.code) {
-        (_, Code::OneHot { others: true, .. }) => "of a rare or unseen category",
+        (_, Code::OneHot { others: true, .. } | Code::Index { .. }) => "of a rare or unseen category",
         (Kind::Category, _) => "of an unseen category",
         (Kind::Number { .. }, _) => "unreadable as a number",
         (Kind::Boolean, _) => "neither true nor false",

@@ -5,9 +5,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16};
 
 use super::linalg::line::{LANES, Line, vectorized};
-use super::linalg::matrix::{Layers, Matrix};
+use super::linalg::matrix::Matrix;
 use super::linalg::panels::{Block, PANEL, Shape};
 use super::linalg::product::{Target, Term, Write, multiply};
+use super::parameters::Parameters;
 use super::slab::{MOST_ROWS, Slab};
 use super::sources::{DEPTH_PANELS, Gathered, Sources};
 use super::threads::team::Team;
@@ -29,22 +30,30 @@ pub struct Pass<'a> {
     /// The place of the first row in its batch.
     pub position: usize,
     pub hidden_units: usize,
+    pub category_dropout: f32,
 }
 
 impl Slab {
-    pub fn forward(&mut self, team: &mut Team<'_>, layers: &Layers, pass: &Pass<'_>) {
+    pub fn forward(&mut self, team: &mut Team<'_>, Parameters { tables, layers }: &Parameters, pass: &Pass<'_>) {
         self.rows = pass.samples.len();
         let level = self.level;
         let sliced = !self.partials.is_empty();
-        // Only training reads the inputs twice, and only a copy can note their zeros.
-        let in_place = pass.in_place().filter(|_| self.deltas[0].is_empty() && !self.inputs[0].is_sparse());
         if sliced {
             self.sliced_layer(team, &layers[0], pass);
-        } else if in_place.is_none() {
+        }
+        let in_place = match &mut self.embedded {
+            Some(embedded) => {
+                embedded.forward(team, level, tables, pass);
+                Some(embedded.sources(self.rows))
+            }
+            // Only training reads the inputs twice, and only a copy can note their zeros.
+            None => pass.in_place().filter(|_| self.deltas[0].is_empty() && !self.inputs[0].is_sparse()),
+        };
+        if !sliced && in_place.is_none() {
             pass.gather(team, level, &layers[0][0], &mut self.inputs[0]);
         }
         for (index, slices) in layers.iter().enumerate().skip(sliced.into()) {
-            let shape = self.shape(slices[0].layer.inputs);
+            let shape = pass.shape(slices[0].layer.inputs);
             let (before, after) = self.values.split_at_mut(index);
             let sources = match before.last() {
                 Some(values) => Sources::new(shape, values),

@@ -116,11 +116,11 @@ impl Update {
         });
     }
 
-    fn apply(self, block: Block<'_, 3>, gradient: &[Line]) {
+    pub fn apply(self, block: Block<'_, 3>, gradient: &[Line]) {
         // An arm that names its method has no choice left inside the loop.
         vectorized!(self.level, simd => match self.optimizer.method {
             Method::Sgd => self.each_line(simd, Method::Sgd, block, gradient),
-            Method::Adam => self.each_line(simd, Method::Adam, block, gradient),
+            Method::Adam | Method::Muon => self.each_line(simd, Method::Adam, block, gradient),
             method => self.each_line(simd, method, block, gradient),
         });
     }

@@ -6,12 +6,15 @@
 
 mod augmented;
 mod backward;
+mod embedding;
 mod forward;
 mod gradient;
 mod linalg;
 mod loss;
+mod muon;
 mod narrow;
 mod online;
+mod parameters;
 mod predict;
 mod slab;
 mod sources;
@@ -25,9 +28,9 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 pub(crate) use self::linalg::line;
-use self::linalg::matrix::{Layers, Matrix};
 use self::linalg::panels::Shape;
 pub use self::narrow::NarrowEngine;
+use self::parameters::Parameters;
 pub use self::predict::{Forward, predict};
 use self::threads::partition::Partition;
 use self::threads::stopwatch::Stopwatch;
@@ -46,7 +49,7 @@ pub struct CpuEngine {
     step: u64,
     level: Level,
     sparse: bool,
-    members: Vec<Layers>,
+    members: Vec<Parameters>,
     idle_workspaces: Mutex<Vec<Workspace>>,
 }
 
@@ -60,8 +63,8 @@ impl CpuEngine {
         let setup = Setup { network: job.setup.loss.logit_network(&job.setup.network)?, ..job.setup };
         let slices = Partition::new(&setup).slices;
         let moments = setup.optimizer.moments();
-        let layers = |member: Member| Matrix::layers(&setup.network, slices, &member.parts()[..=moments]);
-        let members = job.state.members.into_par_iter().map(layers).collect();
+        let parameters = |member: Member| Parameters::new(&setup.network, slices, &member.parts()[..=moments]);
+        let members = job.state.members.into_par_iter().map(parameters).collect();
         let examples = job.examples.clone();
         let step = job.state.step;
         let sparse = sources::are_sparse(&job.examples.inputs);
@@ -72,12 +75,12 @@ impl CpuEngine {
     fn take(&mut self, examples: &Examples, steps: &Steps, timed: bool) -> Vec<(f64, Option<Stopwatch>)> {
         let Self { setup, level, sparse, members, .. } = self;
         let idle = || locked(&self.idle_workspaces);
-        let train = |threads: usize, member: usize, layers: &mut Layers| {
+        let train = |threads: usize, member: usize, parameters: &mut Parameters| {
             let spare = idle().pop();
-            let mut workspace = spare.unwrap_or_else(|| Workspace::new(*level, setup, layers, *sparse));
+            let mut workspace = spare.unwrap_or_else(|| Workspace::new(*level, setup, parameters, *sparse));
             let outcome = Team::gather(threads, workspace.scratch_lines, |team| {
                 team.thread.stopwatch = timed.then(Stopwatch::start);
-                (workspace.train(team, setup, examples, steps, member, layers), team.thread.stopwatch.take())
+                (workspace.train(team, setup, examples, steps, member, parameters), team.thread.stopwatch.take())
             });
             idle().push(workspace);
             outcome
@@ -96,7 +99,7 @@ impl CpuEngine {
             group
                 .into_par_iter()
                 .with_max_len(1)
-                .for_each(|((member, layers), outcome)| *outcome = train(threads, member, layers));
+                .for_each(|((member, parameters), outcome)| *outcome = train(threads, member, parameters));
         }
         self.step += steps.count() as u64;
         outcomes
@@ -130,7 +133,7 @@ impl Engine for CpuEngine {
     }
 
     fn weights(&mut self) -> Result<Vec<Vec<f32>>> {
-        Ok(self.members.par_iter().map(|layers| Matrix::flatten(&self.setup.network, layers, 0)).collect())
+        Ok(self.members.par_iter().map(|member| member.flatten(&self.setup.network, 0)).collect())
     }
 
     fn profile(&mut self, steps: &Steps) -> Result<Vec<KernelTime>> {
@@ -141,9 +144,8 @@ impl Engine for CpuEngine {
     }
 
     fn state(&mut self) -> Result<State> {
-        let member = |layers: &Layers| {
-            Member::from_parts([0, 1, 2].map(|part| Matrix::flatten(&self.setup.network, layers, part)))
-        };
+        let member =
+            |own: &Parameters| Member::from_parts([0, 1, 2].map(|part| own.flatten(&self.setup.network, part)));
         Ok(State { step: self.step, members: self.members.par_iter().map(member).collect() })
     }
 }

@@ -25,7 +25,7 @@ const MOST_INPUTS: usize = 24;
 /// A shorter batch leaves most lanes empty, and a longer one is worth several threads.
 const BATCHES: std::ops::RangeInclusive<usize> = 8..=1024;
 
-/// An [`Engine`] that is right for any shape without augmentation, and fast for those that it [`suits`](Self::suits).
+/// An [`Engine`] that is right for any dense network without augmentation, and fast for those that it [`suits`](Self::suits).
 pub struct NarrowEngine {
     /// Its network gives the loss's logits.
     setup: Setup,
@@ -37,8 +37,9 @@ pub struct NarrowEngine {
 }
 
 impl NarrowEngine {
-    pub fn suits(Setup { network, batch, augmentation, .. }: &Setup) -> bool {
-        augmentation.is_none()
+    pub fn suits(setup @ Setup { network, batch, augmentation, .. }: &Setup) -> bool {
+        setup.is_dense()
+            && augmentation.is_none()
             && network.parameters() <= MOST_PARAMETERS
             && network.inputs() <= MOST_INPUTS
             && BATCHES.contains(batch)
@@ -50,14 +51,9 @@ impl NarrowEngine {
 
     pub(super) fn with_level(job: Job, level: Level) -> Result<Self> {
         job.validate()?;
-        require!(job.setup.augmentation.is_none(), "the narrow engine does not distort images");
+        require!(job.setup.is_dense() && job.setup.augmentation.is_none(), "the narrow engine cannot take this job");
         let setup = Setup { network: job.setup.loss.logit_network(&job.setup.network)?, ..job.setup };
-        let lines = |part: &[f32]| {
-            let mut lines = Line::zeros(part.len().div_ceil(LANES));
-            bytemuck::cast_slice_mut(&mut lines)[..part.len()].copy_from_slice(part);
-            lines
-        };
-        let members = job.state.members.iter().map(|member| member.parts().map(lines)).collect();
+        let members = job.state.members.iter().map(|member| member.parts().map(Line::pack)).collect();
         Ok(Self { setup, examples: job.examples, step: job.state.step, level, members })
     }
 
@@ -81,7 +77,7 @@ impl Engine for NarrowEngine {
                            for (number, samples) in samples.chunks(LANES).enumerate() {
                                let weights = bytemuck::cast_slice(&parts[0]);
                                let hidden_units = setup.network.hidden_units();
-            let pass = Pass { inputs: &examples.inputs, samples, next: &[], step_parameters: *step_parameters, position: number * LANES, hidden_units };
+            let pass = Pass { inputs: &examples.inputs, samples, next: &[], step_parameters: *step_parameters, position: number * LANES, hidden_units, category_dropout: 0.0 };
             group.forward(simd, setup, weights, &pass);
                                loss += group.evaluate(simd, setup, examples, samples);
                                group.backward(simd, setup, weights);

@@ -6,7 +6,7 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::forward::Pass;
-use super::linalg::matrix::{Layers, Matrix};
+use super::parameters::Parameters;
 use super::slab::Slab;
 use super::sources::are_sparse;
 use super::threads::team::{Team, ThreadScratch};
@@ -25,14 +25,14 @@ pub fn predict(network: &Architecture, members: &[&[f32]], inputs: &Inputs, fold
     let predict_one = |(member, weights): (usize, &&[f32])| {
         let samples = samples(folds[member % folds.len()].iter().copied());
         let slab_rows = samples.len().div_ceil(rayon::current_num_threads()).clamp(1, PREDICTED_ROWS);
-        let layers = Matrix::layers(network, 1, &[weights]);
+        let parameters = Parameters::new(network, 1, &[weights]);
         let mut outputs = vec![0.0; samples.len() * network.outputs()];
         let shares = samples.par_chunks(slab_rows).zip(outputs.par_chunks_mut(slab_rows * network.outputs()));
         shares.enumerate().for_each_init(
-            || Room::new(&layers, slab_rows, sparse),
+            || Room::new(network, &parameters, slab_rows, sparse),
             |room, (number, (own, outputs))| {
                 let next = samples.chunks(slab_rows).nth(number + 1).unwrap_or_default();
-                room.forward_rows(&layers, inputs, own, next, outputs);
+                room.forward_rows(&parameters, inputs, own, next, outputs);
             },
         );
         outputs
@@ -51,40 +51,48 @@ pub struct Room {
 }
 
 impl Room {
-    fn new(layers: &Layers, rows: usize, sparse: bool) -> Self {
-        Self { slab: Slab::new(Level::new(), layers, rows, sparse), thread: ThreadScratch::default() }
+    fn new(network: &Architecture, parameters: &Parameters, rows: usize, sparse: bool) -> Self {
+        let slab = Slab::new(Level::new(), network.embedding(), &parameters.layers, rows, sparse);
+        Self { slab, thread: ThreadScratch::default() }
     }
 
     fn forward_rows(
         &mut self,
-        layers: &Layers,
+        parameters: &Parameters,
         inputs: &Inputs,
         samples: &[WeightedSample],
         next: &[WeightedSample],
         outputs: &mut [f32],
     ) {
-        let pass =
-            Pass { inputs, samples, next, step_parameters: StepParameters::default(), position: 0, hidden_units: 0 };
-        self.slab.forward(&mut Team::alone(&mut self.thread), layers, &pass);
+        let pass = Pass {
+            inputs,
+            samples,
+            next,
+            step_parameters: StepParameters::default(),
+            position: 0,
+            hidden_units: 0,
+            category_dropout: 0.0,
+        };
+        self.slab.forward(&mut Team::alone(&mut self.thread), parameters, &pass);
         self.slab.shape(outputs.len() / samples.len()).unpack(self.slab.logits(), outputs);
     }
 }
 
 /// An ensemble, for callers that bring their own threads and blocks of rows.
 pub struct Forward {
-    members: Vec<Layers>,
-    outputs: usize,
+    network: Architecture,
+    members: Vec<Parameters>,
 }
 
 impl Forward {
     pub fn new(network: &Architecture, members: &[Vec<f32>]) -> Self {
-        let members = members.iter().map(|weights| Matrix::layers(network, 1, &[weights])).collect();
-        Self { members, outputs: network.outputs() }
+        let members = members.iter().map(|weights| Parameters::new(network, 1, &[weights])).collect();
+        Self { network: network.clone(), members }
     }
 
     /// One for blocks like this, and no longer.
     pub fn room(&self, block: &Inputs) -> Room {
-        Room::new(&self.members[0], block.rows(), are_sparse(block))
+        Room::new(&self.network, &self.members[0], block.rows(), are_sparse(block))
     }
 
     /// Hands the logits of each of some members to `take`, and meanwhile fetches the memory `ahead`.
@@ -97,10 +105,10 @@ impl Forward {
         mut take: impl FnMut(&[f32]),
     ) {
         let samples = samples(0..block.rows() as u32);
-        let mut logits = vec![0.0; block.rows() * self.outputs];
+        let mut logits = vec![0.0; block.rows() * self.network.outputs()];
         room.thread.prefetcher.want([ahead].into_iter());
-        for layers in &self.members[members] {
-            room.forward_rows(layers, block, &samples, &[], &mut logits);
+        for parameters in &self.members[members] {
+            room.forward_rows(parameters, block, &samples, &[], &mut logits);
             take(&logits);
         }
     }

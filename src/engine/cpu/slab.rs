@@ -2,10 +2,12 @@
 
 use fearless_simd::Level;
 
+use super::embedding::Embedded;
 use super::linalg::line::Line;
 use super::linalg::matrix::{Layers, Matrix};
 use super::linalg::panels::Shape;
 use super::sources::{Gathered, Sources};
+use crate::network::Embedding;
 
 pub const MOST_ROWS: usize = 1024;
 
@@ -13,7 +15,9 @@ pub struct Slab {
     pub level: Level,
     /// How many rows it holds now.
     pub rows: usize,
-    /// The inputs of each slice of the first layer.
+    /// Its rows in the embedding layer, if there is one.
+    pub embedded: Option<Embedded>,
+    /// Or else the inputs of each slice of the first layer.
     pub inputs: Vec<Gathered>,
     /// The same for the next row, in a slab that turns over: see `online.rs`.
     pub next_inputs: Vec<Gathered>,
@@ -27,13 +31,14 @@ pub struct Slab {
 
 impl Slab {
     /// A slab for the forward pass alone.
-    pub fn new(level: Level, layers: &Layers, capacity: usize, sparse: bool) -> Self {
+    pub fn new(level: Level, embedding: &Embedding, layers: &Layers, capacity: usize, sparse: bool) -> Self {
         let gathered = |slice: &Matrix| Gathered::new(Shape { rows: capacity, columns: slice.layer.inputs }, sparse);
         let zeros = |columns| Shape { rows: capacity, columns }.zeros();
         Self {
             level,
             rows: 0,
-            inputs: layers[0].iter().map(gathered).collect(),
+            embedded: (!embedding.is_empty()).then(|| Embedded::new(embedding, capacity)),
+            inputs: layers[0].iter().filter(|_| embedding.is_empty()).map(gathered).collect(),
             next_inputs: Vec::new(),
             partials: Vec::new(),
             values: layers.iter().map(|slices| zeros(slices[0].layer.outputs)).collect(),
@@ -48,6 +53,7 @@ impl Slab {
             next_inputs: if turns_over { self.inputs.clone() } else { Vec::new() },
             partials: if turns_over || slices > 1 { vec![self.values[0].clone(); slices] } else { Vec::new() },
             deltas: self.values.clone(),
+            embedded: self.embedded.map(Embedded::for_training),
             ..self
         }
     }
@@ -63,6 +69,10 @@ impl Slab {
     /// The inputs of `matrix`, which is one `slice` of layer number `index`.
     pub fn sources(&self, index: usize, slice: usize, matrix: &Matrix) -> Sources<'_> {
         let shape = self.shape(matrix.layer.inputs);
-        if index == 0 { self.inputs[slice].sources(shape) } else { Sources::new(shape, &self.values[index - 1]) }
+        match (index, &self.embedded) {
+            (0, Some(embedded)) => embedded.sources(self.rows),
+            (0, None) => self.inputs[slice].sources(shape),
+            _ => Sources::new(shape, &self.values[index - 1]),
+        }
     }
 }

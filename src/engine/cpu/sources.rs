@@ -39,9 +39,16 @@ impl<'a> Sources<'a> {
     /// Consecutive rows of floats, read where they are.
     pub fn in_place(inputs: &'a Inputs, rows: Range<usize>) -> Option<Self> {
         let (Values::Floats(floats), width) = (&inputs.values, inputs.width) else { return None };
-        let shape = Shape { rows: rows.len(), columns: width };
-        let cells = &floats[rows.start * width..];
-        Some(Self { shape, cells, row_stride: width, panel_stride: PANEL, nonzero: &[] })
+        Some(Self::by_rows(Shape { rows: rows.len(), columns: width }, &floats[rows.start * width..]))
+    }
+
+    /// A matrix that is stored row after row.
+    pub fn by_rows(shape: Shape, cells: &'a [f32]) -> Self {
+        Self { shape, cells, row_stride: shape.columns, panel_stride: PANEL, nonzero: &[] }
+    }
+
+    pub fn rows(self) -> usize {
+        self.shape.rows
     }
 
     /// Its panels, as many at a time as one product sums over.

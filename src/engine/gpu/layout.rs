@@ -4,7 +4,7 @@
 
 use serde::Serialize;
 
-use crate::network::{Architecture, Placed};
+use crate::network::{Architecture, Placed, PlacedTable};
 
 pub const QUAD_BYTES: usize = 16;
 /// One thread sums this many quads of outputs sooner than several can meet at a barrier.
@@ -33,6 +33,15 @@ pub struct LayerLayout {
 /// The places of a population's arrays.
 #[derive(Clone, Debug, Serialize)]
 pub struct Layout {
+    #[serde(skip)]
+    pub network: Architecture,
+    /// Where each table begins in a member's weights. They come first, with their rows padded.
+    #[serde(skip)]
+    pub table_starts: Vec<usize>,
+    /// The length of a row of the examples.
+    pub input_quads: usize,
+    /// Where the deltas of the embedding layer's outputs are in the work buffer, if it learns.
+    pub embedded_deltas: Option<usize>,
     pub members: usize,
     /// The rows of a pass, padding included.
     pub rows: usize,
@@ -51,7 +60,15 @@ impl Layout {
     /// The work buffer begins with `staged` copies of a pass's inputs.
     pub fn new(network: &Architecture, members: usize, rows: usize, staged: usize, training: bool) -> Self {
         let (mut member_quads, mut sources) = (0, 0);
-        let mut kept = staged * members * rows * quads(network.inputs());
+        let embedding = network.embedding();
+        let mut table_starts = Vec::new();
+        for PlacedTable { table, .. } in &embedding.tables {
+            table_starts.push(member_quads);
+            member_quads += table.parameters() / table.width * quads(table.width);
+        }
+        let embedded = members * rows * quads(embedding.outputs);
+        let embedded_deltas = (training && embedding.parameters > 0).then_some(staged * embedded);
+        let mut kept = embedded_deltas.map_or(staged * embedded, |start| start + embedded);
         let mut place = |&layer: &Placed| {
             let in_quads = quads(layer.inputs);
             let out_quads = quads(layer.outputs);
@@ -66,7 +83,19 @@ impl Layout {
         let layers = network.layers().iter().map(&mut place).collect();
         let output_quads = quads(network.outputs());
         let sharers = if output_quads <= LONE_QUADS { 1 } else { (output_quads / 2).next_power_of_two().min(32) };
-        Self { members, rows, layers, training, member_quads, kept, sharers }
+        Self {
+            network: network.clone(),
+            table_starts,
+            input_quads: quads(network.inputs()),
+            embedded_deltas,
+            members,
+            rows,
+            layers,
+            training,
+            member_quads,
+            kept,
+            sharers,
+        }
     }
 
     pub fn output_layer(&self) -> &LayerLayout {
@@ -101,11 +130,17 @@ impl Layout {
 
     /// For each row of weights in turn: its flat start, its padded start and its length, in floats.
     fn weight_rows(&self) -> impl Iterator<Item = (usize, usize, usize)> {
-        self.layers.iter().flat_map(|&LayerLayout { layer, in_quads, out_quads, weights, .. }| {
+        let table_rows = |(&PlacedTable { table, start, .. }, &padded): (&PlacedTable, &usize)| {
+            let width = table.width;
+            (0..table.parameters() / width)
+                .map(move |row| (start + row * width, 4 * (padded + row * quads(width)), width))
+        };
+        let layer_rows = self.layers.iter().flat_map(|&LayerLayout { layer, in_quads, out_quads, weights, .. }| {
             (0..layer.rows()).map(move |input| {
                 let padded_row = if input < layer.inputs { input } else { 4 * in_quads };
                 (layer.index(input, 0), 4 * (weights + padded_row * out_quads), layer.outputs)
             })
-        })
+        });
+        self.network.embedding().tables.iter().zip(&self.table_starts).flat_map(table_rows).chain(layer_rows)
     }
 }

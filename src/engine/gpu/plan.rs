@@ -79,6 +79,8 @@ pub struct Plan {
     /// Examples larger than this are streamed through a window, not uploaded once.
     pub window_bytes: usize,
     pub(super) layout: Layout,
+    /// What the script holds before its passes.
+    pub(super) preamble: Vec<[u32; 2]>,
     /// The rows of the batch that a pass takes.
     pub(super) pass_rows: usize,
     pub(super) pace: Pace,
@@ -100,6 +102,8 @@ impl Plan {
 pub(super) fn common_values(layout: &Layout, constants: &Value) -> Value {
     let fixed = context! {
         mixed => false,
+        passes => 1,
+        first_pass => 0,
         header => HEADER_SAMPLES,
         hidden_units => layout.output_layer().layer.first_unit,
         leak => LEAK,

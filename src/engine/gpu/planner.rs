@@ -8,8 +8,8 @@ use super::{Outline, Tiling, fused, resident};
 use crate::engine::{Precision, Setup};
 use crate::error::require;
 use crate::gpu::Limits;
-use crate::network::{ADAM_BETA2, ADAM_EPSILON, Architecture, KNOT_REACH};
-use crate::option::PLAN;
+use crate::network::{ADAM_EPSILON, Architecture, KNOT_REACH};
+use crate::option::{PLAIN, PLAN};
 use crate::{Error, Result};
 
 impl Plan {
@@ -21,6 +21,13 @@ impl Plan {
         choice.allows(setup.precision)?;
         let mixed = setup.precision == Precision::Mixed;
         require!(!mixed || limits.matrices.is_some(), "mixed precision needs cooperative matrices");
+        require!(
+            setup.is_dense() || matches!(choice, PlanChoice::Auto | PlanChoice::Layered),
+            "{} takes no embeddings, Muon or lasso. Pass {}, or {} for a network without them.",
+            PLAN.with(choice),
+            PLAN.with("auto"),
+            PLAIN
+        );
         let refusal = |remedy: String| {
             let Setup { network, batch, .. } = setup;
             Error::gpu(format!("the {choice} plan cannot hold {network} with batches of {batch} on this GPU"), remedy)
@@ -36,7 +43,7 @@ impl Plan {
             PlanChoice::Fused => {
                 fused().ok_or_else(|| refusal(format!("Pass {}, which serves any shape.", PLAN.with("layered"))))
             }
-            PlanChoice::Auto if !mixed => {
+            PlanChoice::Auto if !mixed && setup.is_dense() => {
                 let outline = Outline::for_training(setup, limits)?;
                 // The fused estimate rests on more timings, so it gets the benefit of the doubt.
                 let may_fuse = 4 * fused::cycles(setup) <= 5 * outline.cycles();
@@ -79,7 +86,7 @@ fn constants(setup: &Setup, storage: Storage) -> Value {
         optimizer => Serde(setup.optimizer),
         augmentation => setup.augmentation.map_or(Value::UNDEFINED, |augmentation| Serde(augmentation).into()),
         knot_reach => KNOT_REACH,
-        adam_beta2 => ADAM_BETA2,
+        category_dropout => setup.category_dropout,
         adam_epsilon => ADAM_EPSILON,
     }
 }

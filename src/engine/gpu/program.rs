@@ -45,7 +45,11 @@ impl Program {
         let pipelines = gpu.compile(&plan.kernels, origin)?;
         let work = gpu.buffer(plan.work_quads * QUAD_BYTES)?;
         let tally = gpu.buffer(plan.layout.members * plan.tallies * size_of::<f32>())?;
-        let script = gpu.buffer((passes + 1) * Self::pass_samples(&plan.layout) * size_of::<WeightedSample>())?;
+        let script_samples = plan.preamble.len() + (passes + 1) * Self::pass_samples(&plan.layout);
+        let script = gpu.buffer(script_samples * size_of::<WeightedSample>())?;
+        if !plan.preamble.is_empty() {
+            gpu.write(&script, 0, &plan.preamble)?;
+        }
         let halves = gpu.buffer(plan.half_quads * QUAD_BYTES / 2)?;
         let window = [gpu.buffer(window_bytes[0])?, gpu.buffer(window_bytes[1])?];
         let bindings =
@@ -73,7 +77,11 @@ impl Program {
     pub fn run(&mut self, script: &[WeightedSample]) -> Result<Option<Submit>> {
         // Entry 0 stays zeros: an idle pass, which primes a pipelined plan and is what follows the last pass.
         let pass_samples = Self::pass_samples(&self.plan.layout);
-        self.gpu.write(&self.script, pass_samples * size_of::<WeightedSample>(), script)?;
+        self.gpu.write(
+            &self.script,
+            (self.plan.preamble.len() + pass_samples) * size_of::<WeightedSample>(),
+            script,
+        )?;
         self.submit(0..self.pipelines.len(), script.len() / pass_samples)
     }
 

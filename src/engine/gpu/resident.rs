@@ -18,7 +18,7 @@ const MOST_SWEEPS: usize = 4;
 pub(super) fn plan(setup: &Setup, limits: Limits, constants: &Value) -> Option<Plan> {
     let layout = Layout::new(&setup.loss.logit_network(&setup.network).ok()?, setup.members, setup.batch, 0, false);
     let too_large = setup.batch > MOST_ROWS || layout.weight_quads() * QUAD_BYTES > limits.binding_bytes;
-    if too_large || setup.augmentation.is_some() {
+    if too_large || !setup.is_dense() || setup.augmentation.is_some() {
         return None;
     }
     let with_threads = |threads: usize| {
@@ -37,6 +37,7 @@ pub(super) fn plan(setup: &Setup, limits: Limits, constants: &Value) -> Option<P
         kernels: vec![Kernel::render("resident/steps.wgsl", values, [layout.members, 1, 1])],
         window_bytes: limits.binding_bytes,
         pass_rows: setup.batch,
+        preamble: Vec::new(),
         pace: Pace::ManyPasses,
         work_quads: 0,
         half_quads: 0,

@@ -6,9 +6,9 @@ use std::ops::Range;
 use super::graph::{Element, Graph, Port};
 use super::proto::Attribute;
 use super::{PREDICTION, PROBABILITIES, texts};
-use crate::encode::encoder::{Bounded, Code, Pixels, RISE, Tails, Zone};
+use crate::encode::encoder::{Bounded, Code, Pixels, Tails, Zone};
 use crate::encode::table::names;
-use crate::encode::{Bins, Encoder, Feature, Kind};
+use crate::encode::{Encoder, Feature, Kind};
 use crate::wording::{figure, listed, quoted};
 
 /// Blocks of inputs. They come in any order, and the first layer's weights follow it.
@@ -17,6 +17,8 @@ pub struct Blocks {
     pub matrices: Vec<String>,
     /// The network's input that each of their columns is.
     pub order: Vec<usize>,
+    /// The inputs that are a category's index, in order.
+    pub indices: Vec<String>,
 }
 
 type Figure = fn(&Bounded) -> f64;
@@ -44,7 +46,11 @@ impl Blocks {
             let (element, meaning) = expectation(feature);
             let input = graph.input(Port { name, element, shape: Vec::new(), meaning });
             match &feature.code {
-                Code::OneHot { categories, .. } => blocks.add(category(graph, &input, feature, categories), inputs),
+                Code::OneHot { categories, .. } => {
+                    let places = category(graph, &input, feature, categories);
+                    blocks.add(graph.one_hot(&places, inputs.len()), inputs);
+                }
+                Code::Index { categories } => blocks.indices.push(category(graph, &input, feature, categories)),
                 Code::Scaled { scale, periods } => {
                     let raw = raw_number(graph, input, feature);
                     let marks_missing = feature.marks_missing;
@@ -54,9 +60,6 @@ impl Blocks {
         }
         if !numbers.is_empty() {
             blocks.numbers(graph, &numbers);
-        }
-        if encoder.bins.width() > 0 {
-            blocks.ramps(graph, &encoder.bins);
         }
         blocks
     }
@@ -129,23 +132,9 @@ impl Blocks {
             }
         }
     }
-
-    fn ramps(&mut self, graph: &mut Graph, bins: &Bins) {
-        let plain = graph.join(&self.matrices);
-        let columns = inverse(&self.order);
-        let ramps = || bins.0.iter().flat_map(|own| own.edges.windows(2).map(move |edges| (own.input, edges)));
-        let values = graph.pick(&plain, ramps().map(|(input, _)| columns[input]));
-        let above = graph.by("Sub", &values, ramps().map(|(_, edges)| edges[0]));
-        let shares = graph.by("Div", &above, ramps().map(|(_, edges)| edges[1] - edges[0]));
-        let [floor, ceiling] = [0.0_f32, 1.0].map(|bound| graph.tensor(&[], &[bound]));
-        let shares = graph.op("Clip", [shares, floor, ceiling]);
-        let centred = graph.by("Sub", &shares, [0.5_f32]);
-        self.matrices = vec![plain];
-        self.add(graph.by("Mul", &centred, [RISE]), columns.len()..columns.len() + bins.width());
-    }
 }
 
-fn inverse(places: &[usize]) -> Vec<usize> {
+pub fn inverse(places: &[usize]) -> Vec<usize> {
     let mut inverse = vec![0; places.len()];
     places.iter().enumerate().for_each(|(index, &place)| inverse[place] = index);
     inverse
@@ -157,7 +146,7 @@ fn expectation(feature: &Feature) -> (Element, String) {
         (_, Code::OneHot { categories, .. }) if categories.is_empty() => {
             (Element::String, "a category, or \"\"".into())
         }
-        (_, Code::OneHot { categories, .. }) => {
+        (_, Code::OneHot { categories, .. } | Code::Index { categories }) => {
             let some = listed(categories.iter().map(|name| quoted(name)), 3);
             (Element::String, format!("a category, or \"\". It knows {some}"))
         }
@@ -191,10 +180,14 @@ fn raw_number(graph: &mut Graph, input: String, feature: &Feature) -> String {
     }
 }
 
+/// Each row's index, or else the one of its inputs that is 1, which is -1 for none.
 fn category(graph: &mut Graph, input: &str, feature: &Feature, categories: &[String]) -> String {
     let mut inputs = vec![0.0; feature.width()];
     let lit_input = |value: f64| {
         feature.encode_one(value, &mut inputs);
+        if feature.indices().is_some() {
+            return inputs[0] as i64;
+        }
         inputs.iter().position(|&input| input == 1.0).map_or(-1, |place| {
             inputs[place] = 0.0;
             place as i64
@@ -202,6 +195,5 @@ fn category(graph: &mut Graph, input: &str, feature: &Feature, categories: &[Str
     };
     let (places, values) = texts::look_up(graph, input, feature, categories);
     let lit = graph.list(values.into_iter().map(lit_input));
-    let places = graph.op("Gather", [lit, places]);
-    graph.one_hot(&places, feature.width())
+    graph.op("Gather", [lit, places])
 }

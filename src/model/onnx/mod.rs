@@ -1,10 +1,12 @@
 //! A model as an ONNX file, from raw values to answers. `docs/onnx.md` describes it.
 
+mod embedding;
 mod graph;
 mod inputs;
 mod proto;
 mod texts;
 
+use self::embedding::Lookups;
 pub use self::graph::Port;
 use self::graph::{Element, Graph, PREDICTION, PROBABILITIES};
 use self::inputs::Blocks;
@@ -23,11 +25,13 @@ pub struct Export {
 
 pub fn export(model: &Ensemble) -> Export {
     let mut graph = Graph::default();
-    let Blocks { matrices, order } = Blocks::new(&mut graph, &model.encoder);
-    let inputs = graph.join(&matrices);
+    let blocks = Blocks::new(&mut graph, &model.encoder);
+    let embedding = model.network.embedding();
+    let lookups = Lookups::new(&mut graph, embedding, &model.encoder.bins, blocks);
     let member = |weights: &Vec<f32>| {
-        let layer = |values: String, layer: &Placed| dense(&mut graph, values, layer, weights, &order);
-        let outputs = model.network.layers().iter().fold(inputs.clone(), layer);
+        let inputs = lookups.outputs(&mut graph, &embedding.rows(weights));
+        let layer = |values: String, layer: &Placed| dense(&mut graph, values, layer, weights, &lookups.order);
+        let outputs = model.network.layers().iter().fold(inputs, layer);
         if model.loss == Loss::CrossEntropy { graph.op("Softmax", [outputs]) } else { outputs }
     };
     let members: Vec<String> = model.members.iter().map(member).collect();
@@ -43,7 +47,7 @@ pub fn export(model: &Ensemble) -> Export {
 /// `order` is that in which the first layer gets its inputs.
 fn dense(graph: &mut Graph, values: String, layer: &Placed, weights: &[f32], order: &[usize]) -> String {
     let row = |input: usize| &weights[layer.index(input, 0)..][..layer.outputs];
-    let rows = (0..layer.inputs).flat_map(|input| row(if layer.start == 0 { order[input] } else { input }));
+    let rows = (0..layer.inputs).flat_map(|input| row(if layer.first_unit == 0 { order[input] } else { input }));
     let matrix = graph.tensor(&[layer.inputs, layer.outputs], &Vec::from_iter(rows.copied()));
     let bias = layer.bias.then(|| graph.list(row(layer.inputs).iter().copied()));
     let sums = graph.op("Gemm", [values, matrix].into_iter().chain(bias));

@@ -130,7 +130,7 @@ fn candidates(stored: Vec<Settings>, data: &Prepared, options: &Options) -> Resu
 
 /// The names and settings of the recipes that format 4 offered to its budget.
 fn recipes(data: &Prepared, options: &Options) -> Vec<(String, Settings)> {
-    let mut recipes = Recipe::all(options, data.problem());
+    let mut recipes = Recipe::with_adam(options, data.problem());
     match (&options.from, &options.recipe) {
         (Some(model), _) if !options.plain => recipes = vec![recipes[0].fine_tuning(model)],
         (_, Some(name)) => recipes.retain(|recipe| recipe.name.eq_ignore_ascii_case(name)),

@@ -85,7 +85,9 @@ pub struct Selection {
     /// Format 4 has none for the winner of a search, and they are then worked out again.
     pub candidates: Vec<Candidate>,
     pub skipped: Vec<String>,
-    pub longer: Option<Candidate>,
+    pub longer: Vec<Candidate>,
+    /// The multiply-adds a second of the last run, under a limit of time.
+    pub speed: Option<f64>,
     pub refit: Option<Candidate>,
     pub outcomes: Vec<Outcome>,
     pub winner: Option<Fitted>,
@@ -103,7 +105,7 @@ pub struct Candidate {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Outcome {
-    Scored { loss: f64, score: Option<f64>, is_improving: bool },
+    Scored { loss: f64, score: Option<f64>, is_improving: bool, ensemble_loss: Option<f64> },
     Dropped { reason: String },
 }
 

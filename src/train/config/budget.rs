@@ -4,7 +4,7 @@
 
 use super::{Options, Problem, Settings};
 use crate::Result;
-use crate::network::{MAX_PARAMETERS, MAX_WIDTH};
+use crate::network::MAX_PARAMETERS;
 
 /// For all recipes together: 20 to 45 s on two cores.
 pub const TOTAL: f64 = 4.4e12;
@@ -13,43 +13,61 @@ pub const RECIPE: f64 = 1.4e12;
 /// Images have one recipe, and an ensemble of it only where that costs no more than this.
 const IMAGES: f64 = 3e11;
 /// The linear model may cost this share of the networks, and at least so much: as a candidate, and as a baseline.
-const LINEAR_SHARE: f64 = 0.1;
-pub const LINEAR_CANDIDATE: f64 = 3e11;
+const LINEAR_SHARE: f64 = 0.5;
+pub const LINEAR_CANDIDATE: f64 = 3e9;
 pub const LINEAR_BASELINE: f64 = 5e10;
 /// What a step, and each member's part in it, count for besides their arithmetic.
 const STEP: f64 = 70_000.0;
 const MEMBER_STEP: f64 = 30_000.0;
 /// Loading and updating the weights counts for this many rows.
 const UPDATE_ROWS: usize = 8;
+/// What the update of a table's parameter counts for.
+const TABLE_PARAMETER: f64 = 32.0;
 /// A lone small network keeps the cores less busy than an ensemble does, and counts for this many times its share.
 const ALONE: f64 = 1.5;
 const MEMBERS: usize = 8;
+/// What a second is taken to be worth under a limit of time, until a run has been timed.
+pub const SECOND: f64 = 6e10;
+/// There the first run takes at most this share, and an ensemble grows up to so many members if they take far less.
+const FIRST_SHARE: f64 = 0.1;
+const TIMED_MEMBERS: usize = 32;
 /// A recipe is cut short to fit, but is not worth comparing with fewer epochs.
 const FEWEST_EPOCHS: u64 = 10;
 /// How many times as long a winner is trained again, if it was still improving.
 const LONGER: u64 = 20;
 
 pub fn cost(Settings { setup, steps, .. }: &Settings) -> f64 {
-    let member_step = MEMBER_STEP + setup.network.training_products() as f64 * (setup.batch + UPDATE_ROWS) as f64;
+    let rows = setup.network.training_products() as f64 * (setup.batch + UPDATE_ROWS) as f64;
+    let member_step =
+        MEMBER_STEP + rows + setup.muon_products() + TABLE_PARAMETER * setup.network.embedding().parameters as f64;
     *steps as f64 * (STEP + setup.members as f64 * member_step) * if setup.members == 1 { ALONE } else { 1.0 }
 }
 
 /// The size of the ensemble. The problem's inputs are without bins.
 pub fn members(options: &Options, problem: Problem) -> Result<usize> {
-    let ramps = problem.most_ramps(Settings::new(options, problem)?.bins);
-    let inputs = MAX_WIDTH.min(problem.inputs + ramps);
-    let full = Settings::new(options, Problem { inputs, ..problem })?.with_members(MEMBERS);
+    let full = Settings::new(options, problem.with_bins(Settings::new(options, problem)?.bins))?.with_members(MEMBERS);
     let most = MEMBERS.min(MAX_PARAMETERS / full.setup.network.parameters());
     Ok(match options.fixed_members() {
         Some(members) => members,
         None if options.is_one_network() => 1,
         None if problem.shape.is_table() => {
             let steps = if options.has_length() { full.steps } else { fewest_steps(&full) };
-            ((MEMBERS as f64 * RECIPE / cost(&full.with_steps(steps))) as usize).clamp(1, most)
+            let fitting = |allowed: f64| (MEMBERS as f64 * allowed / cost(&full.with_steps(steps))) as usize;
+            match timed(options) {
+                Some(allowed) if fitting(allowed) > most => {
+                    fitting(FIRST_SHARE * allowed).clamp(most, TIMED_MEMBERS * most / MEMBERS)
+                }
+                allowed => fitting(allowed.unwrap_or(RECIPE)).clamp(1, most),
+            }
         }
-        None if cost(&full) <= IMAGES => most,
+        None if cost(&full) <= timed(options).unwrap_or(IMAGES) => most,
         None => 1,
     })
+}
+
+/// What the first run may cost under a limit of time.
+pub fn timed(options: &Options) -> Option<f64> {
+    options.time.map(|time| FIRST_SHARE * SECOND * time.as_secs_f64())
 }
 
 /// Shortens a run whose length the user left open. Returns whether it then fits into what is `left`.
@@ -92,16 +110,11 @@ mod tests {
     }
 
     #[test]
-    fn a_larger_table_gets_fewer_bins_and_members() {
-        let cases = [(1000, 10, (8, 8)), (100, 50_000, (0, 8)), (100_000, 300, (5, 1)), (10_000_000, 50, (0, 1))];
-        for (rows, numbers, want) in cases {
+    fn a_larger_table_gets_fewer_members() {
+        for (rows, numbers, want) in [(1000, 10, 8), (100_000, 300, 8), (2_000_000, 20, 3), (10_000_000, 50, 1)] {
             let problem =
                 Problem { task: Task::Regression, shape: Shape::Table { numbers }, inputs: numbers, outputs: 1, rows };
-            assert_eq!(
-                (problem.affordable_bins(8), members(&Options::default(), problem).unwrap()),
-                want,
-                "{problem:?}"
-            );
+            assert_eq!(members(&Options::default(), problem).unwrap(), want, "{problem:?}");
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Sets an option from its name and the text of its value, for the command and for other languages.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use strum::VariantNames;
 
@@ -62,6 +63,16 @@ impl FromText for bool {
             "no" | "n" | "false" | "f" | "off" | "0" => Ok(false),
             _ => Err("expected yes or no".into()),
         }
+    }
+}
+
+impl FromText for Duration {
+    fn from_text(text: &str) -> Parsed<Self> {
+        let unit = if text.ends_with(|last: char| last.is_ascii_digit()) { "s" } else { "" };
+        let zero = if text.starts_with('.') { "0" } else { "" };
+        let time = format!("{zero}{text}{unit}").to_lowercase().parse::<jiff::SignedDuration>().ok();
+        let time = time.filter(jiff::SignedDuration::is_positive);
+        time.map(|time| time.unsigned_abs()).ok_or("expected a time such as 60s, 5m or 1.5h".into())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -14,7 +15,9 @@ use crate::error::require;
 use crate::model::Ensemble;
 use crate::network::{Activation, Init, Loss, Method, StepRule};
 use crate::option::fields::{Field, options};
-use crate::option::{BATCH, BINS, EPOCHS, FROM, GROUP, OptionName, PLAIN, RATE, RECIPE, SINGLE, STEPS, TIME_ORDER};
+use crate::option::{
+    BATCH, BINS, EPOCHS, FROM, GROUP, OptionName, PLAIN, RATE, RECIPE, SINGLE, STEPS, TIME, TIME_ORDER,
+};
 use crate::{Error, Result};
 
 const MAX_BINS: usize = 1024;
@@ -95,7 +98,7 @@ options! {
         pub data: Choices,
         /// The textbook's defaults: one network, and SGD at a constant rate on all rows, with nothing added.
         pub plain: bool,
-        /// One network with the first recipe's settings: no ensemble, no bins and no comparison.
+        /// One network of the default recipe: no ensemble and no comparison.
         pub single: bool,
         /// The name of the one recipe to train, in place of a comparison.
         pub recipe: Option<String>,
@@ -122,6 +125,8 @@ options! {
         pub method: Option<Method>,
         /// The momentum, or Adam's beta 1.
         pub momentum: Option<f64>,
+        /// Adam's beta 2.
+        pub beta2: Option<f64>,
         /// The learning rate.
         pub rate: Option<f64>,
         /// How it changes from step to step.
@@ -136,6 +141,10 @@ options! {
         pub decay: Option<f64>,
         /// The probability that a hidden unit is dropped.
         pub dropout: Option<f64>,
+        /// The probability that an embedded category is taken as an unseen one.
+        pub category_dropout: Option<f64>,
+        /// The strength of a group lasso on the weights of each input.
+        pub lasso: Option<f64>,
         /// Random warps of the images.
         #[serde(flatten)]
         pub distortion: Distort,
@@ -151,6 +160,9 @@ options! {
         pub epochs: Option<u64>,
         /// The length of the run in steps, in place of `epochs`.
         pub steps: Option<u64>,
+        /// About how long to train, in place of either. The clock then decides the length, and the width if that is open.
+        #[serde(serialize_with = "in_seconds")]
+        pub time: Option<Duration>,
         /// The share of the rows to hold out. Zero is none.
         pub validation: Option<f64>,
         /// How many networks train at once, and are averaged.
@@ -174,6 +186,10 @@ options! {
         #[serde(skip)]
         pub keep_details: bool,
     }
+}
+
+fn in_seconds<S: serde::Serializer>(time: &Option<Duration>, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    time.map(|time| format!("{}s", time.as_secs_f64())).serialize(serializer)
 }
 
 impl Options {
@@ -247,6 +263,8 @@ impl Options {
         let shares = [
             ("smoothing", self.smoothing),
             ("momentum", self.momentum),
+            ("beta2", self.beta2),
+            ("category-dropout", self.category_dropout),
             ("warmup", self.warmup),
             ("dropout", self.dropout),
             ("validation", self.validation),
@@ -257,7 +275,7 @@ impl Options {
             require!((0.0..1.0).contains(&(share as f32)), "{name} must be at least 0 and below 1, not {share}");
         }
         let deviation = if let Some(Init::Deviation(deviation)) = self.init { Some(deviation) } else { None };
-        let sizes = [("decay", self.decay), ("rate-offset", self.offset), ("init", deviation)];
+        let sizes = [("decay", self.decay), ("lasso", self.lasso), ("rate-offset", self.offset), ("init", deviation)];
         for (name, size) in sizes.into_iter().filter_map(|(name, size)| Some((OptionName(name), size?))) {
             require!((0.0..=f32::MAX).contains(&(size as f32)), "{name} must be a finite number from 0 up, not {size}");
         }
@@ -287,6 +305,7 @@ impl Options {
             require!(rate > 0.0 && (rate as f32).is_normal(), "{RATE} must be from 1e-37 to 1e38, not {rate:e}");
         }
         require!(self.epochs.is_none() || self.steps.is_none(), "give {EPOCHS} or {STEPS}, not both");
+        require!(self.time.is_none() || !self.has_length(), "give {TIME}, or else {EPOCHS} or {STEPS}");
         require!(self.epochs.or(self.steps) != Some(0), "{EPOCHS} and {STEPS} must be at least 1");
         require!(self.batch != Some(Batch::Rows(0)), "{BATCH} must be at least 1");
         if self.from.is_some()

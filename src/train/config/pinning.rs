@@ -16,6 +16,7 @@ impl Pinned {
         // These depend on the data or on other options too.
         let resolved = Options {
             bins: Some(settings.bins),
+            method: Some(settings.setup.optimizer.method),
             smoothing: Some(settings.setup.smoothing),
             rate: Some(settings.schedule.rate),
             decay: Some(settings.decay),
@@ -23,10 +24,13 @@ impl Pinned {
             batch: Some(Batch::Rows(settings.setup.batch)),
             ..Options::default()
         };
-        let mut all = Options { epochs: None, ..resolved.merged(&recipe.defaults) };
+        let mut all = Options { epochs: None, steps: None, ..resolved.merged(&recipe.defaults) };
         if settings.setup.network.hidden_units() == 0 {
             all.activations.clear();
         }
+        // The recipe has these whatever the other options, and a command reads better without them.
+        all.category_dropout.take();
+        all.lasso.take_if(|lasso| *lasso == 0.0);
         let given = given.by_name();
         let added = all.by_name().into_iter().filter(|(name, _)| !given.contains_key(name));
         Self(added.map(|(name, value)| (name, as_typed(&value))).collect())

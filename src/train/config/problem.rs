@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::encode::{Geometry, Task};
+use crate::network::{MAX_WIDTH, NUMBER_WIDTH};
 
-/// The most inputs that a recipe's bins may add: to a row, and over all rows.
+/// The most bins of the recipes with Adam: in a row, and over all rows.
 const RAMPS: usize = 4096;
 const BINNED_VALUES: usize = 1 << 28;
 
@@ -13,6 +14,7 @@ const BINNED_VALUES: usize = 1 << 28;
 pub struct Problem {
     pub task: Task,
     pub shape: Shape,
+    /// Those of the first dense layer. Recipes see them without the numbers' embeddings.
     pub inputs: usize,
     pub outputs: usize,
     /// The rows that batches are drawn from.
@@ -26,8 +28,14 @@ impl Problem {
         (2..=wanted).rev().find(|&bins| self.most_ramps(bins) <= room).unwrap_or(0)
     }
 
-    /// The inputs that so many bins may add.
-    pub fn most_ramps(self, bins: usize) -> usize {
+    /// About the same with the embeddings that so many bins give.
+    pub fn with_bins(self, bins: usize) -> Self {
+        let numbers = if let (Shape::Table { numbers }, 1..) = (self.shape, bins) { numbers } else { 0 };
+        Self { inputs: MAX_WIDTH.min(self.inputs + NUMBER_WIDTH * numbers), ..self }
+    }
+
+    /// Their edges are those of two sets of quantiles.
+    fn most_ramps(self, bins: usize) -> usize {
         if let Shape::Table { numbers } = self.shape { numbers * (bins + bins.div_ceil(2)) } else { 0 }
     }
 }

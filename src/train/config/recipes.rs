@@ -2,11 +2,12 @@
 //!
 //! `docs/accuracy.md` tells how their figures were chosen.
 
-use super::{Batch, Options, Problem};
+use super::resolve::{MUON_RATE, two_digits};
+use super::{Batch, Options, Problem, Shape};
 use crate::encode::Task;
 use crate::model::Ensemble;
 use crate::network::Activation::{Gelu, Relu};
-use crate::network::Init;
+use crate::network::{Init, Method, NUMBER_WIDTH};
 
 /// A small data set gets more epochs, to reach this many steps.
 pub const FEWEST_STEPS: u64 = 1000;
@@ -19,10 +20,19 @@ const FINE_TUNING_RATE: f64 = 0.3;
 /// A linear model has nothing left to learn after so many rows.
 const LINEAR_SAMPLES: usize = 3_000_000;
 pub const LINEAR: &str = "linear";
+const CATEGORY_DROPOUT: f64 = 0.1;
+/// The rows up to which the default recipe takes all its epochs. Beyond them its time grows more slowly than they do.
+const FULL_ROWS: f64 = 30_000.0;
+/// The most parameters that it gives the numbers' embeddings, and the most numbers that it embeds for each row.
+const NUMBER_PARAMETERS: usize = 1 << 17;
+const NUMBERS_A_ROW: f64 = 0.5;
+/// Muon's own products outweigh all else in a layer that is so many times wider than the batch is long.
+const MUON_WIDTH: usize = 8;
 
 #[derive(Clone, Debug)]
 pub struct Recipe {
     pub name: &'static str,
+    /// A run takes the `epochs`, or the `steps` if those are more.
     pub defaults: Options,
     /// Multiples of the optimizer's usual rate and decay.
     pub rate_factor: f64,
@@ -30,8 +40,36 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// Those that the options leave to choose from.
+    /// Those that the options leave to choose from. The first always runs.
     pub fn all(options: &Options, problem: Problem) -> Vec<Self> {
+        let mut recipes = Self::with_adam(options, problem);
+        if options.plain || !problem.shape.is_table() {
+            return recipes;
+        }
+        let own = Self::embeddings(options, problem);
+        let Options { hidden, batch, .. } = options.clone().merged(&own.defaults);
+        let batch = if let Some(Batch::Rows(rows)) = batch { rows } else { problem.rows };
+        let suits = hidden.into_iter().flatten().max().is_some_and(|widest| widest <= MUON_WIDTH * batch);
+        if options.method.map_or(suits, |method| method == Method::Muon) {
+            recipes[0] = Self { name: if options.single { "single" } else { own.name }, ..own };
+        }
+        recipes.truncate(2);
+        recipes
+    }
+
+    /// Those that `--recipe` can name.
+    pub fn named(options: &Options, problem: Problem) -> Vec<Self> {
+        problem
+            .shape
+            .is_table()
+            .then(|| Self::embeddings(options, problem))
+            .into_iter()
+            .chain(Self::usual(problem))
+            .collect()
+    }
+
+    /// Those of format 4, whose checkpoints rely on their values. The first stands in where Muon does not suit.
+    pub fn with_adam(options: &Options, problem: Problem) -> Vec<Self> {
         if options.plain {
             return vec![Self::plain()];
         }
@@ -42,7 +80,42 @@ impl Recipe {
         usual
     }
 
-    /// Those that `perc train` compares. The budget serves them in this order, and the first always runs.
+    /// The default for tables: a narrow network and a short run, which longer ones follow where they gain.
+    fn embeddings(options: &Options, problem: Problem) -> Self {
+        let Problem { rows, inputs, outputs, .. } = problem;
+        let numbers = if let Shape::Table { numbers } = problem.shape { numbers.max(1) } else { 1 };
+        let bins = (NUMBER_PARAMETERS / NUMBER_WIDTH / numbers).min(if numbers as f64 > NUMBERS_A_ROW * rows as f64 {
+            0
+        } else {
+            96
+        });
+        let excess = (rows as f64 / FULL_ROWS).max(1.0);
+        let width = ((32.0 * excess.powf(0.3)) as usize / 16 * 16).max((2 * outputs).next_multiple_of(16).min(128));
+        // Muon takes a whole step on any batch, so an epoch should not end in a tiny one.
+        let epoch_steps = rows.div_ceil((rows / 20).clamp(48, (512.0 * excess.powf(0.3)) as usize)).max(1);
+        // A lower rate needs more steps, and a run that nothing follows cannot be short.
+        let slowness = options.rate.map_or(1.0, |rate| (MUON_RATE / 2.0 / rate).clamp(1.0, 10.0));
+        let is_only_run = options.single || options.validation == Some(0.0);
+        let length = slowness * if is_only_run { 1.5 } else { 1.0 };
+        let defaults = Options {
+            hidden: Some(vec![width; 2]),
+            activations: vec![Relu],
+            bins: Some(if bins < 4 { 0 } else { bins }),
+            init: Some(Init::Lecun),
+            method: Some(Method::Muon),
+            batch: Some(Batch::Rows(rows.div_ceil(epoch_steps).max(1))),
+            epochs: Some((6.0 * length / excess.powf(0.25)).round() as u64),
+            steps: Some((100.0 * length) as u64),
+            smoothing: Some(0.0),
+            dropout: Some(0.0),
+            category_dropout: Some(CATEGORY_DROPOUT),
+            // The more inputs there are, the likelier it is that most are useless.
+            lasso: Some(two_digits(0.1 * ((inputs as f64 - 15.0) / 25.0).clamp(0.0, 1.0))),
+            ..Options::default()
+        };
+        Self { name: "embeddings", defaults, rate_factor: 1.0, decay_factor: 1.0 }
+    }
+
     fn usual(problem: Problem) -> Vec<Self> {
         if !problem.shape.is_table() {
             return vec![Self::images()];
@@ -78,6 +151,7 @@ impl Recipe {
                 epochs: Some(epochs),
                 smoothing: Some(smoothing),
                 dropout: Some(dropout),
+                category_dropout: Some(CATEGORY_DROPOUT),
                 ..Options::default()
             };
             recipes.extend(applies.then_some(Self { name, defaults, rate_factor: rate, decay_factor: decay }));
@@ -120,7 +194,8 @@ impl Recipe {
     /// For one pass over each of many parts. Its rate never falls, and so is lower.
     pub fn incremental(problem: Problem) -> Self {
         let hidden = Self::usual(problem).remove(0).defaults.hidden;
-        Self { rate_factor: 0.5, ..Self::plain().changed("incremental", Options { hidden, ..Options::default() }) }
+        let own = Options { hidden, category_dropout: Some(CATEGORY_DROPOUT), ..Options::default() };
+        Self { rate_factor: 0.5, ..Self::plain().changed("incremental", own) }
     }
 
     /// The same length and batch, to fine-tune a model: gently, and with the noise that it was trained with.
@@ -132,6 +207,7 @@ impl Recipe {
             bins: Some(model.settings["bins"].as_u64().unwrap_or(0) as usize),
             smoothing: Some(share("smoothing")),
             dropout: Some(share("dropout")),
+            category_dropout: Some(share("category_dropout")),
             ..Options::default()
         };
         Self { rate_factor: self.rate_factor * FINE_TUNING_RATE, decay_factor: 1.0, ..self.changed("continued", own) }

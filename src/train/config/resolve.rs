@@ -5,15 +5,24 @@ use super::{Batch, Distort, Options, Problem, Recipe, Sampling, Settings};
 use crate::encode::{Geometry, Task};
 use crate::engine::Setup;
 use crate::error::require;
-use crate::network::{Activation, Architecture, Augmentation, Layer, Loss, Method, Optimizer, Schedule, StepRule};
+use crate::network::{
+    ADAM_BETA2, Activation, Architecture, Augmentation, Layer, Loss, Method, Optimizer, Schedule, StepRule,
+};
 use crate::option::{
-    ACTIVATION, BIAS, BINS, DISTORT, DROPOUT, ELASTIC, FORM, LOSS, MOMENTUM, OPTIMIZER, OUTPUT_ACTIVATION, OptionName,
-    RATE_OFFSET, SCHEDULE, SHIFT, SIZE, SMOOTHING, STRETCH, TASK, TURN, WARMUP,
+    ACTIVATION, BETA2, BIAS, BINS, DISTORT, DROPOUT, ELASTIC, FORM, LOSS, MOMENTUM, OPTIMIZER, OUTPUT_ACTIVATION,
+    OptionName, RATE_OFFSET, SCHEDULE, SHIFT, SIZE, SMOOTHING, STRETCH, TASK, TURN, WARMUP,
 };
 use crate::{Error, Result};
 
 /// The batch that the usual rates are for.
 const BATCH: usize = 128;
+/// Muon's usual rate, down to a batch of so many rows.
+pub const MUON_RATE: f64 = 0.02;
+const MUON_BATCH: usize = 32;
+/// Its runs are short, and the gradients change too fast for a long memory.
+const MUON_BETA2: f64 = 0.95;
+/// Its usual decay times its rate and its steps, so that a run of any length shrinks the weights as much.
+const MUON_DECAY: f64 = 0.9;
 
 impl Settings {
     /// With the defaults of `--plain`, or else of the first recipe.
@@ -38,9 +47,15 @@ impl Settings {
         let epoch_steps = problem.rows.div_ceil(setup.batch).max(1) as u64;
         // Plain descent needs many steps, and those on a few rows cost little.
         let fewest_steps = FEWEST_STEPS * if is_exact && options.plain { BATCH / setup.batch } else { 1 }.max(1) as u64;
+        let fewest_steps = recipe.defaults.steps.unwrap_or(fewest_steps);
         let epochs = given.epochs.or(options.epochs.max(Some(fewest_steps.div_ceil(epoch_steps)))).unwrap_or(1);
+        let steps = given.steps.unwrap_or(epochs.saturating_mul(epoch_steps));
         // A step shrinks weights by rate times decay, and Adam's rates are far smaller than the others'.
-        let usual_decay = if setup.optimizer.method == Method::Adam { 0.05 } else { 1e-4 };
+        let usual_decay = match setup.optimizer.method {
+            Method::Muon => MUON_DECAY / (MUON_RATE * steps.max(100) as f64),
+            Method::Adam => 0.05,
+            Method::Sgd | Method::Momentum | Method::Nesterov => 1e-4,
+        };
         let settings = Self {
             bins: options.bins.unwrap_or(0),
             init: options.init.unwrap_or_default(),
@@ -48,7 +63,7 @@ impl Settings {
             decay: options.decay.unwrap_or(two_digits(recipe.decay_factor * usual_decay)),
             dropout: options.dropout.filter(|_| has_hidden_units).unwrap_or(0.0),
             sampling,
-            steps: options.steps.unwrap_or(epochs.saturating_mul(epoch_steps)),
+            steps,
             training_rows: problem.rows,
             seed: options.seed,
             continued: options.from.is_some(),
@@ -91,9 +106,10 @@ fn setup(given: &Options, options: &Options, problem: Problem) -> Result<Setup> 
     let method = options.method.unwrap_or(if options.plain { Method::Sgd } else { Method::Adam });
     require!(
         method != Method::Sgd || given.momentum.is_none(),
-        "{MOMENTUM} needs {}, nesterov or adam",
+        "{MOMENTUM} needs {}, nesterov, adam or muon",
         OPTIMIZER.with("momentum")
     );
+    require!(method.is_adaptive() || given.beta2.is_none(), "{BETA2} needs {} or muon", OPTIMIZER.with("adam"));
     let batch = match options.batch {
         Some(Batch::Rows(rows)) if given.batch.is_some() && options.sampling == Some(Sampling::Replacement) => rows,
         Some(Batch::Rows(rows)) => rows.min(problem.rows),
@@ -106,11 +122,14 @@ fn setup(given: &Options, options: &Options, problem: Problem) -> Result<Setup> 
         optimizer: Optimizer {
             method,
             momentum: if method == Method::Sgd { 0.0 } else { options.momentum.unwrap_or(0.9) },
+            beta2: options.beta2.unwrap_or(if method == Method::Muon { MUON_BETA2 } else { ADAM_BETA2 }),
         },
         batch: batch.max(1),
         members: options.members.unwrap_or(1),
         precision: options.precision,
         augmentation: augmentation(options.distortion, problem.shape.warpable())?,
+        category_dropout: options.category_dropout.unwrap_or(0.0),
+        lasso: options.lasso.unwrap_or(0.0),
     })
 }
 
@@ -193,9 +212,11 @@ fn is_exact(batch: usize, sampling: Sampling, rows: usize) -> bool {
 pub fn default_rate(setup: &Setup, is_exact: bool) -> f64 {
     let Setup { ref network, loss, optimizer, batch, .. } = *setup;
     // Smaller batches have noisier gradients.
-    let noise = if is_exact { 1.0 } else { (batch.min(BATCH) as f64 / BATCH as f64).sqrt() };
-    let rate = if optimizer.method == Method::Adam {
-        3e-3 * noise
+    let noise = |enough: usize| if is_exact { 1.0 } else { (batch.min(enough) as f64 / enough as f64).sqrt() };
+    let rate = if optimizer.method == Method::Muon {
+        MUON_RATE * noise(MUON_BATCH)
+    } else if optimizer.method == Method::Adam {
+        3e-3 * noise(BATCH)
     } else {
         let sigmoid_output = network.output_layer().activation == Activation::Sigmoid;
         let base = match loss {
@@ -203,11 +224,11 @@ pub fn default_rate(setup: &Setup, is_exact: bool) -> f64 {
             // The sigmoid's derivative, at most 1/4, shrinks these losses' gradients.
             Loss::Square | Loss::HalfSquare | Loss::Absolute if sigmoid_output => 0.8,
             // Nothing bounds their gradients, and their curvature grows with the number of inputs.
-            Loss::Square => (1.5 / network.inputs() as f64).min(0.02),
-            Loss::HalfSquare | Loss::Absolute => (3.0 / network.inputs() as f64).min(0.04),
+            Loss::Square => (1.5 / network.layers()[0].inputs as f64).min(0.02),
+            Loss::HalfSquare | Loss::Absolute => (3.0 / network.layers()[0].inputs as f64).min(0.04),
         };
         // Momentum lengthens each step, though it also steadies it.
-        base * noise * (1.0 - optimizer.momentum).sqrt()
+        base * noise(BATCH) * (1.0 - optimizer.momentum).sqrt()
     };
     two_digits(rate)
 }

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::holdout::{self, Design, Holdout};
 use super::{Pools, warnings};
 use crate::encode::{
-    Answers, Bins, Choices, DataSet, Encoder, Geometry, Kind, Part, Role, Schema, SchemaInference, Table, Task,
-    Transform,
+    Answers, Bins, Choices, DataSet, Encoder, Geometry, Kind, ManyCategories, Part, Role, Schema, SchemaInference,
+    Table, Task, Transform,
 };
 use crate::error::require;
 use crate::model::{Ensemble, History, Labelled};
-use crate::network::Activation;
+use crate::network::{self, Activation, Architecture, Layer, NUMBER_WIDTH, TableKind};
 use crate::option::EARLY_STOPPING;
 use crate::rows::{Examples, Inputs};
 use crate::train::config::{Options, Problem, Recipe, Settings, Shape, budget, row_weights};
@@ -92,7 +92,7 @@ impl Prepared {
         };
         encoded.as_ref().map_or_else(|| inference.trainable(), |_| Ok(()))?;
         observer.proceed()?;
-        let members = budget::members(options, likely_problem(&inference.schema, choices))?;
+        let members = budget::members(options, likely_problem(&inference.schema, options))?;
         let members = resumed.map_or(members, |resumed| resumed.members);
         let Design { mut holdout, split, members, units, mut warnings } =
             Design::new(&inference, options, share, members, observer)?;
@@ -101,7 +101,16 @@ impl Prepared {
         let trained_rows =
             if let [rows] = &training[..] { rows.clone() } else { (0..inference.schema.rows as u32).collect() };
         let (encoder, inputs, answers) = encoded.map_or_else(
-            || Encoder::fit(&mut inference, &trained_rows, choices, output_activation(options), observer),
+            || {
+                Encoder::fit(
+                    &mut inference,
+                    &trained_rows,
+                    choices,
+                    many_categories(options),
+                    output_activation(options),
+                    observer,
+                )
+            },
             Ok,
         )?;
         model::check_size(&encoder, &inference.schema.source)?;
@@ -185,8 +194,14 @@ impl Prepared {
         let mut data = self.clone();
         if self.from.is_none() && !self.encoder.legacy && self.encoder.pixels().is_none() {
             let inputs;
-            (data.encoder, inputs, data.answers) =
-                Encoder::fit(&mut raw.inference, &rows, &options.data, output_activation(options), &mut ())?;
+            (data.encoder, inputs, data.answers) = Encoder::fit(
+                &mut raw.inference,
+                &rows,
+                &options.data,
+                many_categories(options),
+                output_activation(options),
+                &mut (),
+            )?;
             data.examples = Arc::new(Examples { inputs, targets: data.answers.targets() });
         }
         data.pools.rows = vec![rows[..].into()];
@@ -221,8 +236,16 @@ impl Prepared {
 
     /// The settings of a recipe that has these `bins`.
     pub fn settings(&self, options: &Options, recipe: &Recipe, bins: &Bins) -> Result<Settings> {
-        let problem = Problem { inputs: self.encoder.width() + bins.width(), ..self.problem() };
-        let own = Settings::of_recipe(options, recipe, problem)?.with_members(self.members);
+        let problem = self.problem();
+        let binned: usize = self.number_tables(bins).map(|table| table.width).sum();
+        let mut own = Settings::of_recipe(options, recipe, Problem { inputs: problem.inputs + binned, ..problem })?;
+        own.setup.members = self.members;
+        if options.from.is_none() {
+            own.setup.network = self.network(bins, &own.setup.network)?;
+        }
+        if self.encoder.indices().next().is_none() {
+            own.setup.category_dropout = 0.0;
+        }
         let settings = Settings {
             bins: if bins.width() > 0 { own.bins } else { 0 },
             class_weights: self.class_weights.clone(),
@@ -232,12 +255,31 @@ impl Prepared {
         settings.setup.validate().map(|()| settings)
     }
 
-    /// Some inputs of either part, followed by their ramps.
+    /// The dense layers of a network, after the embedding layer that these rows and `bins` need.
+    pub fn network(&self, bins: &Bins, dense: &Architecture) -> Result<Architecture> {
+        let category = |(input, rows): (usize, usize)| {
+            // A linear model needs a weight for each category and output, and no more.
+            let usual = network::Table::category(input, rows);
+            if dense.hidden_units() == 0 { network::Table { width: rows.min(dense.outputs()), ..usual } } else { usual }
+        };
+        let tables = Vec::from_iter(self.encoder.indices().map(category).chain(self.number_tables(bins)));
+        let layers = Vec::from_iter(dense.layers().iter().map(Layer::from));
+        Architecture::embedded(self.encoder.width() + bins.width(), &tables, &layers)
+    }
+
+    fn number_tables(&self, bins: &Bins) -> impl Iterator<Item = network::Table> {
+        (self.encoder.width()..).zip(&bins.0).map(|(input, knots)| match knots.edges.len() {
+            rows if self.encoder.legacy => network::Table::ramps(input, rows),
+            rows => network::Table { kind: TableKind::Number, input, rows, width: NUMBER_WIDTH },
+        })
+    }
+
+    /// Some inputs of either part, followed by their positions in their bins.
     pub fn binned(&self, inputs: &Inputs, bins: &Bins) -> Result<Inputs> {
         bins.append(&self.source, inputs, &inputs.every_row())
     }
 
-    /// The training part with its ramps.
+    /// The same for the training part.
     pub fn binned_examples(&self, bins: &Bins) -> Result<Arc<Examples>> {
         if bins.width() == 0 {
             return Ok(self.examples.clone());
@@ -264,10 +306,11 @@ impl Prepared {
     pub fn problem(&self) -> Problem {
         let outputs = &self.encoder.outputs;
         let rows = self.pools.rows.iter().map(|rows| rows.len()).max().unwrap_or(0);
+        let added = self.encoder.indices().map(|(input, rows)| network::Table::category(input, rows).width - 1);
         Problem {
             task: outputs.task(),
             shape: self.shape,
-            inputs: self.encoder.width(),
+            inputs: self.encoder.width() + added.sum::<usize>(),
             outputs: outputs.width(),
             rows,
         }
@@ -283,17 +326,21 @@ fn output_activation(options: &Options) -> Activation {
     options.output_activation.unwrap_or(Activation::Identity)
 }
 
+fn many_categories(options: &Options) -> ManyCategories {
+    if options.plain { ManyCategories::OneHot } else { ManyCategories::Embedded }
+}
+
 fn shape(schema: &Schema) -> Shape {
     let numbers = schema.columns.iter().filter(|own| own.role == Role::Input && *own.kind() != Kind::Category).count();
     schema.image.as_ref().map_or(Shape::Table { numbers }, |shape| Shape::Images(Geometry::of(shape)))
 }
 
 /// The problem as far as it is known before the split, which the encoder must wait for.
-fn likely_problem(schema: &Schema, choices: &Choices) -> Problem {
+fn likely_problem(schema: &Schema, options: &Options) -> Problem {
     let (task, outputs) = schema
         .classes()
         .map_or((Task::Regression, schema.targets.len()), |classes| (Task::Classification, classes.len()));
-    let inputs = Encoder::likely_width(schema, choices).clamp(1, crate::network::MAX_WIDTH);
+    let inputs = Encoder::likely_width(schema, &options.data, many_categories(options)).clamp(1, network::MAX_WIDTH);
     Problem { task, shape: shape(schema), inputs, outputs, rows: schema.rows }
 }
 

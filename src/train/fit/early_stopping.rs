@@ -53,7 +53,7 @@ pub fn check_steps(settings: &Settings, data: &Prepared) -> Vec<u64> {
     let network = &setup.network;
     let training = *steps as f64 * setup.batch as f64 * network.training_products() as f64;
     let validation_rows = data.folds.first().map_or(0, Vec::len);
-    let check = validation_rows as f64 * (network.parameters() + OUTPUT_PRODUCTS * network.outputs()) as f64;
+    let check = validation_rows as f64 * (network.products() + OUTPUT_PRODUCTS * network.outputs()) as f64;
     let checks = ((CHECK_SHARE * training / check).clamp(FEWEST_CHECKS, MOST_CHECKS) as u64).min(*steps);
     // Fine-tuning has to beat the model that it starts from.
     let first = u64::from(!(settings.continued && settings.early_stopping));

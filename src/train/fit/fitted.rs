@@ -13,6 +13,9 @@ use crate::train::checkpoint::{BestModel, records};
 use crate::train::config::{Settings, Solution};
 use crate::train::data::Prepared;
 
+/// The most of its members' loss that an ensemble is credited with. A few rows can make the gain seem larger.
+const MOST_GAIN: f64 = 0.5;
+
 /// A variant that came through.
 #[derive(Clone)]
 pub struct Fitted {
@@ -72,8 +75,11 @@ pub enum Outcome {
     Scored {
         loss: f64,
         score: Option<f64>,
-        /// Whether it predicts numbers with hardly any noise, and the last steps still helped.
+        /// Whether the last steps still helped: under Muon, or else on numbers with hardly any noise.
         is_improving: bool,
+        /// Where each row was scored by one member: the loss, less what averaging the members gains on training rows.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        ensemble_loss: Option<f64>,
     },
     Dropped {
         reason: String,
@@ -90,12 +96,20 @@ impl Outcome {
             return Self::Dropped { reason: "has no validation loss".into() };
         };
         let score = Some(model::headline(&own.predictions, &own.answers)).filter(|score| score.is_finite());
-        Self::Scored { loss: own.loss, score, is_improving }
+        Self::Scored { loss: own.loss, score, is_improving, ensemble_loss: None }
     }
 
-    /// Infinite if there is none.
+    /// For an ensemble whose loss is less than its members' mean by this `gain`.
+    pub fn with_gain(mut self, gain: Option<f64>) -> Self {
+        if let Self::Scored { loss, ensemble_loss, .. } = &mut self {
+            *ensemble_loss = gain.map(|gain| *loss - gain.clamp(0.0, MOST_GAIN * *loss));
+        }
+        self
+    }
+
+    /// The one that it is compared by. Infinite if there is none.
     pub fn loss(&self) -> f64 {
-        if let Self::Scored { loss, .. } = self { *loss } else { f64::INFINITY }
+        if let Self::Scored { loss, ensemble_loss, .. } = self { ensemble_loss.unwrap_or(*loss) } else { f64::INFINITY }
     }
 
     pub fn is_improving(&self) -> bool {
@@ -104,14 +118,18 @@ impl Outcome {
 
     pub fn record(&self) -> records::Outcome {
         match self.clone() {
-            Self::Scored { loss, score, is_improving } => records::Outcome::Scored { loss, score, is_improving },
+            Self::Scored { loss, score, is_improving, ensemble_loss } => {
+                records::Outcome::Scored { loss, score, is_improving, ensemble_loss }
+            }
             Self::Dropped { reason } => records::Outcome::Dropped { reason },
         }
     }
 
     pub fn restore(record: &records::Outcome) -> Self {
         match record.clone() {
-            records::Outcome::Scored { loss, score, is_improving } => Self::Scored { loss, score, is_improving },
+            records::Outcome::Scored { loss, score, is_improving, ensemble_loss } => {
+                Self::Scored { loss, score, is_improving, ensemble_loss }
+            }
             records::Outcome::Dropped { reason } => Self::Dropped { reason },
         }
     }

@@ -91,6 +91,7 @@ impl Incremental {
             rate: own.rate.or(is_adam.then_some(ADAM_RATE)),
             epochs: Some(1),
             steps: None,
+            time: None,
             validation: Some(0.0),
             early_stopping: None,
             ..own

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::calibration;
 use super::divergence::{self, DivergenceMonitor};
 use super::early_stopping::{CLEAN, EarlyStopping};
 use super::fitted::{Fitted, Outcome};
@@ -9,9 +10,11 @@ use super::run::{Run, StepLosses};
 use super::statistics::Statistics;
 use super::validation::Validated;
 use super::variants::Variants;
+use crate::encode::cells::sample;
 use crate::engine::gpu::{PlanChoice, Storage};
 use crate::engine::{Device, Setup, State};
 use crate::model::{Check, Estimates, History};
+use crate::network::Method;
 use crate::rows::{Examples, Inputs};
 use crate::train::checkpoint::records;
 use crate::train::config::Settings;
@@ -20,6 +23,8 @@ use crate::{Error, Result};
 
 /// How many training rows show what the last update did.
 const SAMPLE_ROWS: usize = 256;
+/// How many show what averaging the members gains.
+const GAIN_ROWS: usize = 1024;
 
 pub struct Population<'a> {
     data: &'a Prepared,
@@ -37,9 +42,25 @@ pub struct Population<'a> {
 /// The weights before any step: those of the model that is fine-tuned, or else random ones.
 pub fn first_state(data: &Prepared, variants: &Variants) -> Result<State> {
     let Settings { setup, init, continued, .. } = variants.first();
+    // Muon's runs are too short to spend steps on learning how common each class is.
+    let output = setup.network.output_layer();
+    let has_prior = setup.optimizer.method == Method::Muon && calibration::applies(variants.first()) && output.bias;
+    let mut shares = vec![1.0; if has_prior { output.outputs } else { 0 }];
+    for &row in data.trained_rows.iter().filter(|_| has_prior) {
+        if let Some(class) = data.answers.classes()[row as usize] {
+            shares[class as usize] += data.weight(&data.answers, row);
+        }
+    }
+    let logarithms = Vec::from_iter(shares.iter().map(|share| share.ln()));
+    let mean = logarithms.iter().sum::<f64>() / output.outputs as f64;
     Run::first_state(&variants.settings, |member, seed| match &data.from {
         Some(model) if *continued => model.members[member % model.members.len()].clone(),
-        _ => init.weights(&setup.network, seed),
+        _ => {
+            let mut weights = init.weights(&setup.network, seed);
+            let biases = &mut weights[output.index(output.inputs, 0)..];
+            biases.iter_mut().zip(&logarithms).for_each(|(bias, own)| *bias = (own - mean) as f32);
+            weights
+        }
     })
 }
 
@@ -192,6 +213,28 @@ impl<'a> Population<'a> {
         Ok(())
     }
 
+    /// How far the loss of some `members` together is below their mean loss, where validation scores each alone.
+    ///
+    /// It is their disagreement (Krogh and Vedelsby, 1995), which grows with the length and the width of a run. They
+    /// agree more on training rows than on new ones, so it errs low.
+    fn ensemble_gain(&self, members: &[&[f32]]) -> Result<Option<f64>> {
+        let Self { data, examples, .. } = self;
+        // The recipes that a run of format 4 had finished are without it.
+        if data.folds.len() < 2 || members.len() < 2 || (data.encoder.legacy && data.from.is_none()) {
+            return Ok(None);
+        }
+        let Setup { network, loss, .. } = &self.variants.first().setup;
+        let rows = Vec::from_iter(sample(&data.trained_rows, GAIN_ROWS).copied());
+        let logits = Device::Cpu.predict(&loss.logit_network(network)?, members, &examples.inputs, &rows)?;
+        let answers = data.answers.of_rows(&rows);
+        let weights = data.weights(&data.answers, rows.into_iter());
+        let loss_of = |logits| Estimates::new(*loss, network.outputs(), logits).weighted_loss(&answers, 0.0, &weights);
+        let count = members.len() as f64;
+        let gain = logits.chunks(1).map(loss_of).sum::<f64>() / count - loss_of(&logits);
+        // A search tries only some of the members, and m of them gain 1 - 1 / m of what very many would.
+        Ok(Some(gain * (1.0 - 1.0 / data.members as f64) / (1.0 - 1.0 / count)).filter(|gain| gain.is_finite()))
+    }
+
     fn conclude(&self, variant: usize) -> Result<Fitted> {
         let settings = &self.variants.settings[variant];
         let own = self.variants.members(variant);
@@ -210,12 +253,15 @@ impl<'a> Population<'a> {
         // Classes that are told apart gain little from ever more certainty, where numbers gain digits.
         let is_clean = self.data.encoder.outputs.classes().is_none()
             && validated.as_ref().is_some_and(|own| own.loss < CLEAN * self.statistics.guess());
+        let is_improving =
+            (is_clean || settings.setup.optimizer.method == Method::Muon) && 10 * best.step >= 9 * settings.steps;
+        let members = Vec::from_iter(survivors.iter().map(|&member| &best.weights[member][..]));
         Ok(Fitted {
             device: self.device.to_string(),
             plan: self.run.engine.plan().into(),
             precision: self.device.precision(settings.setup.precision, &mut ()),
             notes: failures.map(note).collect(),
-            outcome: Outcome::new(validated, is_clean && 10 * best.step >= 9 * settings.steps),
+            outcome: Outcome::new(validated, is_improving).with_gain(self.ensemble_gain(&members)?),
             history: History { kept_step: best.step, checks: curve },
             best,
             survivors,

@@ -223,7 +223,7 @@ mod tests {
     fn work(job: &Job) -> JobResult {
         let outcome = |trial: usize| match trial % 5 {
             4 => Outcome::Dropped { reason: "diverged".into() },
-            _ => Outcome::Scored { loss: trial.abs_diff(20) as f64, score: None, is_improving: false },
+            _ => Outcome::Scored { loss: trial.abs_diff(20) as f64, score: None, is_improving: false, ensemble_loss: None },
         };
         JobResult { round: job.round, trials: job.trials.iter().map(|&trial| (trial, outcome(trial))).collect() }
     }

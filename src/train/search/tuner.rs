@@ -90,6 +90,7 @@ impl<'a> Tuner<'a> {
     ) -> Result<Self> {
         require!(!options.is_one_network(), "{PLAIN} and {SINGLE} are one network, so there is nothing to tune");
         require!(options.from.is_none(), "a search starts from fresh weights, so it cannot go on from a model");
+        require!(options.time.is_none(), "a search takes its {TIME} as its limit, and not among the options");
         let named_limit = match limit {
             Limit::Trials(trials) => {
                 require!((1..=MAX_TRIALS).contains(&trials), "{TRIALS} must be from 1 to {MAX_TRIALS}, not {trials}");

@@ -11,7 +11,8 @@ use crate::wording::listed;
 use crate::{Error, Result};
 
 /// The options that say how to step toward a linear model, which is otherwise solved.
-const STEP_OPTIONS: &str = "plain init optimizer momentum rate schedule rate-offset warmup decay batch sampling";
+const STEP_OPTIONS: &str =
+    "plain init optimizer momentum beta2 lasso rate schedule rate-offset warmup decay batch sampling";
 
 /// A recipe, worked out for some data and options.
 #[derive(Clone)]
@@ -28,7 +29,7 @@ impl Candidate {
         Self::with_bins(data, options, recipe, data.bins_of(options, recipe))
     }
 
-    fn with_bins(data: &Prepared, options: &Options, recipe: &Recipe, bins: Bins) -> Result<Self> {
+    pub(super) fn with_bins(data: &Prepared, options: &Options, recipe: &Recipe, bins: Bins) -> Result<Self> {
         let settings = data.settings(options, recipe, &bins)?;
         Ok(Self { name: recipe.name.into(), is_solved: can_be_solved(&settings, options), settings, bins })
     }
@@ -79,7 +80,7 @@ fn can_be_solved(settings: &Settings, options: &Options) -> bool {
 
 /// Those that compete, of which there is at least one, and the names of those that the budget has no room for.
 pub fn within_budget(data: &Prepared, options: &Options) -> Result<(Vec<Candidate>, Vec<String>)> {
-    let is_budgeted = !options.plain && data.problem().shape.is_table();
+    let is_budgeted = !options.plain && options.time.is_none() && data.problem().shape.is_table();
     let mut candidates = Vec::new();
     let mut skipped = Vec::new();
     let mut seen: Vec<Candidate> = Vec::new();
@@ -97,6 +98,11 @@ pub fn within_budget(data: &Prepared, options: &Options) -> Result<(Vec<Candidat
         seen.push(candidate.clone());
         let is_followed = recipes.len() > 0 && !options.has_length();
         let allowed = if is_followed { left.min(budget::RECIPE) } else { left };
+        if let Some(first) = budget::timed(options).filter(|_| candidates.is_empty() && !candidate.is_solved) {
+            let steps = (candidate.settings.steps as f64 * (first / candidate.cost()).min(1.0)) as u64;
+            let own = Options { steps: Some(steps.max(1)), time: None, ..options.clone() };
+            candidate = Candidate::with_bins(data, &own, &recipe, candidate.bins)?;
+        }
         let fits = !is_budgeted || budget::shorten(&mut candidate.settings, options, allowed);
         if candidates.is_empty() || fits || candidate.is_solved {
             left -= candidate.cost();
@@ -110,7 +116,13 @@ pub fn within_budget(data: &Prepared, options: &Options) -> Result<(Vec<Candidat
 
 /// Those that the options and the validation rows allow a choice between.
 pub fn recipes(data: &Prepared, options: &Options) -> Result<Vec<Recipe>> {
-    let mut recipes = Recipe::all(options, data.problem());
+    let problem = data.problem();
+    // A model is fine-tuned as gently as ever, and a run of format 4 goes on with the recipes that it had.
+    let mut recipes = match &options.recipe {
+        _ if options.from.is_some() || data.encoder.legacy => Recipe::with_adam(options, problem),
+        Some(_) => Recipe::named(options, problem),
+        None => Recipe::all(options, problem),
+    };
     if let Some(model) = options.from.as_ref().filter(|_| !options.plain) {
         return Ok(vec![recipes[0].fine_tuning(model)]);
     }

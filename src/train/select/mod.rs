@@ -1,6 +1,7 @@
 //! Model selection: trains each candidate, keeps the one of least validation loss, and scores it.
 
 mod candidates;
+mod longer;
 mod refit;
 mod result;
 mod scoring;

@@ -3,7 +3,7 @@
 use super::candidates::Candidate;
 use crate::Result;
 use crate::model::headline_of_guess;
-use crate::network::{Architecture, Layer, StepRule};
+use crate::network::StepRule;
 use crate::train::config::{Options, Settings};
 use crate::train::data::Prepared;
 use crate::train::fit::{Fitted, Outcome};
@@ -36,14 +36,15 @@ pub fn candidate(
     let share =
         if matches!(own.schedule.rule, StepRule::Linear | StepRule::Cosine) { share * (2.0 - share) } else { share };
     let bins = if candidate.is_solved { candidate.bins.clone() } else { data.bins(own.bins) };
-    let layers: Vec<Layer> = own.setup.network.layers().iter().map(Layer::from).collect();
     let mut settings = Settings { training_rows: rows, early_stopping: false, ..own.clone() };
-    settings.setup.network = Architecture::new(data.encoder.width() + bins.width(), &layers)?;
+    if !own.continued {
+        settings.setup.network = data.network(&bins, &own.setup.network)?;
+    }
     if own.setup.batch == own.training_rows {
         settings.setup.batch = rows;
     }
     if !candidate.is_solved {
-        let steps = if options.steps.is_some() {
+        let steps = if options.steps.is_some() || options.time.is_some() {
             own.steps as f64
         } else {
             own.epoch_of(own.steps) * settings.epoch_steps() as f64

@@ -11,7 +11,7 @@ use crate::encode::{Choices, Schema};
 use crate::engine::Devices;
 use crate::model::{self, Ensemble, Evaluation, Labelled, Metrics};
 use crate::option::EARLY_STOPPING;
-use crate::train::config::Settings;
+use crate::train::config::{Pinned, Settings};
 use crate::train::data::{Holdout, Prepared, RawData};
 use crate::train::fit::Outcome;
 
@@ -35,6 +35,8 @@ pub struct TrainingResult {
     /// If the model was trained anew on all rows, what `own` is the score of.
     pub refit: Option<Refit>,
     pub warnings: Vec<String>,
+    /// What repeats the run in place of a limit of time.
+    pub repeat: Pinned,
 }
 
 /// The model that the latest rows scored, before its settings were trained on all rows.
@@ -139,6 +141,7 @@ impl TrainingResult {
             test,
             refit,
             warnings,
+            repeat: Pinned::default(),
         })
     }
 

@@ -3,18 +3,24 @@
 use std::ops::Range;
 
 use super::candidates::{self, Candidate};
+use super::longer::Runs;
 use crate::Result;
 use crate::engine::Work;
+use crate::network::Method;
+use crate::option::{HIDDEN, MEMBERS, OPTIMIZER, STEPS};
 use crate::train::checkpoint::records;
-use crate::train::config::{Options, budget};
+use crate::train::config::{Options, Pinned, budget};
 use crate::train::data::Prepared;
 use crate::train::fit::{Fitted, Outcome};
 
 pub struct Selection {
     candidates: Vec<Candidate>,
     skipped: Vec<String>,
-    /// A longer run of the best of them, if it has earned one.
-    longer: Option<Candidate>,
+    /// The longer runs that one of them has earned.
+    longer: Vec<Candidate>,
+    is_timed: bool,
+    /// The multiply-adds a second of the last run that was timed.
+    pub speed: Option<f64>,
     /// One for each that has been trained.
     outcomes: Vec<Outcome>,
     winner: Option<Fitted>,
@@ -34,25 +40,26 @@ impl Selection {
             [] => candidates::within_budget(data, options)?,
             stored => (stored.iter().map(restore).collect(), record.skipped),
         };
-        let mut selection = Self {
+        Ok(Self {
             candidates,
             skipped,
-            longer: record.longer.as_ref().map(restore),
+            longer: record.longer.iter().map(restore).collect(),
+            is_timed: options.time.is_some(),
+            speed: record.speed,
             outcomes: record.outcomes.iter().map(Outcome::restore).collect(),
             winner: record.winner.as_ref().map(Fitted::restore),
             linear: record.linear.as_ref().map(Fitted::restore),
             is_decided: record.is_decided,
             refit: record.refit,
-        };
-        selection.consider_longer(options);
-        Ok(selection)
+        })
     }
 
     pub fn record(&self) -> records::Selection {
         records::Selection {
             candidates: self.candidates.iter().map(Candidate::record).collect(),
             skipped: self.skipped.clone(),
-            longer: self.longer.as_ref().map(Candidate::record),
+            longer: self.longer.iter().map(Candidate::record).collect(),
+            speed: self.speed,
             refit: self.refit.clone(),
             outcomes: self.outcomes.iter().map(Outcome::record).collect(),
             winner: self.winner.as_ref().map(Fitted::record),
@@ -78,34 +85,81 @@ impl Selection {
     }
 
     /// Takes the result of that candidate. It is an error if the first has none.
-    pub fn take(&mut self, fitted: Result<Fitted>, options: &Options) -> Result<()> {
+    pub fn take(&mut self, fitted: Result<Fitted>) -> Result<()> {
         if self.all().nth(self.outcomes.len()).is_some_and(|candidate| candidate.is_solved) {
             self.linear = fitted.as_ref().ok().cloned();
         }
         self.outcomes.push(Outcome::of(&fitted));
-        if best(&self.outcomes) + 1 == self.outcomes.len() {
+        if self.best() + 1 == self.outcomes.len() {
             self.winner = Some(fitted?);
         }
-        self.consider_longer(options);
         Ok(())
     }
 
-    fn consider_longer(&mut self, options: &Options) {
-        if let Some(compared @ [_, _, ..]) = self.outcomes.get(..self.candidates.len())
-            && self.longer.is_none()
-            && compared[best(compared)].is_improving()
-        {
-            let leader = &self.candidates[best(compared)];
-            let left = self.candidates.iter().fold(budget::TOTAL, |left, candidate| left - candidate.cost());
-            let named = |settings| Candidate { name: format!("{}, longer", leader.name), settings, ..leader.clone() };
-            self.longer = budget::longer(&leader.settings, options, left).map(named);
+    /// Adds a longer run once all others have ended, if one is earned, or fits the `seconds` that are left.
+    pub fn consider_longer(&mut self, data: &Prepared, options: &Options, seconds: Option<f64>) {
+        if self.is_decided || self.outcomes.len() < self.all().count() || options.single && seconds.is_none() {
+            return;
         }
+        let compared = &self.outcomes[..self.candidates.len()];
+        let is_muon = self.candidates[0].settings.setup.optimizer.method == Method::Muon;
+        let leader = if is_muon || self.is_timed { 0 } else { best(compared) };
+        let later = self.longer.iter().zip(&self.outcomes[compared.len()..]);
+        let runs = std::iter::once((&self.candidates[leader], &compared[leader])).chain(later).collect();
+        let runs = Runs { data, options, runs };
+        let next = match seconds {
+            _ if self.candidates[leader].is_solved => None,
+            Some(seconds) => runs.in_time(seconds * self.speed.unwrap_or(budget::SECOND)),
+            None if is_muon || compared.len() > 1 => {
+                let left = self.all().fold(budget::TOTAL, |left, candidate| left - candidate.cost());
+                runs.earned(self.outcomes[self.best()].loss(), left)
+            }
+            None => None,
+        };
+        self.longer.extend(next);
+    }
+
+    /// The first of least loss. Under a limit of time and without validation rows, the first run only set the pace.
+    fn best(&self) -> usize {
+        let best = best(&self.outcomes);
+        if self.is_timed && self.outcomes[best].loss().is_infinite() { self.outcomes.len() - 1 } else { best }
+    }
+
+    /// The run that would be the first and only network without a limit of time.
+    pub fn first(&self) -> (&Candidate, &Outcome) {
+        let place = if self.is_timed && !self.winner().0.is_solved { self.best() } else { 0 };
+        self.all().zip(&self.outcomes).nth(place).expect("the first candidate has been trained")
+    }
+
+    /// What repeats the run in place of its limit of time, if it has one.
+    pub fn repeat(&self, options: &Options) -> Pinned {
+        let mut flags = Pinned::default();
+        let (Candidate { settings, is_solved, .. }, _) = self.first();
+        if !self.is_timed || *is_solved {
+            return flags;
+        }
+        let hidden = |own: &Candidate| {
+            let layers = own.settings.setup.network.layers().iter().filter(|layer| layer.hidden);
+            layers.map(|layer| layer.outputs.to_string()).collect::<Vec<_>>().join(",")
+        };
+        // Widths also rule out the linear model, so that the run cannot lose to it.
+        if options.hidden.is_none() && options.from.is_none() && !self.winner().0.is_solved {
+            flags.push(HIDDEN, hidden(self.first().0));
+        }
+        if options.method.is_none() && settings.setup.optimizer.method == Method::Muon {
+            flags.push(OPTIMIZER, Method::Muon);
+        }
+        flags.push(STEPS, settings.steps);
+        if options.fixed_members().is_none() && !options.is_one_network() {
+            flags.push(MEMBERS, settings.setup.members);
+        }
+        flags
     }
 
     /// # Panics
     /// If no candidate has been trained.
     pub fn winner(&self) -> (&Candidate, &Fitted) {
-        self.all().nth(best(&self.outcomes)).zip(self.winner.as_ref()).expect("the first candidate wins or fails")
+        self.all().nth(self.best()).zip(self.winner.as_ref()).expect("the first candidate wins or fails")
     }
 
     /// Each recipe's name and outcome, those that were skipped last.
@@ -114,10 +168,6 @@ impl Selection {
             |name: &String| (name.clone(), Outcome::Dropped { reason: "skipped, as it exceeds the budget".into() });
         let tried = self.all().map(|candidate| candidate.name.clone()).zip(self.outcomes.iter().cloned());
         tried.chain(self.skipped.iter().map(skipped))
-    }
-
-    pub fn first_outcome(&self) -> &Outcome {
-        &self.outcomes[0]
     }
 
     pub fn has_tried_linear(&self) -> bool {

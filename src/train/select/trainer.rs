@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::Value;
 
@@ -11,6 +12,7 @@ use super::result::{Attempt, Models, Refitted, TrainingResult};
 use super::scoring::Finished;
 use super::selection::Selection;
 use crate::encode::DataSet;
+use crate::engine::Work;
 use crate::option::OptionName;
 use crate::train::checkpoint::{Checkpointer, Checkpoints};
 use crate::train::config::{Options, budget};
@@ -18,6 +20,9 @@ use crate::train::data::{Holdout, Prepared, RawData, holdout};
 use crate::train::fit::{Fitted, Supervisor, linear, warm_up};
 use crate::wording::count;
 use crate::{Event, Observer, Result};
+
+/// The share of a limit of time that is not left for scoring, saving and a wrong guess of the speed.
+const TRAINING_SHARE: f64 = 0.95;
 
 /// Trains each candidate, and keeps the one of least validation loss. The test rows are scored, and touch nothing else.
 pub fn train(
@@ -28,7 +33,10 @@ pub fn train(
 ) -> Result<TrainingResult> {
     let mut trainer = Trainer::new(set, options, checkpoints, None, observer)?;
     let selection = trainer.selection(options)?;
-    trainer.supervisor.choose(selection.work(), observer)?;
+    // A limit of time will be filled, so it counts for as much work as the CPU would do in it.
+    let work =
+        options.time.map_or(selection.work(), |time| Work::lasting(&selection.candidates()[0].settings.setup, time));
+    trainer.supervisor.choose(work, observer)?;
     trainer.run(selection, options, observer)
 }
 
@@ -38,6 +46,8 @@ pub struct Trainer<'a> {
     pub raw: RawData,
     pub supervisor: Supervisor,
     pub checkpointer: Checkpointer<'a>,
+    /// The time that reading the data took.
+    reading_seconds: f64,
 }
 
 impl<'a> Trainer<'a> {
@@ -49,6 +59,7 @@ impl<'a> Trainer<'a> {
         limit: Option<(OptionName<'_>, Value)>,
         observer: &mut dyn Observer,
     ) -> Result<Self> {
+        let start = Instant::now();
         let devices = options.devices()?;
         let share = holdout::share(set, options);
         let resumed = checkpoints.and_then(Checkpoints::resumed);
@@ -64,7 +75,13 @@ impl<'a> Trainer<'a> {
         let data = Arc::new(data);
         let open = |checkpoints| Checkpointer::open(checkpoints, data.clone(), options, limit, observer);
         let checkpointer = checkpoints.map(open).transpose()?.unwrap_or_default();
-        Ok(Self { data, raw, supervisor: Supervisor::new(devices, options), checkpointer })
+        Ok(Self {
+            data,
+            raw,
+            supervisor: Supervisor::new(devices, options),
+            checkpointer,
+            reading_seconds: start.elapsed().as_secs_f64(),
+        })
     }
 
     pub fn selection(&self, options: &Options) -> Result<Selection> {
@@ -101,6 +118,7 @@ impl<'a> Trainer<'a> {
         let mut result = TrainingResult::new(data, self.raw, models, attempts, &options.data, &devices)?;
         devices.tell_fault(observer);
         result.warnings.extend(faults);
+        result.repeat = selection.repeat(options);
         Ok(result)
     }
 
@@ -126,7 +144,13 @@ impl<'a> Trainer<'a> {
     ) -> Result<()> {
         let data = self.data.clone();
         let whole = if data.holdout == Holdout::Later { refit::START } else { 1.0 };
-        while let Some((candidate, shares)) = selection.next() {
+        loop {
+            let start = self.checkpointer.seconds();
+            let left =
+                options.time.map(|time| whole * TRAINING_SHARE * time.as_secs_f64() - self.reading_seconds - start);
+            selection.consider_longer(&data, options, left);
+            let Some((candidate, shares)) = selection.next() else { break };
+            let is_resumed = self.checkpointer.progress().population.is_some();
             let attempt = Fit {
                 data: &data,
                 candidate: &candidate,
@@ -134,7 +158,14 @@ impl<'a> Trainer<'a> {
                 shares: whole * shares.start..whole * shares.end,
             };
             let fitted = self.fit(attempt, selection, options, observer)?;
-            selection.take(fitted, options)?;
+            if let Some(check) = fitted.as_ref().ok().and_then(|fitted| fitted.history.checks.last())
+                && options.time.is_some()
+                && !(candidate.is_solved || is_resumed)
+            {
+                let cost = budget::cost(&candidate.settings.with_steps(check.step));
+                selection.speed = Some(cost / (self.checkpointer.seconds() - start));
+            }
+            selection.take(fitted)?;
         }
         selection.is_decided = true;
         if let Some(baseline) = baseline.filter(|_| !selection.has_tried_linear()) {
@@ -155,11 +186,11 @@ impl<'a> Trainer<'a> {
     ) -> Result<Refitted> {
         let data = &self.data.on_all_rows(&mut self.raw, options)?;
         let (winner, fitted) = selection.winner();
-        let is_undecided = refit::is_undecided(&self.data, selection.first_outcome(), &fitted.outcome);
+        let is_undecided = refit::is_undecided(&self.data, selection.first().1, &fitted.outcome);
         let fitted = (!is_undecided).then(|| fitted.clone());
         let own = match &selection.refit {
             Some(record) => Candidate::restore(record, data),
-            None if is_undecided => refit::candidate(data, options, &selection.candidates()[0], None)?,
+            None if is_undecided => refit::candidate(data, options, selection.first().0, None)?,
             None => refit::candidate(data, options, winner, fitted.as_ref())?,
         };
         selection.refit = Some(own.record());

@@ -24,6 +24,13 @@ impl Line {
         vec![Self::default(); count]
     }
 
+    /// Some floats, and then zeros to the end of a line.
+    pub fn pack(floats: &[f32]) -> Vec<Self> {
+        let mut lines = Self::zeros(floats.len().div_ceil(LANES));
+        bytemuck::cast_slice_mut(&mut lines)[..floats.len()].copy_from_slice(floats);
+        lines
+    }
+
     /// Fills `into` with the sum of some runs of lines, taken in order.
     pub fn sum<'a>(level: Level, runs: impl Iterator<Item = &'a [Self]>, into: &mut [Self]) {
         vectorized!(level, simd => for (number, run) in runs.enumerate() {

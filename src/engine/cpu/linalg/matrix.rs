@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::line::{LANES, Line};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, f32x16};
+
+use super::line::{LANES, Line, vectorized};
 use super::panels::Shape;
 use crate::network::{Architecture, Placed};
 
@@ -52,12 +55,24 @@ impl Matrix {
         &self.state[0]
     }
 
-    /// One part of a network's state, in the flat layout.
-    pub fn flatten(network: &Architecture, layers: &Layers, part: usize) -> Vec<f32> {
-        let mut flat = vec![0.0; network.parameters()];
-        for matrix in layers.iter().flatten().filter(|matrix| !matrix.state[part].is_empty()) {
-            matrix.shape().unpack(&matrix.state[part], &mut flat[matrix.layer.range()]);
-        }
-        flat
+    /// The group lasso's step: takes `amount` from the root mean square of each input's weights, down to zero.
+    pub fn shrink_inputs(&mut self, level: Level, amount: f32) {
+        let shape = self.shape();
+        let weights = &mut self.state[0];
+        vectorized!(level, simd => for input in 0..self.layer.inputs {
+            let runs = (0..shape.panels()).map(|panel| (panel, shape.start(panel, input)));
+            let mut squares = f32x16::splat(simd, 0.0);
+            for (panel, start) in runs.clone() {
+                for line in &weights[start..][..shape.width_of(panel)] {
+                    squares = line.load(simd).mul_add(line.load(simd), squares);
+                }
+            }
+            let kept = (1.0 - amount / (squares.reduce_sum() / shape.columns as f32).sqrt()).max(0.0);
+            for (panel, start) in runs {
+                for line in &mut weights[start..][..shape.width_of(panel)] {
+                    line.store(line.load(simd) * kept);
+                }
+            }
+        });
     }
 }

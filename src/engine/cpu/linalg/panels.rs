@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use super::line::{LANES, Line};
+use fearless_simd::Level;
+
+use super::line::{LANES, Line, transposed, vectorized};
 use crate::network::Placed;
 
 pub const PANEL_LINES: usize = 4;
@@ -23,6 +25,11 @@ impl Shape {
     /// That of a layer's weights.
     pub fn of(layer: &Placed) -> Self {
         Self { rows: layer.rows(), columns: layer.outputs }
+    }
+
+    /// That of its transpose.
+    pub fn turned(self) -> Self {
+        Self { rows: self.columns, columns: self.rows }
     }
 
     pub fn panels(self) -> usize {
@@ -47,6 +54,27 @@ impl Shape {
     /// The index of a row's first line in a panel.
     pub fn start(self, panel: usize, row: usize) -> usize {
         (panel * self.rows + row) * self.pitch()
+    }
+
+    /// The index of the line that holds a cell.
+    pub fn line_of(self, row: usize, column: usize) -> usize {
+        self.start(column / PANEL, row) + column % PANEL / LANES
+    }
+
+    pub fn cell(self, lines: &mut [Line], row: usize, column: usize) -> &mut f32 {
+        &mut lines[self.line_of(row, column)].0[column % LANES]
+    }
+
+    /// Writes the transpose of a matrix of this shape.
+    pub fn transpose(self, level: Level, lines: &[Line], into: &mut [Line]) {
+        vectorized!(level, simd => for row in (0..self.rows).step_by(LANES) {
+            for first in (0..self.columns).step_by(LANES) {
+                let square = transposed(simd, &lines[self.line_of(row, first)..], self.pitch(), self.rows - row);
+                for (column, line) in (first..self.columns).zip(square) {
+                    into[self.turned().line_of(column, row)].store(line);
+                }
+            }
+        });
     }
 
     /// The lines that hold values.

@@ -32,9 +32,9 @@ impl Partition {
     pub fn new(setup: &Setup) -> Self {
         let network = &setup.network;
         let most_parts = MOST_PARTS / setup.members;
-        let units = network.inputs() + network.hidden_units() + network.outputs();
+        let units = network.embedding().outputs + network.hidden_units() + network.outputs();
         // With this many rows, there are as many values as weights.
-        let even_rows = (network.parameters() / units).max(FEWEST_STREAM_ROWS);
+        let even_rows = (network.products() / units).max(FEWEST_STREAM_ROWS);
         let streams = (setup.batch / even_rows).min(most_parts).max(1);
         let stream_rows = setup.batch.div_ceil(1 << streams.ilog2());
         let most_rows = (CACHED_VALUES / units).max(2 * even_rows).min(MOST_ROWS).min(MOST_VALUES / units);
@@ -44,7 +44,7 @@ impl Partition {
         let first = &network.layers()[0];
         let repaid = if setup.batch == 1 { MOST_SLICES } else { (2 * first.inputs / first.outputs).isqrt() };
         let slices = repaid.min(Shape::of(first).work(slab_rows) / SLICE_WORK).min(most_parts);
-        let slices = if streams == 1 { 1 << slices.clamp(1, MOST_SLICES).ilog2() } else { 1 };
+        let slices = if streams == 1 && setup.is_dense() { 1 << slices.clamp(1, MOST_SLICES).ilog2() } else { 1 };
         Self { stream_rows, slab_rows, slices }
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn plan(
     tiling: Tiling,
     constants: &Value,
 ) -> Option<Plan> {
-    if setup.batch > MOST_ROWS || !tiling.fits(limits) {
+    if !setup.is_dense() || setup.batch > MOST_ROWS || !tiling.fits(limits) {
         return None;
     }
     let layout = Layout::new(network, setup.members, setup.batch.next_multiple_of(tiling.slab), 2, true);
@@ -89,6 +89,7 @@ pub(super) fn plan(
         ],
         window_bytes: limits.binding_bytes,
         pass_rows: setup.batch,
+        preamble: Vec::new(),
         pace: Pace::Pipelined,
         work_quads,
         half_quads: 0,

@@ -147,7 +147,12 @@ fn descend(settings: &Settings, problem: &Problem, start: &[f64]) -> (Vec<Vec<f6
     let step = |step| {
         let gradient = Derivatives::new(&settings.setup.network, &state[0], &problem.input, of).gradients.edges;
         let step_parameters = StepParameters::new(settings.setup.optimizer, 0, step, problem.rate);
-        settings.setup.optimizer.update(&step_parameters, state.each_mut().map(Vec::as_mut_slice), &gradient);
+        settings.setup.optimizer.update(
+            &settings.setup.network,
+            &step_parameters,
+            state.each_mut().map(Vec::as_mut_slice),
+            &gradient,
+        );
         (state[0].clone(), Derivatives::new(&settings.setup.network, &state[0], &problem.input, of).value)
     };
     (0..settings.steps).map(step).unzip()

@@ -129,6 +129,7 @@ impl Encoded {
             &mut inference,
             &(0..rows as u32).collect::<Vec<_>>(),
             choices,
+            encode::ManyCategories::OneHot,
             Activation::Identity,
             observer,
         )?;

@@ -17,7 +17,7 @@ use super::validation::Validated;
 use crate::engine::cpu::line::LANES;
 use crate::engine::{Device, Precision, cpu};
 use crate::model::{Check, History};
-use crate::network::Loss;
+use crate::network::{Architecture, Loss, PlacedTable};
 use crate::option::EPOCHS;
 use crate::train::config::{Settings, Solution};
 use crate::train::data::Prepared;
@@ -52,7 +52,8 @@ pub fn solve(
     let outputs = settings.setup.network.outputs();
     let members = data.pools.rows.len();
     let lines = (members * outputs).div_ceil(LANES);
-    let weights = (inputs.width + 1) * lines * LANES;
+    let embedding = settings.setup.network.embedding();
+    let weights = (SparseRows::width(embedding) + 1) * lines * LANES;
     if weights > MOST_WEIGHTS {
         let problem = "the linear model has too many weights to be solved".into();
         return Err(Error::Memory { problem, remedy: format!("Pass {EPOCHS} to train it in steps.") });
@@ -60,7 +61,7 @@ pub fn solve(
     let row_cost = |entries: f64| lines as f64 * (entries * ENTRY_COST + ROW_COST);
     let most_rows =
         |entries: f64| (budget / FEWEST_PASSES / row_cost(entries)).max(FEWEST_ROWS).min(MOST_ENTRIES / entries);
-    let rows = SparseRows::new(inputs, &data.trained_rows, most_rows);
+    let rows = SparseRows::new(inputs, embedding, &data.trained_rows, most_rows);
     let count = rows.numbers.len() as f64;
     let pass_cost = count * row_cost(rows.values() as f64 / count) + weights as f64 * WEIGHT_COST;
     let mut solver = Solver::new(data, &rows, settings.setup.loss, (budget / pass_cost).max(FEWEST_PASSES) as usize);
@@ -188,7 +189,7 @@ impl<'a> Solver<'a> {
             for (row, &median) in rows.chunks(outputs).zip(&self.rows.medians) {
                 biases.iter_mut().zip(row).for_each(|(bias, weight)| *bias -= weight * f64::from(median));
             }
-            weights.into_iter().map(|weight| weight as f32).collect()
+            as_parameters(&settings.setup.network, &Vec::from_iter(weights.into_iter().map(|weight| weight as f32)))
         };
         let (weights, survivors): (Vec<Vec<f32>>, Vec<usize>) = (0..self.members).map(|own| (member(own), own)).unzip();
         if !self.at.value.is_finite() || !weights.iter().flatten().all(|weight| weight.is_finite()) {
@@ -220,6 +221,23 @@ impl<'a> Solver<'a> {
             solution: Some(solution),
         })
     }
+}
+
+/// A category's weights are the product of its table and its rows of the layer, so one of the two is the identity.
+fn as_parameters(network: &Architecture, mut weights: &[f32]) -> Vec<f32> {
+    let embedding = network.embedding();
+    let outputs = network.outputs();
+    let mut take = |rows: usize| weights.split_off(..rows * outputs).unwrap_or_default().to_vec();
+    let mut tables = Vec::new();
+    let mut layer = take(embedding.inputs - embedding.tables.len());
+    for PlacedTable { table, .. } in &embedding.tables {
+        let identity = Vec::from_fn(table.width.pow(2), |at| f32::from(at % (table.width + 1) == 0));
+        let [own, dense] =
+            if table.width == outputs { [take(table.rows), identity] } else { [identity, take(table.rows)] };
+        tables.extend(own);
+        layer.extend(dense);
+    }
+    [tables, layer, take(1)].concat()
 }
 
 fn evaluate(objective: &Objective, point: Vector) -> Iterate {

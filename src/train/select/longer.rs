@@ -1,0 +1,93 @@
+//! The longer or wider run that the runs so far have earned, or that the clock has room for.
+
+use super::candidates::{self, Candidate};
+use crate::network::Method;
+use crate::train::config::{Options, budget};
+use crate::train::data::{Holdout, Prepared};
+use crate::train::fit::Outcome;
+
+/// How a run follows from the last, if that had less than `gain` times the loss of the one before it.
+struct Growth {
+    gain: f64,
+    steps: u64,
+    width: usize,
+}
+
+/// Muon's second run shows whether length helps at all. Only a table with hardly any noise gets past the third.
+const GROWTH: [Growth; 3] = [
+    Growth { gain: 1.0, steps: 2, width: 1 },
+    Growth { gain: 0.96, steps: 3, width: 2 },
+    Growth { gain: 0.6, steps: 4, width: 1 },
+];
+/// No run makes up for a loss so many times the linear model's.
+const HOPELESS: f64 = 100.0;
+const WIDEST: usize = 512;
+/// Under a limit of time: a run takes all that is left unless this many of it would fit, and must cost so many times
+/// what the best one did.
+const ROOM: f64 = 4.0;
+const WORTHWHILE: f64 = 1.2;
+
+/// The runs of one recipe so far, in order.
+pub struct Runs<'a> {
+    pub data: &'a Prepared,
+    pub options: &'a Options,
+    pub runs: Vec<(&'a Candidate, &'a Outcome)>,
+}
+
+impl Runs<'_> {
+    /// `best_loss` is that of any recipe, and `left` what is left of the budget.
+    pub fn earned(&self, best_loss: f64, left: f64) -> Option<Candidate> {
+        let (&(last, outcome), earlier) = self.runs.split_last()?;
+        if !outcome.is_improving() || self.options.has_length() {
+            return None;
+        }
+        if !self.is_muon() {
+            let settings = budget::longer(&last.settings, self.options, left).filter(|_| earlier.is_empty())?;
+            return Some(Candidate { name: format!("{}, longer", last.name), settings, ..last.clone() });
+        }
+        let Growth { gain, steps, width } = GROWTH[earlier.len().min(GROWTH.len() - 1)];
+        let has_gained = earlier.last().is_none_or(|(_, before)| outcome.loss() < gain * before.loss());
+        let next = self.grown(last, steps * last.settings.steps, width)?;
+        (has_gained && outcome.loss() < HOPELESS * best_loss && next.cost() <= left).then_some(next)
+    }
+
+    /// One that costs at most what is `left` of the time: longer while that helps, and after that wider.
+    pub fn in_time(&self, left: f64) -> Option<Candidate> {
+        let (&(last, outcome), earlier) = self.runs.split_last()?;
+        let better = earlier.iter().filter(|(_, own)| own.loss() < outcome.loss());
+        let best = better.min_by(|one, other| one.1.loss().total_cmp(&other.1.loss())).map(|&(best, _)| best);
+        let next = match best {
+            None => self.grown(last, 3 * last.settings.steps, if earlier.len() % 2 == 1 { 2 } else { 1 })?,
+            Some(best) => self.grown(last, best.settings.steps, 2).filter(|next| width(next) > width(last))?,
+        };
+        let fitting = (next.settings.steps as f64 * left / next.cost()) as u64;
+        let is_last = !self.is_muon() || self.data.holdout == Holdout::Nothing || ROOM * next.cost() > left;
+        let steps = if is_last && best.is_none() { fitting } else { fitting.min(next.settings.steps) };
+        let best = best.unwrap_or(last);
+        let is_worthwhile = |next: &Candidate| next.cost() >= WORTHWHILE * best.cost() && steps >= best.settings.steps;
+        self.grown(&next, steps, 1).filter(is_worthwhile)
+    }
+
+    fn is_muon(&self) -> bool {
+        self.runs[0].0.settings.setup.optimizer.method == Method::Muon
+    }
+
+    /// The recipe with so many steps, and with `factor` times the widths of a run where the options leave those open.
+    fn grown(&self, run: &Candidate, steps: u64, factor: usize) -> Option<Candidate> {
+        let Self { data, options, .. } = *self;
+        let mut own = Options { steps: Some(steps), time: None, ..options.clone() };
+        let mut name = format!("{}, {steps} steps", self.runs[0].0.name);
+        if self.is_muon() && options.hidden.is_none() && options.from.is_none() && data.holdout != Holdout::Nothing {
+            let factor = if factor * width(run) > WIDEST { 1 } else { factor };
+            let hidden = run.settings.setup.network.layers().iter().filter(|layer| layer.hidden);
+            own.hidden = Some(hidden.map(|layer| factor * layer.outputs).collect());
+            name += &format!(", {} wide", factor * width(run));
+        }
+        let recipe = candidates::recipes(data, options).ok()?.swap_remove(0);
+        Some(Candidate { name, ..Candidate::with_bins(data, &own, &recipe, run.bins.clone()).ok()? })
+    }
+}
+
+fn width(run: &Candidate) -> usize {
+    run.settings.setup.network.layers()[0].outputs
+}
