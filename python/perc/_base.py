@@ -30,20 +30,20 @@ class MLP(BaseEstimator):  # type: ignore[misc]
 
     hidden_layer_sizes : The widths of the hidden layers. Given them, `fit` trains that one network.
     activation : "relu", "logistic", "tanh", "identity", "gelu" or "leaky-relu".
-    solver : "adam" or "sgd".
+    solver : "muon", "adam" or "sgd".
     batch_size : The rows of a step.
     learning_rate : The schedule: "constant", "linear", "cosine", "inverse" or "inverse-sqrt".
     learning_rate_init : The rate.
     max_iter : The most epochs.
     momentum, nesterovs_momentum : For "sgd".
-    beta_1 : For "adam".
+    beta_1, beta_2 : For "muon" and "adam".
     early_stopping : Whether to keep the weights of least validation loss. False trains on all rows.
     validation_fraction : The share of the rows to hold out for that.
     random_state : It decides every draw. None takes a seed from NumPy.
     warm_start : Whether `fit` goes on from the model that is there.
     verbose : Whether to print progress.
     members : How many networks train at once, and are averaged.
-    bins : About how many ramps each number of a table gets.
+    bins : About how many bins the embedding of each number of a table has.
     dropout : The probability that a hidden unit is dropped.
     weight_decay : As in AdamW.
     categorical, ignore, use : Columns to read as names, to leave out, and to keep though they look like identifiers.
@@ -56,7 +56,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
     hidden_layer_sizes: int | Sequence[int] | None = None
     activation: str | None = None
     _: KW_ONLY
-    solver: Literal["adam", "sgd"] | None = None
+    solver: Literal["muon", "adam", "sgd"] | None = None
     batch_size: int | Literal["auto", "full"] | None = None
     learning_rate: str | None = None
     learning_rate_init: float | None = None
@@ -64,6 +64,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
     momentum: float = 0.9
     nesterovs_momentum: bool = True
     beta_1: float | None = None
+    beta_2: float | None = None
     early_stopping: bool | None = None
     validation_fraction: float | None = None
     random_state: int | np.random.RandomState | None = 0
@@ -175,7 +176,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
         flags["task"] = self._task
         flags["momentum"] = self.beta_1
         if self.solver == "sgd":
-            flags["momentum"] = self.momentum or None
+            flags["momentum"], flags["beta2"] = self.momentum or None, None
             flags["optimizer"] = "sgd" if not self.momentum else "nesterov" if self.nesterovs_momentum else "momentum"
         if self.activation == "logistic":
             flags["activation"] = "sigmoid"

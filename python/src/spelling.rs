@@ -1,10 +1,11 @@
 //! How messages name the library's options to a user of the estimators.
 
 /// The parameter that stands for an option. Any other option is a key of `options`.
-pub const PARAMETERS: [(&str, &str); 19] = [
+pub const PARAMETERS: [(&str, &str); 20] = [
     ("activation", "activation"),
     ("allow-drift", "allow_drift"),
     ("batch", "batch_size"),
+    ("beta2", "beta_2"),
     ("bins", "bins"),
     ("categorical", "categorical"),
     ("decay", "weight_decay"),

@@ -96,7 +96,7 @@ pub fn cases() -> Result<Vec<Case>> {
                 (Category, 2, 300, 8),
                 (Category, 4, 3, 5),
                 (Number, 6, 131, 4),
-                (Number, 7, 2, 3),
+                (Number, 7, 2, 4),
                 (Ramps, 8, 6, 5),
             ])?
             .regularized()

@@ -76,7 +76,7 @@ pub struct Setup {
     pub augmentation: Option<Augmentation>,
     /// The probability that training takes an embedded category as an unseen one.
     pub category_dropout: f64,
-    /// A step takes this times its rate from the root mean square of the weights on each input of the first layer.
+    /// A step shortens the first layer's weights on each input by their mean norm times this and its rate.
     pub lasso: f64,
 }
 

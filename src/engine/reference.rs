@@ -91,11 +91,15 @@ impl Engine for ReferenceEngine {
     }
 }
 
-/// The group lasso's step, which takes the weights of a useless input to zero.
-fn shrink_inputs(layer: &Placed, amount: f64, weights: &mut [f64]) {
-    for row in weights[layer.range()].chunks_mut(layer.outputs).take(layer.inputs).filter(|_| amount > 0.0) {
-        let size = (row.iter().map(|weight| weight * weight).sum::<f64>() / row.len() as f64).sqrt();
-        row.iter_mut().for_each(|weight| *weight *= (1.0 - amount / size).max(0.0));
+/// The group lasso's step, which takes the weights of a useless input to zero. It shortens all by a `share` of their
+/// mean norm, so that it suits any width and can never silence them all.
+fn shrink_inputs(layer: &Placed, share: f64, weights: &mut [f64]) {
+    let weights = &mut weights[layer.start..layer.index(layer.inputs, 0)];
+    let norm = |row: &[f64]| row.iter().map(|weight| weight * weight).sum::<f64>().sqrt();
+    let amount = share * weights.chunks(layer.outputs).map(norm).sum::<f64>() / layer.inputs as f64;
+    for row in weights.chunks_mut(layer.outputs).filter(|_| amount > 0.0) {
+        let kept = 1.0 - amount / norm(row).max(amount);
+        row.iter_mut().for_each(|weight| *weight *= kept);
     }
 }
 

@@ -85,25 +85,22 @@ impl Table {
     /// Turns a copy of its parameters into its rows.
     #[inline(always)]
     pub fn sum_slopes(&self, cells: &mut [f32]) {
-        if self.kind != TableKind::Number {
-            return;
+        if self.kind == TableKind::Number {
+            let (below, above) = cells.as_chunks_mut().0.split_at_mut(self.middle());
+            accumulate(above.iter_mut(), Knot::default(), self.gain());
+            accumulate(below.iter_mut().rev(), above[0], self.gain());
         }
-        let (width, middle) = (self.width, self.middle());
-        cells.iter_mut().for_each(|cell| *cell *= self.gain());
-        (middle + 1..self.rows).for_each(|row| add_row(cells, width, row - 1, row));
-        (0..middle).rev().for_each(|row| add_row(cells, width, row + 1, row));
     }
 
     /// Turns the gradient of its rows into that of its parameters.
     #[inline(always)]
     pub fn sum_gradients(&self, cells: &mut [f32]) {
-        if self.kind != TableKind::Number {
-            return;
+        if self.kind == TableKind::Number {
+            let (below, above) = cells.as_chunks_mut().0.split_at_mut(self.middle());
+            let lower = accumulate(below.iter_mut(), Knot::default(), self.gain());
+            let upper = accumulate(above.iter_mut().rev(), Knot::default(), self.gain());
+            above[0] = plus(lower, 1.0, upper);
         }
-        let (width, middle) = (self.width, self.middle());
-        (middle + 1..self.rows).rev().for_each(|row| add_row(cells, width, row, row - 1));
-        (0..middle).for_each(|row| add_row(cells, width, row, row + 1));
-        cells.iter_mut().for_each(|cell| *cell *= self.gain());
     }
 
     /// Writes what it gives at a position. `rows` are what [`Self::sum_slopes`] leaves.
@@ -115,10 +112,8 @@ impl Table {
             TableKind::Category => into.copy_from_slice(&rows[position as u32 as usize * width..][..width]),
             TableKind::Number => {
                 let (knot, share) = self.locate(position);
-                let (low, high) = rows[knot * width..][..2 * width].split_at(width);
-                for index in 0..width {
-                    into[index] = low[index] + share * (high[index] - low[index]);
-                }
+                let pair = &rows.as_chunks().0[knot..knot + 2];
+                into.copy_from_slice(&plus(pair[0], share, plus(pair[1], -1.0, pair[0])));
             }
             TableKind::Ramps => {
                 for (ramp, value) in (0..).zip(into) {
@@ -132,27 +127,39 @@ impl Table {
     #[inline(always)]
     pub fn add_gradient(&self, rows: &mut [f32], position: f32, deltas: &[f32]) {
         let width = self.width;
-        let mut add = |row: usize, share: f32| {
-            rows[row * width..][..width].iter_mut().zip(&deltas[..width]).for_each(|(sum, own)| *sum += share * own);
-        };
         match self.kind {
-            TableKind::Category => add(position as u32 as usize, 1.0),
+            TableKind::Category => {
+                let sums = &mut rows[position as u32 as usize * width..][..width];
+                sums.iter_mut().zip(&deltas[..width]).for_each(|(sum, delta)| *sum += delta);
+            }
             TableKind::Number => {
                 let (knot, share) = self.locate(position);
-                add(knot, 1.0 - share);
-                add(knot + 1, share);
+                let deltas = deltas.as_chunks().0[0];
+                let pair = &mut rows.as_chunks_mut().0[knot..knot + 2];
+                pair[0] = plus(pair[0], 1.0 - share, deltas);
+                pair[1] = plus(pair[1], share, deltas);
             }
             TableKind::Ramps => {}
         }
     }
 }
 
+/// A row of a number's table. Passed by value, it stays in one register.
+type Knot = [f32; NUMBER_WIDTH];
+
 #[inline(always)]
-fn add_row(cells: &mut [f32], width: usize, from: usize, to: usize) {
-    let (before, after) = cells.split_at_mut(from.max(to) * width);
-    let (lower, upper) = (&mut before[from.min(to) * width..][..width], &mut after[..width]);
-    let (terms, sums) = if from < to { (lower, upper) } else { (upper, lower) };
-    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += *term);
+fn plus(sum: Knot, factor: f32, term: Knot) -> Knot {
+    std::array::from_fn(|index| sum[index] + factor * term[index])
+}
+
+/// Replaces each row by a running sum of the rows times `gain`, and returns the last.
+#[inline(always)]
+fn accumulate<'a>(rows: impl Iterator<Item = &'a mut Knot>, mut sum: Knot, gain: f32) -> Knot {
+    for row in rows {
+        sum = plus(sum, gain, *row);
+        *row = sum;
+    }
+    sum
 }
 
 /// A table, and where it sits in its network.
@@ -200,6 +207,7 @@ impl Embedding {
             let is_sound = (next_input..inputs).contains(&input)
                 && (1..=MAX_WIDTH).contains(&width)
                 && (2..=1 << f32::MANTISSA_DIGITS).contains(&rows)
+                && (kind != TableKind::Number || width == NUMBER_WIDTH)
                 && (kind != TableKind::Ramps || table == Table::ramps(input, rows));
             require!(is_sound, "input {input} cannot have a table of {rows} x {width}");
             layer.passed.extend((next_input < input).then_some(next_input..input));
@@ -260,14 +268,13 @@ mod tests {
 
     #[test]
     fn a_number_blends_the_sums_of_its_slopes() {
-        let number = table(TableKind::Number, 0, 4, 1);
-        let mut rows = [2.0, 4.0, 8.0, 16.0];
-        number.sum_slopes(&mut rows);
-        assert_eq!(rows, [7.0, 6.0, 4.0, 12.0]);
-        for (position, want) in [(0.0, 7.0), (0.5, 6.5), (2.25, 6.0), (3.0, 12.0)] {
-            let mut got = [0.0];
-            number.read(&rows, position, &mut got);
-            assert_eq!(got, [want]);
+        let number = table(TableKind::Number, 0, 4, NUMBER_WIDTH);
+        let mut rows = [2.0, 4.0, 8.0, 16.0].map(|slope| [slope; NUMBER_WIDTH]);
+        number.sum_slopes(rows.as_flattened_mut());
+        for (position, want) in [(0.0, 7.0), (0.5, 6.5), (1.0, 6.0), (2.0, 4.0), (2.25, 6.0), (3.0, 12.0)] {
+            let mut got = Knot::default();
+            number.read(rows.as_flattened(), position, &mut got);
+            assert_eq!(got, [want; NUMBER_WIDTH]);
         }
     }
 

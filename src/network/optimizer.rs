@@ -6,8 +6,11 @@ use super::{Architecture, Placed, Real, Table, TableKind, muon, noise};
 
 pub const ADAM_BETA2: f64 = 0.999;
 pub const ADAM_EPSILON: f64 = 1e-8;
-/// How many times as fast as a weight Adam can move one end of a number's embedding against the other.
-const NUMBER_RATE: f32 = 136.0;
+/// How many times as fast as other weights Adam moves a number's slopes, each of which is a small part of its table.
+const NUMBER_RATE: f32 = 6.0;
+/// A category's table with more rows learns more slowly, down to this share of the rate. It would learn its rows by heart.
+const FEW_CATEGORIES: f32 = 64.0;
+const SLOWEST_CATEGORIES: f32 = 0.15;
 
 /// The direction `d` that a step takes for the gradient `g`. Moments start at zero.
 #[derive(
@@ -124,9 +127,13 @@ impl Optimizer {
         self.method == Method::Muon && layer.hidden
     }
 
-    /// What a table's direction is multiplied by. Each slope is a small part of its table, and must learn faster.
+    /// What a table's direction is multiplied by.
     pub fn table_factor(self, table: &Table) -> f32 {
-        if self.method.is_adaptive() && table.kind == TableKind::Number { NUMBER_RATE * table.gain() } else { 1.0 }
+        match table.kind {
+            _ if !self.method.is_adaptive() => 1.0,
+            TableKind::Category => (FEW_CATEGORIES / table.rows as f32).clamp(SLOWEST_CATEGORIES, 1.0),
+            TableKind::Number | TableKind::Ramps => NUMBER_RATE,
+        }
     }
 
     /// Moves one weight's two moments on by its gradient `g`, and returns the direction of its step.

@@ -60,13 +60,13 @@ impl TableState {
         let table = *table;
         let cells = table.parameters();
         Line::sum(update.level, gradients, rows);
-        specialized!(update.level, table => table.sum_gradients(&mut bytemuck::cast_slice_mut(rows)[..cells]));
+        table.sum_gradients(&mut bytemuck::cast_slice_mut(rows)[..cells]);
         let step_parameters = update.step_parameters.lengthened(update.optimizer.table_factor(&table));
         let lines = state.each_mut().map(Vec::as_mut_slice);
         let block = Block { panel: 0, rows: 0..rows.len(), columns: 0..LANES, pitch: 1, lines };
         Update { step_parameters, ..update }.apply(block, rows);
         rows.copy_from_slice(&state[0]);
-        specialized!(update.level, table => table.sum_slopes(&mut bytemuck::cast_slice_mut(rows)[..cells]));
+        table.sum_slopes(&mut bytemuck::cast_slice_mut(rows)[..cells]);
     }
 }
 

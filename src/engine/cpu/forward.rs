@@ -173,6 +173,7 @@ impl Pass<'_> {
         // An arm that names its activation has no choice left inside the loop.
         vectorized!(level, simd => match layer.activation {
             Activation::Relu => self.each_line(simd, Activation::Relu, layer, block),
+            Activation::Gelu => self.each_line(simd, Activation::Gelu, layer, block),
             activation => self.each_line(simd, activation, layer, block),
         });
     }

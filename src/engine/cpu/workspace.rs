@@ -36,6 +36,8 @@ pub struct Workspace {
     streams: Vec<Stream>,
     /// One for each layer that Muon steps.
     muons: Vec<Muon>,
+    /// Room for the lasso.
+    norms: Vec<f32>,
     /// What each thread needs besides.
     pub scratch_lines: usize,
 }
@@ -60,6 +62,7 @@ impl Workspace {
         Self {
             partition,
             streams,
+            norms: vec![0.0; embedding.outputs],
             muons: hidden.map(|matrix| Muon::new(matrix.shape())).collect(),
             scratch_lines: backward::scratch_lines(layers, partition.slab_rows).max(gradient::SCRATCH_LINES),
         }
@@ -102,7 +105,7 @@ impl Workspace {
                     self.update(team, update, index, slices);
                 }
                 if setup.lasso > 0.0 {
-                    layers[0][0].shrink_inputs(level, batch.step_parameters.rate * setup.lasso as f32);
+                    layers[0][0].shrink_inputs(level, batch.step_parameters.rate * setup.lasso as f32, &mut self.norms);
                 }
                 if setup.network.embedding().parameters > 0 {
                     embedding::update(team, update, tables, self.streams.iter().map(|own| &own.table_gradients[..]));

@@ -4,17 +4,20 @@
 
 use super::{Options, Problem, Settings};
 use crate::Result;
-use crate::network::MAX_PARAMETERS;
+use crate::network::{MAX_PARAMETERS, Method};
 
 /// For all recipes together: 20 to 45 s on two cores.
 pub const TOTAL: f64 = 4.4e12;
 /// For one that others follow.
 pub const RECIPE: f64 = 1.4e12;
+/// For the runs of Muon's recipe, as long as the first costs no more than one part in so many.
+const RUNS: f64 = 4e11;
+const RUNS_PARTS: f64 = 20.0;
 /// Images have one recipe, and an ensemble of it only where that costs no more than this.
 const IMAGES: f64 = 3e11;
 /// The linear model may cost this share of the networks, and at least so much: as a candidate, and as a baseline.
 const LINEAR_SHARE: f64 = 0.5;
-pub const LINEAR_CANDIDATE: f64 = 3e9;
+pub const LINEAR_CANDIDATE: f64 = 2e10;
 pub const LINEAR_BASELINE: f64 = 5e10;
 /// What a step, and each member's part in it, count for besides their arithmetic.
 const STEP: f64 = 70_000.0;
@@ -25,7 +28,9 @@ const UPDATE_ROWS: usize = 8;
 const TABLE_PARAMETER: f64 = 32.0;
 /// A lone small network keeps the cores less busy than an ensemble does, and counts for this many times its share.
 const ALONE: f64 = 1.5;
-const MEMBERS: usize = 8;
+/// The usual size of an ensemble, and that of a search's winner on a table.
+pub const MEMBERS: usize = 8;
+pub const SEARCH_MEMBERS: usize = 16;
 /// What a second is taken to be worth under a limit of time, until a run has been timed.
 pub const SECOND: f64 = 6e10;
 /// There the first run takes at most this share, and an ensemble grows up to so many members if they take far less.
@@ -43,10 +48,11 @@ pub fn cost(Settings { setup, steps, .. }: &Settings) -> f64 {
     *steps as f64 * (STEP + setup.members as f64 * member_step) * if setup.members == 1 { ALONE } else { 1.0 }
 }
 
-/// The size of the ensemble. The problem's inputs are without bins.
-pub fn members(options: &Options, problem: Problem) -> Result<usize> {
+/// The size of the ensemble, where a table should have so many `wanted`. The problem's inputs are without bins.
+pub fn members(options: &Options, problem: Problem, wanted: usize) -> Result<usize> {
     let full = Settings::new(options, problem.with_bins(Settings::new(options, problem)?.bins))?.with_members(MEMBERS);
-    let most = MEMBERS.min(MAX_PARAMETERS / full.setup.network.parameters());
+    let is_muon = full.setup.optimizer.method == Method::Muon && problem.shape.is_table();
+    let most = if is_muon { wanted } else { MEMBERS }.min(MAX_PARAMETERS / full.setup.network.parameters());
     Ok(match options.fixed_members() {
         Some(members) => members,
         None if options.is_one_network() => 1,
@@ -87,6 +93,11 @@ pub fn longer(settings: &Settings, options: &Options, left: f64) -> Option<Setti
     (!options.has_length() && longer.steps >= 2 * settings.steps).then_some(longer)
 }
 
+/// For all the runs of Muon's recipe, where the first costs so much. It grows with the table, but more slowly.
+pub fn of_runs(first: f64) -> f64 {
+    RUNS * (first / RUNS * RUNS_PARTS).max(1.0).powf(0.6)
+}
+
 /// For a linear model that gets at least `least`, beside `networks` that cost so much.
 pub fn linear(networks: f64, least: f64) -> f64 {
     if networks == 0.0 { TOTAL } else { (LINEAR_SHARE * networks).max(least) }
@@ -106,7 +117,7 @@ mod tests {
     fn the_default_ensemble_is_never_past_the_limit() {
         let options = Options { hidden: Some(vec![7000; 2]), steps: Some(1), ..Options::default() };
         let problem = Problem { task: Task::Regression, shape: Shape::Images(None), inputs: 64, outputs: 1, rows: 8 };
-        assert_eq!(members(&options, problem).unwrap(), 5);
+        assert_eq!(members(&options, problem, MEMBERS).unwrap(), 5);
     }
 
     #[test]
@@ -114,7 +125,7 @@ mod tests {
         for (rows, numbers, want) in [(1000, 10, 8), (100_000, 300, 8), (2_000_000, 20, 3), (10_000_000, 50, 1)] {
             let problem =
                 Problem { task: Task::Regression, shape: Shape::Table { numbers }, inputs: numbers, outputs: 1, rows };
-            assert_eq!(members(&Options::default(), problem).unwrap(), want, "{problem:?}");
+            assert_eq!(members(&Options::default(), problem, MEMBERS).unwrap(), want, "{problem:?}");
         }
     }
 }

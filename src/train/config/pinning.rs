@@ -28,9 +28,8 @@ impl Pinned {
         if settings.setup.network.hidden_units() == 0 {
             all.activations.clear();
         }
-        // The recipe has these whatever the other options, and a command reads better without them.
+        // The recipe has it whatever the other options, and a command reads better without it.
         all.category_dropout.take();
-        all.lasso.take_if(|lasso| *lasso == 0.0);
         let given = given.by_name();
         let added = all.by_name().into_iter().filter(|(name, _)| !given.contains_key(name));
         Self(added.map(|(name, value)| (name, as_typed(&value))).collect())

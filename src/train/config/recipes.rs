@@ -23,9 +23,9 @@ pub const LINEAR: &str = "linear";
 const CATEGORY_DROPOUT: f64 = 0.1;
 /// The rows up to which the default recipe takes all its epochs. Beyond them its time grows more slowly than they do.
 const FULL_ROWS: f64 = 30_000.0;
-/// The most parameters that it gives the numbers' embeddings, and the most numbers that it embeds for each row.
+/// The most parameters that it gives the numbers' embeddings, and the fewest rows for each number that it embeds.
 const NUMBER_PARAMETERS: usize = 1 << 17;
-const NUMBERS_A_ROW: f64 = 0.5;
+const ROWS_A_NUMBER: usize = 2;
 /// Muon's own products outweigh all else in a layer that is so many times wider than the batch is long.
 const MUON_WIDTH: usize = 8;
 
@@ -84,22 +84,20 @@ impl Recipe {
     fn embeddings(options: &Options, problem: Problem) -> Self {
         let Problem { rows, inputs, outputs, .. } = problem;
         let numbers = if let Shape::Table { numbers } = problem.shape { numbers.max(1) } else { 1 };
-        let bins = (NUMBER_PARAMETERS / NUMBER_WIDTH / numbers).min(if numbers as f64 > NUMBERS_A_ROW * rows as f64 {
-            0
-        } else {
-            96
-        });
+        let affordable_bins =
+            if ROWS_A_NUMBER * numbers > rows { 0 } else { NUMBER_PARAMETERS / NUMBER_WIDTH / numbers };
+        let bins = (rows / 64).clamp(32, 256).min(affordable_bins);
         let excess = (rows as f64 / FULL_ROWS).max(1.0);
         let width = ((32.0 * excess.powf(0.3)) as usize / 16 * 16).max((2 * outputs).next_multiple_of(16).min(128));
         // Muon takes a whole step on any batch, so an epoch should not end in a tiny one.
         let epoch_steps = rows.div_ceil((rows / 20).clamp(48, (512.0 * excess.powf(0.3)) as usize)).max(1);
-        // A lower rate needs more steps, and a run that nothing follows cannot be short.
+        // A lower rate needs more steps, and a run that nothing follows cannot be so short.
         let slowness = options.rate.map_or(1.0, |rate| (MUON_RATE / 2.0 / rate).clamp(1.0, 10.0));
         let is_only_run = options.single || options.validation == Some(0.0);
-        let length = slowness * if is_only_run { 1.5 } else { 1.0 };
+        let length = slowness * if is_only_run { 1.4 } else { 1.0 };
         let defaults = Options {
-            hidden: Some(vec![width; 2]),
-            activations: vec![Relu],
+            hidden: Some(vec![width; 3]),
+            activations: vec![Gelu],
             bins: Some(if bins < 4 { 0 } else { bins }),
             init: Some(Init::Lecun),
             method: Some(Method::Muon),
@@ -110,10 +108,12 @@ impl Recipe {
             dropout: Some(0.0),
             category_dropout: Some(CATEGORY_DROPOUT),
             // The more inputs there are, the likelier it is that most are useless.
-            lasso: Some(two_digits(0.1 * ((inputs as f64 - 15.0) / 25.0).clamp(0.0, 1.0))),
+            lasso: Some(two_digits(0.6 * ((inputs as f64 - 10.0) / 20.0).clamp(0.0, 1.0))),
             ..Options::default()
         };
-        Self { name: "embeddings", defaults, rate_factor: 1.0, decay_factor: 1.0 }
+        // One network has no others to even out its mistakes.
+        let decay_factor = if options.single && problem.task == Task::Classification { 2.0 } else { 1.0 };
+        Self { name: "embeddings", defaults, rate_factor: 1.0, decay_factor }
     }
 
     fn usual(problem: Problem) -> Vec<Self> {

@@ -17,7 +17,7 @@ use crate::{Error, Result};
 /// The batch that the usual rates are for.
 const BATCH: usize = 128;
 /// Muon's usual rate, down to a batch of so many rows.
-pub const MUON_RATE: f64 = 0.02;
+pub const MUON_RATE: f64 = 0.04;
 const MUON_BATCH: usize = 32;
 /// Its runs are short, and the gradients change too fast for a long memory.
 const MUON_BETA2: f64 = 0.95;

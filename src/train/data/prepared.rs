@@ -69,6 +69,7 @@ impl Prepared {
     pub fn new(
         set: &dyn DataSet,
         options: &Options,
+        wanted_members: usize,
         resumed: Option<&Resumed>,
         observer: &mut dyn Observer,
     ) -> Result<(Self, RawData)> {
@@ -92,7 +93,7 @@ impl Prepared {
         };
         encoded.as_ref().map_or_else(|| inference.trainable(), |_| Ok(()))?;
         observer.proceed()?;
-        let members = budget::members(options, likely_problem(&inference.schema, options))?;
+        let members = budget::members(options, likely_problem(&inference.schema, options), wanted_members)?;
         let members = resumed.map_or(members, |resumed| resumed.members);
         let Design { mut holdout, split, members, units, mut warnings } =
             Design::new(&inference, options, share, members, observer)?;

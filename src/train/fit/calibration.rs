@@ -25,6 +25,12 @@ pub fn apply(factor: f64, settings: &Settings, members: &mut [Vec<f32>]) {
     members.iter_mut().flat_map(|own| &mut own[last.clone()]).for_each(|weight| *weight *= factor as f32);
 }
 
+/// The further factor for members whose loss together is this `share` of their own. The mean of their probabilities is
+/// less sure than they are, and more often right.
+pub fn of_ensemble(share: f64) -> f64 {
+    if share < 1.0 { (1.0 + 2.0 * (1.0 - share)).min(1.25) } else { 1.0 }
+}
+
 /// Each of the `rows` is some logits, the right class and a weight. The search begins at `start`.
 pub fn fit(rows: &[(&[f32], usize, f64)], start: f64) -> f64 {
     let Some((first, ..)) = rows.first() else { return start };

@@ -51,9 +51,14 @@ impl Bounds {
             certain[0] = 1.0;
             let total: f64 = masses.iter().sum();
             let shares: Vec<f64> = masses.iter().map(|mass| mass / total).collect();
-            let [guess, perfect] = [shares, certain].map(|shares| Estimates::loss_of_guess(loss, smoothing, &shares));
+            let [guess, perfect] = [&shares, &certain].map(|shares| Estimates::loss_of_guess(loss, smoothing, shares));
             let heaviest = weights.iter().copied().fold(0.0, f64::max);
-            return Self { guess, perfect, swing: EXTREME_ROWS * heaviest * guess / STRETCH_ROWS };
+            // A stretch may hold far more of a rare class than its share, or none.
+            let moment = |power| {
+                shares.iter().filter(|share| **share > 0.0).map(|share| share * share.ln().powi(power)).sum::<f64>()
+            };
+            let spread = guess * ((moment(2) / moment(1).powi(2) - 1.0).max(0.0) / STRETCH_ROWS).sqrt();
+            return Self { guess, perfect, swing: EXTREME_ROWS * (heaviest * guess / STRETCH_ROWS).max(spread) };
         }
         let [mut means, mut targets, mut gradient] = [(); 3].map(|()| vec![0.0; outputs]);
         if let Answers::Numbers(values) = answers {

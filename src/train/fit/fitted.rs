@@ -13,7 +13,7 @@ use crate::train::checkpoint::{BestModel, records};
 use crate::train::config::{Settings, Solution};
 use crate::train::data::Prepared;
 
-/// The most of its members' loss that an ensemble is credited with. A few rows can make the gain seem larger.
+/// The most that an ensemble is credited with, as a share of its members' loss and of their lead over a guess.
 const MOST_GAIN: f64 = 0.5;
 
 /// A variant that came through.
@@ -46,9 +46,10 @@ impl Fitted {
         BestModel { settings, loss: self.outcome.loss(), members: self.members(), history: self.history.clone() }
     }
 
-    /// Scales its logits, as calibration did those of another run.
+    /// Scales the logits of its weights, but not those of its validation.
     pub fn scale_logits(&mut self, scale: f64, settings: &Settings) {
         super::calibration::apply(scale, settings, Arc::make_mut(&mut self.best.weights));
+        self.best.logit_scale = Some(scale * self.best.logit_scale.unwrap_or(1.0));
     }
 
     pub fn record(&self) -> records::Fitted {
@@ -77,7 +78,7 @@ pub enum Outcome {
         score: Option<f64>,
         /// Whether the last steps still helped: under Muon, or else on numbers with hardly any noise.
         is_improving: bool,
-        /// Where each row was scored by one member: the loss, less what averaging the members gains on training rows.
+        /// Where each row was scored by one member: the loss, less what averaging the members should gain.
         #[serde(skip_serializing_if = "Option::is_none")]
         ensemble_loss: Option<f64>,
     },
@@ -99,10 +100,10 @@ impl Outcome {
         Self::Scored { loss: own.loss, score, is_improving, ensemble_loss: None }
     }
 
-    /// For an ensemble whose loss is less than its members' mean by this `gain`.
-    pub fn with_gain(mut self, gain: Option<f64>) -> Self {
+    /// For an ensemble whose loss is less than its members' mean by this `gain`, where a `guess` has that loss.
+    pub fn with_gain(mut self, gain: Option<f64>, guess: f64) -> Self {
         if let Self::Scored { loss, ensemble_loss, .. } = &mut self {
-            *ensemble_loss = gain.map(|gain| *loss - gain.clamp(0.0, MOST_GAIN * *loss));
+            *ensemble_loss = gain.map(|gain| *loss - gain.min(MOST_GAIN * loss.min(guess - *loss)).max(0.0));
         }
         self
     }

@@ -13,7 +13,7 @@ use crate::model::{Ensemble, History};
 use crate::network::{Method, StepRule};
 use crate::option::SCHEDULE;
 use crate::train::checkpoint::records;
-use crate::train::config::{Options, Recipe};
+use crate::train::config::{Options, Recipe, budget};
 use crate::train::data::Prepared;
 use crate::{Error, Observer, Result};
 
@@ -36,7 +36,7 @@ impl Incremental {
     pub fn learn(&mut self, part: &dyn DataSet, options: &Options, observer: &mut dyn Observer) -> Result<f64> {
         let options = self.options(options)?;
         let devices = options.devices()?;
-        let (data, raw) = Prepared::new(part, &options, None, observer)?;
+        let (data, raw) = Prepared::new(part, &options, budget::MEMBERS, None, observer)?;
         let recipe = Recipe::incremental(data.problem());
         let bins = data.bins_of(&options, &recipe);
         let variants = Variants { settings: vec![data.settings(&options, &recipe, &bins)?], bins };

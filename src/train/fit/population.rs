@@ -23,8 +23,12 @@ use crate::{Error, Result};
 
 /// How many training rows show what the last update did.
 const SAMPLE_ROWS: usize = 256;
+/// A validation loss that ends below this share of what it was halfway is still falling.
+const FALL: f64 = 0.97;
 /// How many show what averaging the members gains.
 const GAIN_ROWS: usize = 1024;
+/// They disagree about so many times as much on new rows.
+const NEW_ROWS: f64 = 2.0;
 
 pub struct Population<'a> {
     data: &'a Prepared,
@@ -215,8 +219,8 @@ impl<'a> Population<'a> {
 
     /// How far the loss of some `members` together is below their mean loss, where validation scores each alone.
     ///
-    /// It is their disagreement (Krogh and Vedelsby, 1995), which grows with the length and the width of a run. They
-    /// agree more on training rows than on new ones, so it errs low.
+    /// It is their disagreement (Krogh and Vedelsby, 1995), which grows with the length and the width of a run. It is
+    /// measured on training rows.
     fn ensemble_gain(&self, members: &[&[f32]]) -> Result<Option<f64>> {
         let Self { data, examples, .. } = self;
         // The recipes that a run of format 4 had finished are without it.
@@ -232,7 +236,8 @@ impl<'a> Population<'a> {
         let count = members.len() as f64;
         let gain = logits.chunks(1).map(loss_of).sum::<f64>() / count - loss_of(&logits);
         // A search tries only some of the members, and m of them gain 1 - 1 / m of what very many would.
-        Ok(Some(gain * (1.0 - 1.0 / data.members as f64) / (1.0 - 1.0 / count)).filter(|gain| gain.is_finite()))
+        Ok(Some(NEW_ROWS * gain * (1.0 - 1.0 / data.members as f64) / (1.0 - 1.0 / count))
+            .filter(|gain| gain.is_finite()))
     }
 
     fn conclude(&self, variant: usize) -> Result<Fitted> {
@@ -253,19 +258,30 @@ impl<'a> Population<'a> {
         // Classes that are told apart gain little from ever more certainty, where numbers gain digits.
         let is_clean = self.data.encoder.outputs.classes().is_none()
             && validated.as_ref().is_some_and(|own| own.loss < CLEAN * self.statistics.guess());
-        let is_improving =
-            (is_clean || settings.setup.optimizer.method == Method::Muon) && 10 * best.step >= 9 * settings.steps;
+        let is_muon = settings.setup.optimizer.method == Method::Muon;
+        let halfway = curve.iter().find(|check| 2 * check.step >= settings.steps).and_then(|check| check.validation);
+        let is_falling = validated.as_ref().zip(halfway).is_some_and(|(own, halfway)| own.loss < FALL * halfway);
+        let is_improving = 10 * best.step >= 9 * settings.steps && if is_muon { is_falling } else { is_clean };
         let members = Vec::from_iter(survivors.iter().map(|&member| &best.weights[member][..]));
-        Ok(Fitted {
+        let mut fitted = Fitted {
             device: self.device.to_string(),
             plan: self.run.engine.plan().into(),
             precision: self.device.precision(settings.setup.precision, &mut ()),
             notes: failures.map(note).collect(),
-            outcome: Outcome::new(validated, is_improving).with_gain(self.ensemble_gain(&members)?),
+            outcome: Outcome::new(validated, is_improving)
+                .with_gain(self.ensemble_gain(&members)?, self.statistics.guess()),
             history: History { kept_step: best.step, checks: curve },
             best,
             survivors,
             solution: None,
-        })
+        };
+        if let Outcome::Scored { loss, ensemble_loss: Some(together), .. } = fitted.outcome
+            && is_muon
+            && settings.early_stopping
+            && calibration::applies(settings)
+        {
+            fitted.scale_logits(calibration::of_ensemble(together / loss), settings);
+        }
+        Ok(fitted)
     }
 }

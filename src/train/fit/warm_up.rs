@@ -12,7 +12,7 @@ pub fn prepare(preview: &Preview, share: Option<f64>, options: &Options, devices
     let task = Task::Classification;
     let shape = Shape::Images(preview.geometry);
     let whole = Problem { task, shape, inputs: preview.width, outputs: preview.classes, rows: preview.rows };
-    let members = budget::members(options, whole)?;
+    let members = budget::members(options, whole, budget::MEMBERS)?;
     let held_out = match share {
         None if members > 1 => split::fold_rows(preview.rows, members) as usize,
         _ => split::held_out(preview.rows, share).min(preview.rows),

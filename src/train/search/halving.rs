@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::error::require;
+use crate::network::Method;
 use crate::train::checkpoint::records;
 use crate::train::config::{Pinned, Settings};
 use crate::train::fit::Outcome;
@@ -28,8 +29,9 @@ const ROUNDS: [Round; 3] = [
 ];
 /// Fewer steps would say nothing.
 const FEWEST_STEPS: u64 = 50;
-/// One trial in this many goes on, and at least two.
+/// One trial in this many goes on, and at least two. Those of Muon are so alike that more would only add luck.
 const THINNING: usize = 4;
+const MUON_THINNING: usize = 8;
 
 /// Some trials that share a network and an encoding, and so train as one population.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -166,7 +168,9 @@ impl Halving {
     fn best_of(&self, entrants: &[usize]) -> Vec<usize> {
         let ranking = self.ranking().into_iter().filter(|trial| entrants.binary_search(trial).is_ok());
         let usual = entrants.iter().copied().filter(|&trial| self.trials[trial].is_usual);
-        let mut best: Vec<usize> = ranking.take((entrants.len() / THINNING).max(2)).chain(usual).collect();
+        let is_muon = self.trials[0].settings.setup.optimizer.method == Method::Muon;
+        let thinning = if is_muon { MUON_THINNING } else { THINNING };
+        let mut best: Vec<usize> = ranking.take((entrants.len() / thinning).max(2)).chain(usual).collect();
         best.sort_unstable();
         best.dedup();
         best
@@ -223,7 +227,12 @@ mod tests {
     fn work(job: &Job) -> JobResult {
         let outcome = |trial: usize| match trial % 5 {
             4 => Outcome::Dropped { reason: "diverged".into() },
-            _ => Outcome::Scored { loss: trial.abs_diff(20) as f64, score: None, is_improving: false, ensemble_loss: None },
+            _ => Outcome::Scored {
+                loss: trial.abs_diff(20) as f64,
+                score: None,
+                is_improving: false,
+                ensemble_loss: None,
+            },
         };
         JobResult { round: job.round, trials: job.trials.iter().map(|&trial| (trial, outcome(trial))).collect() }
     }

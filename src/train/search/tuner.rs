@@ -10,6 +10,7 @@ use super::{jobs, space};
 use crate::encode::{Bins, DataSet};
 use crate::engine::Work;
 use crate::error::require;
+use crate::network::Method;
 use crate::option::{MEMBERS, PLAIN, RECIPE, SINGLE, STEPS, TIME, TRIALS};
 use crate::train::checkpoint::{Checkpoints, records};
 use crate::train::config::{LINEAR, Options, Pinned, Recipe, Settings, budget};
@@ -24,6 +25,8 @@ const MAX_TRIALS: usize = 10_000;
 /// Where the first recipe costs more multiply-adds than this, trials are compared on so many folds at most.
 const CHEAP: f64 = 5e10;
 const COSTLY_FOLDS: usize = 4;
+/// Under Muon they are where a fold has so many rows.
+const LARGE_FOLD: usize = 500;
 /// A machine may be this many times slower than the estimates.
 const SLOWNESS: f64 = 2.5;
 
@@ -47,6 +50,7 @@ pub struct Tuner<'a> {
     given: Options,
     limit: Limit,
     usual: Vec<Recipe>,
+    linear: Option<Recipe>,
     halving: Halving,
     /// The length that a limit of time has cut every trial to.
     steps: Option<u64>,
@@ -103,15 +107,16 @@ impl<'a> Tuner<'a> {
             trainer.data.holdout != Holdout::Nothing,
             "a search needs validation rows to compare on, and there are none"
         );
-        let mut usual = select::recipes(&trainer.data, options)?;
-        // A short search should spend its few populations on networks.
-        usual.sort_by_key(|recipe| recipe.hidden().is_empty());
+        let recipes = select::recipes(&trainer.data, options)?;
+        let linear = recipes.iter().find(|recipe| recipe.name == LINEAR).cloned();
+        let usual = space::usual(recipes);
         let stored = trainer.checkpointer.progress().search.clone();
         let mut tuner = Self {
             trainer,
             given: options.clone(),
             limit,
             usual,
+            linear,
             halving: Halving::default(),
             steps: None,
             done_seconds: 0.0,
@@ -194,7 +199,9 @@ impl<'a> Tuner<'a> {
         if linear.is_none() {
             let trial = &self.halving.trials()[best.trial - 1];
             winner.0 = trial.pinned.to_vec();
-            if !self.given.has_length() {
+            // Muon's trials are all short, and the winner earns longer runs as any recipe does.
+            let is_open = trial.settings.setup.optimizer.method == Method::Muon && self.steps.is_none();
+            if !self.given.has_length() && !is_open {
                 winner.push(STEPS, self.final_settings(trial).steps);
             }
         } else if self.given.recipe.is_none() {
@@ -207,7 +214,7 @@ impl<'a> Tuner<'a> {
         if self.given.members.is_none() && self.steps.is_some() {
             repeat.push(MEMBERS, self.trainer.data.members);
         }
-        if self.given.members.is_none() && (self.steps.is_some() || linear.is_none()) {
+        if self.given.members.is_none() {
             winner.push(MEMBERS, self.trainer.data.members);
         }
 
@@ -223,7 +230,7 @@ impl<'a> Tuner<'a> {
         let Trainer { data, raw, .. } = &self.trainer;
         let options = Options { recipe: Some(LINEAR.into()), ..self.given.clone() };
         // A search of format 4 may have begun to train its winner without it.
-        let recipe = self.usual.iter().find(|recipe| recipe.name == LINEAR && !data.encoder.legacy);
+        let recipe = self.linear.as_ref().filter(|_| !data.encoder.legacy);
         let candidate = recipe.and_then(|recipe| Candidate::new(data, &options, recipe).ok());
         let Some(Candidate { settings, is_solved: true, .. }) = candidate else { return Ok(None) };
         let data = data.unclipped(raw, &options.data)?;
@@ -249,7 +256,15 @@ impl<'a> Tuner<'a> {
     fn draw(&mut self) -> Result<()> {
         let data = &self.trainer.data;
         let first = Candidate::new(data, &self.options(), &self.usual[0])?;
-        let most_folds = if first.cost() > CHEAP { COSTLY_FOLDS } else { usize::MAX };
+        let is_muon = first.settings.setup.optimizer.method == Method::Muon;
+        let is_costly = if is_muon { data.folds[0].len() >= LARGE_FOLD } else { first.cost() > CHEAP };
+        let most_folds = if is_costly {
+            COSTLY_FOLDS
+        } else if is_muon {
+            budget::MEMBERS
+        } else {
+            usize::MAX
+        };
         self.halving = Halving::new(data.folds.len().min(most_folds), data.folds[0].len());
         match self.limit {
             Limit::Trials(trials) => {
@@ -323,6 +338,7 @@ impl<'a> Tuner<'a> {
     /// Those that a trial would train with if it won.
     fn final_settings(&self, Trial { settings, outcomes, .. }: &Trial) -> Settings {
         let is_improving = outcomes.last().is_some_and(Outcome::is_improving);
+        let is_improving = is_improving && settings.setup.optimizer.method != Method::Muon;
         let longer = is_improving.then(|| budget::longer(settings, &self.options(), budget::TOTAL));
         longer.flatten().unwrap_or_else(|| Settings::clone(settings))
     }

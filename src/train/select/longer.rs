@@ -10,22 +10,22 @@ use crate::train::fit::Outcome;
 struct Growth {
     gain: f64,
     steps: u64,
-    width: usize,
+    width: f64,
 }
 
 /// Muon's second run shows whether length helps at all. Only a table with hardly any noise gets past the third.
 const GROWTH: [Growth; 3] = [
-    Growth { gain: 1.0, steps: 2, width: 1 },
-    Growth { gain: 0.96, steps: 3, width: 2 },
-    Growth { gain: 0.6, steps: 4, width: 1 },
+    Growth { gain: 1.0, steps: 2, width: 1.0 },
+    Growth { gain: 0.96, steps: 3, width: 1.5 },
+    Growth { gain: 0.6, steps: 4, width: 1.0 },
 ];
 /// No run makes up for a loss so many times the linear model's.
 const HOPELESS: f64 = 100.0;
 const WIDEST: usize = 512;
-/// Under a limit of time: a run takes all that is left unless this many of it would fit, and must cost so many times
-/// what the best one did.
+/// Under a limit of time, a run takes all that is left unless this many of it would fit.
 const ROOM: f64 = 4.0;
-const WORTHWHILE: f64 = 1.2;
+/// A run that has been cut to fit must still cost so many times what the one that it follows did.
+const WORTHWHILE: f64 = 1.3;
 
 /// The runs of one recipe so far, in order.
 pub struct Runs<'a> {
@@ -48,7 +48,9 @@ impl Runs<'_> {
         let Growth { gain, steps, width } = GROWTH[earlier.len().min(GROWTH.len() - 1)];
         let has_gained = earlier.last().is_none_or(|(_, before)| outcome.loss() < gain * before.loss());
         let next = self.grown(last, steps * last.settings.steps, width)?;
-        (has_gained && outcome.loss() < HOPELESS * best_loss && next.cost() <= left).then_some(next)
+        let steps = steps_within(&next, left).min(next.settings.steps);
+        let is_earned = has_gained && outcome.loss() < HOPELESS * best_loss;
+        self.grown(&next, steps, 1.0).filter(|next| is_earned && outdoes(next, last))
     }
 
     /// One that costs at most what is `left` of the time: longer while that helps, and after that wider.
@@ -57,15 +59,13 @@ impl Runs<'_> {
         let better = earlier.iter().filter(|(_, own)| own.loss() < outcome.loss());
         let best = better.min_by(|one, other| one.1.loss().total_cmp(&other.1.loss())).map(|&(best, _)| best);
         let next = match best {
-            None => self.grown(last, 3 * last.settings.steps, if earlier.len() % 2 == 1 { 2 } else { 1 })?,
-            Some(best) => self.grown(last, best.settings.steps, 2).filter(|next| width(next) > width(last))?,
+            None => self.grown(last, 3 * last.settings.steps, if earlier.len() % 2 == 1 { 2.0 } else { 1.0 })?,
+            Some(best) => self.grown(last, best.settings.steps, 2.0).filter(|next| width(next) > width(last))?,
         };
-        let fitting = (next.settings.steps as f64 * left / next.cost()) as u64;
+        let fitting = steps_within(&next, left);
         let is_last = !self.is_muon() || self.data.holdout == Holdout::Nothing || ROOM * next.cost() > left;
         let steps = if is_last && best.is_none() { fitting } else { fitting.min(next.settings.steps) };
-        let best = best.unwrap_or(last);
-        let is_worthwhile = |next: &Candidate| next.cost() >= WORTHWHILE * best.cost() && steps >= best.settings.steps;
-        self.grown(&next, steps, 1).filter(is_worthwhile)
+        self.grown(&next, steps, 1.0).filter(|next| outdoes(next, best.unwrap_or(last)))
     }
 
     fn is_muon(&self) -> bool {
@@ -73,19 +73,26 @@ impl Runs<'_> {
     }
 
     /// The recipe with so many steps, and with `factor` times the widths of a run where the options leave those open.
-    fn grown(&self, run: &Candidate, steps: u64, factor: usize) -> Option<Candidate> {
+    fn grown(&self, run: &Candidate, steps: u64, factor: f64) -> Option<Candidate> {
         let Self { data, options, .. } = *self;
         let mut own = Options { steps: Some(steps), time: None, ..options.clone() };
         let mut name = format!("{}, {steps} steps", self.runs[0].0.name);
         if self.is_muon() && options.hidden.is_none() && options.from.is_none() && data.holdout != Holdout::Nothing {
-            let factor = if factor * width(run) > WIDEST { 1 } else { factor };
-            let hidden = run.settings.setup.network.layers().iter().filter(|layer| layer.hidden);
-            own.hidden = Some(hidden.map(|layer| factor * layer.outputs).collect());
-            name += &format!(", {} wide", factor * width(run));
+            let width = ((factor * width(run) as f64) as usize).next_multiple_of(16).min(WIDEST);
+            own.hidden = Some(vec![width; run.settings.setup.network.layers().len() - 1]);
+            name += &format!(", {width} wide");
         }
         let recipe = candidates::recipes(data, options).ok()?.swap_remove(0);
         Some(Candidate { name, ..Candidate::with_bins(data, &own, &recipe, run.bins.clone()).ok()? })
     }
+}
+
+fn steps_within(run: &Candidate, cost: f64) -> u64 {
+    (run.settings.steps as f64 * cost / run.cost()) as u64
+}
+
+fn outdoes(run: &Candidate, earlier: &Candidate) -> bool {
+    run.cost() >= WORTHWHILE * earlier.cost() && run.settings.steps >= earlier.settings.steps
 }
 
 fn width(run: &Candidate) -> usize {

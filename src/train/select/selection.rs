@@ -111,7 +111,8 @@ impl Selection {
             _ if self.candidates[leader].is_solved => None,
             Some(seconds) => runs.in_time(seconds * self.speed.unwrap_or(budget::SECOND)),
             None if is_muon || compared.len() > 1 => {
-                let left = self.all().fold(budget::TOTAL, |left, candidate| left - candidate.cost());
+                let total = if is_muon { budget::of_runs(self.candidates[0].cost()) } else { budget::TOTAL };
+                let left = self.all().fold(total, |left, candidate| left - candidate.cost());
                 runs.earned(self.outcomes[self.best()].loss(), left)
             }
             None => None,

@@ -62,12 +62,13 @@ impl<'a> Trainer<'a> {
         let start = Instant::now();
         let devices = options.devices()?;
         let share = holdout::share(set, options);
+        let members = if limit.is_some() { budget::SEARCH_MEMBERS } else { budget::MEMBERS };
         let resumed = checkpoints.and_then(Checkpoints::resumed);
         let (data, raw) = std::thread::scope(|scope| {
             // Whatever fails there will fail again here, in its proper order.
             let start = |preview| warm_up::prepare(&preview, share, options, &devices);
             let warm_up = set.preview().map(|preview| scope.spawn(move || start(preview)));
-            let data = Prepared::new(set, options, resumed.as_ref(), observer);
+            let data = Prepared::new(set, options, members, resumed.as_ref(), observer);
             // The scope alone would not wait for a driver to tidy up after the thread, and exiting meanwhile can crash.
             drop(warm_up.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))));
             data

@@ -55,21 +55,29 @@ impl Matrix {
         &self.state[0]
     }
 
-    /// The group lasso's step: takes `amount` from the root mean square of each input's weights, down to zero.
-    pub fn shrink_inputs(&mut self, level: Level, amount: f32) {
+    /// The group lasso's step. `norms` has room for each input's. Reference: `reference::shrink_inputs`.
+    pub fn shrink_inputs(&mut self, level: Level, share: f32, norms: &mut [f32]) {
         let shape = self.shape();
+        let inputs = self.layer.inputs;
+        let rows = |panel: usize| shape.start(panel, 0)..shape.start(panel, inputs);
+        let panels = (0..shape.panels()).map(|panel| (rows(panel), shape.width_of(panel)));
         let weights = &mut self.state[0];
-        vectorized!(level, simd => for input in 0..self.layer.inputs {
-            let runs = (0..shape.panels()).map(|panel| (panel, shape.start(panel, input)));
-            let mut squares = f32x16::splat(simd, 0.0);
-            for (panel, start) in runs.clone() {
-                for line in &weights[start..][..shape.width_of(panel)] {
+        norms.fill(0.0);
+        vectorized!(level, simd => for (rows, width) in panels.clone() {
+            for (norm, row) in norms.iter_mut().zip(weights[rows].chunks_exact(shape.pitch())) {
+                let mut squares = f32x16::splat(simd, 0.0);
+                for line in &row[..width] {
                     squares = line.load(simd).mul_add(line.load(simd), squares);
                 }
+                *norm += squares.reduce_sum();
             }
-            let kept = (1.0 - amount / (squares.reduce_sum() / shape.columns as f32).sqrt()).max(0.0);
-            for (panel, start) in runs {
-                for line in &mut weights[start..][..shape.width_of(panel)] {
+        });
+        norms.iter_mut().for_each(|norm| *norm = norm.sqrt());
+        let amount = share * norms.iter().sum::<f32>() / norms.len() as f32;
+        vectorized!(level, simd => for (rows, width) in panels.filter(|_| amount > 0.0) {
+            for (norm, row) in norms.iter().zip(weights[rows].chunks_exact_mut(shape.pitch())) {
+                let kept = 1.0 - amount / norm.max(amount);
+                for line in &mut row[..width] {
                     line.store(line.load(simd) * kept);
                 }
             }

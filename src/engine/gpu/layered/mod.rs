@@ -195,7 +195,7 @@ impl Outline {
             kernels.extend(tables.kernel("embedding/update_tables.wgsl", &values, layout.members));
         }
         if self.lasso > 0.0 {
-            let grid = [layout.layers[0].layer.inputs.div_ceil(THREADS), layout.members, 1];
+            let grid = [1, layout.members, 1];
             kernels.push(Kernel::render(
                 "layered/lasso.wgsl",
                 context! { lasso => self.lasso, ..values.clone() },
