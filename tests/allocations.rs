@@ -64,7 +64,8 @@ fn a_call_allocates_for_its_threads_and_not_for_its_steps() {
 fn predicting_a_row_allocates_nothing() {
     let _turn = TURN.lock();
     let numbers = Vec::from_iter((0..60).map(|row| if row % 9 == 0 { f64::NAN } else { f64::from(row).sin() }));
-    let [towns, truths] = [["Rome", "Zürich", "7"], ["yes", "no", ""]].map(|texts| texts.repeat(20));
+    let towns = ["Rome", "Zürich", "7", "Oslo", "Bern", "Lima", "Kyiv", "Cork", "Graz", "Pisa"].repeat(6);
+    let truths = ["yes", "no", ""].repeat(20);
     let (days, labels) = (Vec::from_iter((0..60).map(|day| f64::from(day) * 1e6)), [0, 1].repeat(30));
     let columns = [Column::Numbers(&numbers), Column::Texts(&towns), Column::Texts(&truths), Column::Dates(&days)];
     let table = Data::table(&columns).unwrap().with_classes(&["a", "b"], &labels).unwrap();

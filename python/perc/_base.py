@@ -26,7 +26,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
     """
     Parameters
     ----------
-    None leaves a choice to perc, which compares recipes and keeps the best as an ensemble.
+    None leaves a choice to perc, which trains an ensemble for as long as validation asks.
 
     hidden_layer_sizes : The widths of the hidden layers. Given them, `fit` trains that one network.
     activation : "relu", "logistic", "tanh", "identity", "gelu" or "leaky-relu".

@@ -119,6 +119,20 @@ def test_the_spellings_of_categories(command, answers, flags):
     np.testing.assert_allclose(run("rows.onnx", new)["prediction"], want, atol=1e-4)
 
 
+@pytest.mark.parametrize("flags", ["--members 2 --steps 30 --hidden 16", "--recipe linear"])
+def test_five_thousand_categories(command, answers, flags):
+    random = np.random.default_rng(0)
+    shops = np.arange(30_000) % 5000
+    table = pd.DataFrame({"shop": [f"shop {shop}" for shop in shops], "x": random.normal(size=len(shops))})
+    table.loc[::1001, "shop"] = None
+    table.assign(y=np.sin(shops) + table["x"]).to_csv("t.csv", index=False)
+    new = pd.concat([table.head(5000), pd.DataFrame({"shop": ["SHOP 7", "unseen"], "x": [9.0, -9.0]})])
+    new.to_csv("new.csv", index=False)
+    assert json.loads(command(f"train t.csv --target y --json {flags}"))["settings"]["network"]["tables"][0]["rows"] == 5002
+    command("export t.safetensors")
+    np.testing.assert_allclose(run("t.onnx", new)["prediction"], answers("t.safetensors new.csv")["prediction"], atol=1e-4)
+
+
 def test_a_column_that_is_named_like_an_output(houses, command, answers):
     houses.rename(columns={"area": "prediction", "floor": "0"}).to_csv("houses.csv", index=False)
     command(f"train houses.csv --target kind --single {QUICK}")

@@ -139,11 +139,11 @@ fn export_replaces_nothing_but_an_onnx_file() {
 }
 
 #[test]
-fn single_trains_one_network_without_bins() {
+fn single_trains_one_network_of_the_default_recipe() {
     let rows = table("x,y,label", 100, |row| format!("{},{},{}", noise(row, 0), noise(row, 1), noise(row, 0) > 0.5));
     let sandbox = Sandbox::with("rows.csv", rows);
     let result = sandbox.json("train rows.csv --single");
-    assert!(result["settings"]["members"] == 1 && result["settings"]["network"]["inputs"] == 2, "{result}");
+    assert!(result["settings"]["members"] == 1 && result["settings"]["bins"] == 32, "{result}");
     assert!(result["recipes"].as_array().unwrap().len() == 1 && accuracy(&result["validation"]) > 0.85, "{result}");
     sandbox.fails(2, "train rows.csv --single --plain", &["only one of"]);
 }

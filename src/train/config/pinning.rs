@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Batch, Options, Recipe, Settings, set_option};
 use crate::Result;
+use crate::network::Method;
 use crate::option::{DISTORT, OptionName, as_flag};
 
 /// Some options by name, each with its value as it is typed.
@@ -19,7 +20,8 @@ impl Pinned {
             method: Some(settings.setup.optimizer.method),
             smoothing: Some(settings.setup.smoothing),
             rate: Some(settings.schedule.rate),
-            decay: Some(settings.decay),
+            // Muon's follows the length of the run, which may yet grow.
+            decay: Some(settings.decay).filter(|_| recipe.defaults.method != Some(Method::Muon)),
             dropout: Some(settings.dropout),
             batch: Some(Batch::Rows(settings.setup.batch)),
             ..Options::default()

@@ -27,6 +27,8 @@ const SAMPLE_ROWS: usize = 256;
 const FALL: f64 = 0.97;
 /// How many show what averaging the members gains.
 const GAIN_ROWS: usize = 1024;
+/// Fewer members than this, as in the first round of a search, show it too roughly.
+const GAIN_MEMBERS: usize = 4;
 /// They disagree about so many times as much on new rows.
 const NEW_ROWS: f64 = 2.0;
 
@@ -224,7 +226,7 @@ impl<'a> Population<'a> {
     fn ensemble_gain(&self, members: &[&[f32]]) -> Result<Option<f64>> {
         let Self { data, examples, .. } = self;
         // The recipes that a run of format 4 had finished are without it.
-        if data.folds.len() < 2 || members.len() < 2 || (data.encoder.legacy && data.from.is_none()) {
+        if data.folds.len() < 2 || members.len() < GAIN_MEMBERS.min(data.members).max(2) || (data.encoder.legacy && data.from.is_none()) {
             return Ok(None);
         }
         let Setup { network, loss, .. } = &self.variants.first().setup;

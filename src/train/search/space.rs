@@ -41,7 +41,7 @@ pub fn recipe(usual: &[Recipe], problem: Problem, seed: u64, number: usize) -> R
     let mut one_of = |choices: &[usize]| choices.choose(&mut random).copied().unwrap_or_default();
     if is_muon(base) && number >= usual.len() {
         let changes = Options {
-            hidden: Some(vec![(base.hidden()[0] * one_of(&[2, 3, 4]) / 3).next_multiple_of(16); one_of(&[2, 3, 4])]),
+            hidden: Some(vec![(base.hidden()[0] * one_of(&[3, 3, 4]) / 3).next_multiple_of(16); one_of(&[2, 3, 3, 4])]),
             activations: vec![[Activation::Relu, Activation::Gelu][one_of(&[0, 1, 1])]],
             bins: base.defaults.bins.map(|bins| bins / one_of(&[1, 1, 4, 16])),
             lasso: Some(one_of(&[0, 3, 6, 12]) as f64 / 10.0),
@@ -84,10 +84,11 @@ fn weights(hidden: &[usize], problem: Problem) -> usize {
 pub fn trials(own: &Recipe, usual: &Recipe, seed: u64, number: usize) -> impl Iterator<Item = Recipe> {
     let mut random = noise::stream(seed, Purpose::Search, 2 * number as u64 + 1);
     let draw = move || {
+        let [rate, decay] = [-1.0..1.0, -1.3..0.7].map(|range| random.random_range(range));
         // Muon's recipe is near its best on most tables, and its narrow layers bear little dropout.
-        let (reach, dropouts) = if is_muon(own) { (0.6, &MUON_DROPOUTS[..]) } else { (1.0, &DROPOUTS[..]) };
-        let rate_factor = two_digits(own.rate_factor * 3_f64.powf(reach * random.random_range(-1.0..1.0)));
-        let decay_factor = two_digits(usual.decay_factor * 10_f64.powf(reach * random.random_range(-1.3..0.7)));
+        let (rate, decay, dropouts) = if is_muon(own) { (0.5 * rate, 0.0, &MUON_DROPOUTS[..]) } else { (rate, decay, &DROPOUTS[..]) };
+        let rate_factor = two_digits(own.rate_factor * 3_f64.powf(rate));
+        let decay_factor = two_digits(usual.decay_factor * 10_f64.powf(decay));
         let dropout = dropouts.choose(&mut random).copied();
         Recipe { rate_factor, decay_factor, ..own.changed(own.name, Options { dropout, ..Options::default() }) }
     };

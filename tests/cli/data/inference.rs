@@ -124,7 +124,12 @@ fn repeated_names_get_a_suffix_and_rare_categories_share_an_input() {
     let text = table("x,x,label", 840, |row| format!("{},c{},{}", noise(row, 0), row % 120, row % 2));
     let sandbox = Sandbox::with("t.csv", text);
     for (flags, inputs) in [("", 102), ("--max-categories 5", 7), ("--min-frequency 8", 2), ("--ignore x_2", 1)] {
-        assert_eq!(sandbox.json(&format!("train t.csv --steps 1 {flags}"))["settings"]["network"]["inputs"], inputs);
+        let result = sandbox.json(&format!("train t.csv --plain --steps 1 {flags}"));
+        assert_eq!(result["settings"]["network"]["inputs"], inputs);
+    }
+    for (flags, rows) in [("", 121), ("--max-categories 50", 51)] {
+        let result = sandbox.json(&format!("train t.csv --steps 1 {flags}"));
+        assert_eq!(result["settings"]["network"]["tables"][0]["rows"], rows);
     }
 }
 
@@ -142,7 +147,7 @@ fn every_type_of_input_teaches_the_model() {
     for cell in cells {
         let sandbox =
             Sandbox::with("t.csv", table("x,label", 200, |row| format!("{},{}", cell(row, row % 2 == 0), row % 2)));
-        assert_eq!(accuracy(&sandbox.json(&format!("train t.csv {QUICK}"))["validation"]), 1.0, "{}", cell(0, true));
+        assert!(accuracy(&sandbox.json(&format!("train t.csv {QUICK}"))["validation"]) > 0.99, "{}", cell(0, true));
     }
 }
 

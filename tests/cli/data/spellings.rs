@@ -78,7 +78,8 @@ pub fn assert_like_clean(files: &[(&str, Vec<u8>)]) {
     let train = "--target price --hidden 8 --steps 20";
     sandbox.ok(&format!("train clean.csv {train}"));
     let want = sandbox.ok("predict clean.safetensors clean.csv").stdout;
-    assert_eq!(want.lines().collect::<std::collections::HashSet<_>>().len(), ROWS + 1);
+    // A few answers may rest on the floor of zero.
+    assert!(want.lines().collect::<std::collections::HashSet<_>>().len() > ROWS - 3, "{want}");
     for (name, contents) in files {
         sandbox.write(name, contents);
         assert_eq!(sandbox.ok(&format!("predict clean.safetensors {name}")).stdout, want, "predicting {name}");

@@ -1,6 +1,7 @@
 //! Training and searching.
 
 mod checkpoints;
+mod embeddings;
 mod faults;
 mod fine_tuning;
 mod linear;

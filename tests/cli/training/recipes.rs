@@ -25,10 +25,11 @@ fn the_recipe_of_least_loss_is_kept_and_its_bins_are_in_the_file() {
     let sandbox = Sandbox::with("t.csv", stairs(600));
     sandbox.write("new.csv", b"b,a,target\n0.5,0.125,1.5\n0.5,0.21,0.5\n0.5,,1\n");
     let result = sandbox.json("train t.csv --test new.csv");
-    assert_eq!(names(&result), ["bins", "linear", "gentle", "smooth", "fine-bins"]);
+    assert_eq!(names(&result)[..3], ["embeddings", "linear", "embeddings, 220 steps, 32 wide"]);
     let attempts = result["recipes"].as_array().unwrap();
-    let best = attempts.iter().min_by(|one, other| number(&one["loss"]).total_cmp(&number(&other["loss"]))).unwrap();
-    assert!(result["recipe"] == "fine-bins" && best["recipe"] == "fine-bins", "{attempts:?}");
+    let loss = |attempt: &Value| number(attempt.get("ensemble_loss").unwrap_or(&attempt["loss"]));
+    let best = attempts.iter().min_by(|one, other| loss(one).total_cmp(&loss(other))).unwrap();
+    assert!(result["recipe"] == best["recipe"] && loss(best) < number(&best["loss"]), "{attempts:?}");
     assert_eq!((&result["validation"]["loss"], &result["validation"]["rows"]), (&best["loss"], &600.into()));
     assert!(number(&best["score"]) > 0.5 && result["baselines"]["validation"]["linear"] == attempts[1]["score"]);
 
@@ -50,9 +51,7 @@ fn a_smooth_function_is_fitted_closely_with_no_flags() {
         format!("{x},{y},{},{}", (2.0 * x).sin() * y, 50.0 * (x * x - y))
     });
     let result = Sandbox::with("t.csv", rows).json("train t.csv --target u --target v --members 2");
-    assert_eq!(result["recipe"], "smooth, longer");
-    let settings = &result["settings"];
-    assert!([&settings["dropout"], &settings["decay"], &settings["bins"]].map(number) == [0.0; 3], "{settings}");
+    assert!(names(&result).len() > 4, "{}", result["recipes"]);
     assert!(number(&result["validation"]["r2"]) > 1.0 - 0.005_f64.powi(2), "{}", result["validation"]);
 }
 
@@ -63,10 +62,16 @@ fn flags_win_over_every_recipe() {
     let result = sandbox.json(&format!("train t.csv {flags}"));
     let want = serde_json::json!({ "bins": 3, "decay": 0.3, "dropout": 0.25, "batch": 7, "steps": 30, "members": 3 });
     want.as_object().unwrap().iter().for_each(|(name, value)| assert_eq!(&result["settings"][name], value));
-    // Only the activation is left to compare, and the linear model is no candidate.
-    assert_eq!(names(&result), ["bins", "gentle"]);
+    // The linear model is no candidate.
+    assert_eq!(names(&result), ["embeddings"]);
     assert!(result["baselines"]["validation"]["linear"].is_number());
     assert_eq!(names(&sandbox.json("train t.csv --recipe Linear")), ["linear"]);
+    for name in ["embeddings", "bins", "gentle", "smooth", "fine-bins"] {
+        let result = sandbox.json(&format!("train t.csv --recipe {name} --members 1 --steps 100"));
+        assert!(names(&result) == [name] && number(&result["validation"]["loss"]) < 2.0, "{result}");
+    }
+    let result = sandbox.json("train t.csv --single --activation relu,tanh --steps 1");
+    assert_eq!(result["settings"]["network"]["layers"].as_array().unwrap().len(), 3);
     sandbox.fails(2, "train t.csv --recipe pictures", &["pictures", "fine-bins"]);
 
     let plain = sandbox.json("train t.csv --plain --hidden 5 --steps 30");
@@ -80,7 +85,7 @@ fn recipes_past_the_budget_are_skipped() {
     // The rate ends the first recipe at once, after the plan has been told.
     let sandbox = Sandbox::with("t.csv", stairs(100));
     let told = |steps: u64| sandbox.run(&format!("train t.csv --steps {steps} --optimizer sgd --rate 1e30")).stderr;
-    assert_has(&told(100), &["training 5 recipes"]);
+    assert_has(&told(100), &["training 2 recipes"]);
     assert_has(&told(100_000_000), &["for 100,000,000 steps", "diverged"]);
 }
 

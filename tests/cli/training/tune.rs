@@ -28,7 +28,7 @@ fn the_printed_command_trains_the_winner_byte_for_byte() {
     let result = sandbox.json("tune t.csv --trials=20 --test test.csv -o m --seed 3");
     let board = result["leaderboard"].as_array().unwrap();
     let rounds = [1, 2, 3].map(|round| board.iter().filter(|trial| trial["round"].as_u64() >= Some(round)).count());
-    assert!(rounds[0] == 20 && (5..=8).contains(&rounds[1]) && (3..=5).contains(&rounds[2]), "{rounds:?}");
+    assert!(rounds[0] == 20 && (2..=4).contains(&rounds[1]) && (2..=4).contains(&rounds[2]), "{rounds:?}");
     assert!(
         accuracy(&result["test"]) > 0.9 && result["rows"] == 300 && result["device"] == "cpu",
         "{}",
