@@ -90,7 +90,8 @@ impl Recipe {
         let excess = (rows as f64 / FULL_ROWS).max(1.0);
         let width = ((32.0 * excess.powf(0.3)) as usize / 16 * 16).max((2 * outputs).next_multiple_of(16).min(128));
         // A list with a value for each layer says how many there are.
-        let depth = [options.activations.len(), options.biases.len().saturating_sub(1)].into_iter().find(|&depth| depth > 1);
+        let depth =
+            [options.activations.len(), options.biases.len().saturating_sub(1)].into_iter().find(|&depth| depth > 1);
         let depth = depth.unwrap_or(3);
         // Muon takes a whole step on any batch, so an epoch should not end in a tiny one.
         let epoch_steps = rows.div_ceil((rows / 20).clamp(48, (512.0 * excess.powf(0.3)) as usize)).max(1);

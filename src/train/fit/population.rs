@@ -226,7 +226,10 @@ impl<'a> Population<'a> {
     fn ensemble_gain(&self, members: &[&[f32]]) -> Result<Option<f64>> {
         let Self { data, examples, .. } = self;
         // The recipes that a run of format 4 had finished are without it.
-        if data.folds.len() < 2 || members.len() < GAIN_MEMBERS.min(data.members).max(2) || (data.encoder.legacy && data.from.is_none()) {
+        if data.folds.len() < 2
+            || members.len() < GAIN_MEMBERS.min(data.members).max(2)
+            || (data.encoder.legacy && data.from.is_none())
+        {
             return Ok(None);
         }
         let Setup { network, loss, .. } = &self.variants.first().setup;

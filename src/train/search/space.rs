@@ -86,7 +86,8 @@ pub fn trials(own: &Recipe, usual: &Recipe, seed: u64, number: usize) -> impl It
     let draw = move || {
         let [rate, decay] = [-1.0..1.0, -1.3..0.7].map(|range| random.random_range(range));
         // Muon's recipe is near its best on most tables, and its narrow layers bear little dropout.
-        let (rate, decay, dropouts) = if is_muon(own) { (0.5 * rate, 0.0, &MUON_DROPOUTS[..]) } else { (rate, decay, &DROPOUTS[..]) };
+        let (rate, decay, dropouts) =
+            if is_muon(own) { (0.5 * rate, 0.0, &MUON_DROPOUTS[..]) } else { (rate, decay, &DROPOUTS[..]) };
         let rate_factor = two_digits(own.rate_factor * 3_f64.powf(rate));
         let decay_factor = two_digits(usual.decay_factor * 10_f64.powf(decay));
         let dropout = dropouts.choose(&mut random).copied();

@@ -56,16 +56,25 @@ impl Runs<'_> {
     /// One that costs at most what is `left` of the time: longer while that helps, and after that wider.
     pub fn in_time(&self, left: f64) -> Option<Candidate> {
         let (&(last, outcome), earlier) = self.runs.split_last()?;
-        let better = earlier.iter().filter(|(_, own)| own.loss() < outcome.loss());
-        let best = better.min_by(|one, other| one.1.loss().total_cmp(&other.1.loss())).map(|&(best, _)| best);
-        let next = match best {
-            None => self.grown(last, 3 * last.settings.steps, if earlier.len() % 2 == 1 { 2.0 } else { 1.0 })?,
-            Some(best) => self.grown(last, best.settings.steps, 2.0).filter(|next| width(next) > width(last))?,
-        };
-        let fitting = steps_within(&next, left);
-        let is_last = !self.is_muon() || self.data.holdout == Holdout::Nothing || ROOM * next.cost() > left;
-        let steps = if is_last && best.is_none() { fitting } else { fitting.min(next.settings.steps) };
-        self.grown(&next, steps, 1.0).filter(|next| outdoes(next, best.unwrap_or(last)))
+        let is_best = earlier.iter().all(|(_, own)| outcome.loss() < own.loss());
+        let can_widen = self.can_widen();
+        if (is_best && outcome.is_improving()) || (!can_widen && earlier.is_empty()) {
+            let next = self.grown(last, 3 * last.settings.steps, if earlier.len() % 2 == 1 { 2.0 } else { 1.0 })?;
+            let is_last = !can_widen || ROOM * next.cost() > left;
+            let steps = if is_last { steps_within(&next, left) } else { next.settings.steps };
+            return self.grown(&next, steps, 1.0).filter(|next| outdoes(next, last));
+        }
+        let helped = self.runs.iter().rev().find(|(_, own)| own.is_improving()).unwrap_or(&self.runs[0]);
+        let wider = |factor: f64| self.grown(last, helped.0.settings.steps, factor).filter(|next| next.cost() <= left);
+        let doubled = wider(2.0).filter(|next| ROOM * next.cost() <= left);
+        let widest = || (5..=16).rev().find_map(|quarters| wider(f64::from(quarters) / 4.0));
+        doubled.or_else(widest).filter(|next| width(next) > width(last))
+    }
+
+    fn can_widen(&self) -> bool {
+        let Options { hidden, from, .. } = self.options;
+        let is_validated_table = self.data.holdout != Holdout::Nothing && self.data.problem().shape.is_table();
+        self.is_muon() && is_validated_table && hidden.is_none() && from.is_none()
     }
 
     fn is_muon(&self) -> bool {
@@ -77,7 +86,7 @@ impl Runs<'_> {
         let Self { data, options, .. } = *self;
         let mut own = Options { steps: Some(steps), time: None, ..options.clone() };
         let mut name = format!("{}, {steps} steps", self.runs[0].0.name);
-        if self.is_muon() && options.hidden.is_none() && options.from.is_none() && data.holdout != Holdout::Nothing {
+        if self.can_widen() {
             let width = ((factor * width(run) as f64) as usize).next_multiple_of(16).min(WIDEST);
             own.hidden = Some(vec![width; run.settings.setup.network.layers().len() - 1]);
             name += &format!(", {width} wide");

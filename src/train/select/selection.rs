@@ -144,10 +144,11 @@ impl Selection {
             layers.map(|layer| layer.outputs.to_string()).collect::<Vec<_>>().join(",")
         };
         // Widths also rule out the linear model, so that the run cannot lose to it.
-        if options.hidden.is_none() && options.from.is_none() && !self.winner().0.is_solved {
+        let has_network_won = !self.winner().0.is_solved;
+        if options.hidden.is_none() && options.from.is_none() && has_network_won {
             flags.push(HIDDEN, hidden(self.first().0));
         }
-        if options.method.is_none() && settings.setup.optimizer.method == Method::Muon {
+        if options.method.is_none() && settings.setup.optimizer.method == Method::Muon && has_network_won {
             flags.push(OPTIMIZER, Method::Muon);
         }
         flags.push(STEPS, settings.steps);

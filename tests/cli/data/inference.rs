@@ -124,7 +124,7 @@ fn repeated_names_get_a_suffix_and_rare_categories_share_an_input() {
     let text = table("x,x,label", 840, |row| format!("{},c{},{}", noise(row, 0), row % 120, row % 2));
     let sandbox = Sandbox::with("t.csv", text);
     for (flags, inputs) in [("", 102), ("--max-categories 5", 7), ("--min-frequency 8", 2), ("--ignore x_2", 1)] {
-        let result = sandbox.json(&format!("train t.csv --plain --steps 1 {flags}"));
+        let result = sandbox.json(&format!("train t.csv --plain --rate 0.001 --steps 1 {flags}"));
         assert_eq!(result["settings"]["network"]["inputs"], inputs);
     }
     for (flags, rows) in [("", 121), ("--max-categories 50", 51)] {

@@ -41,7 +41,7 @@ fn too_many_categories_or_classes() {
 #[test]
 fn more_inputs_than_there_is_memory_for() {
     let text = table("c,label", 100_000, |row| format!("c{},{}", row % 20_000, row % 2));
-    assert_refused(text.as_bytes(), "--plain --max-categories 20000", &["100,000 rows of", "7.6 GB"]);
+    assert_refused(text.as_bytes(), "--plain --max-categories 20000", &["100,000 rows of", "8.0 GB"]);
 }
 
 #[test]

@@ -34,9 +34,11 @@ fn the_printed_command_trains_the_winner_byte_for_byte() {
         "{}",
         result["test"]
     );
-    assert_eq!(board[0]["loss"], result["validation"]["loss"]);
     let model = sandbox.read("m");
     assert!(follow(&sandbox, &result["command"]) == model);
+    // With all its folds and a fixed length, the last round is the winner's own run.
+    let whole = sandbox.json("tune t.csv --trials 8 --members 4 --steps 150 --output whole");
+    assert_eq!(whole["leaderboard"][0]["loss"], whole["validation"]["loss"]);
 
     sandbox.write("test.csv", b"x,y,target\n0,0,out\n");
     let text =
