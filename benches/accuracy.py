@@ -1,4 +1,4 @@
-"""Sets perc's scores beside scikit-learn's, and prints the tables of docs/accuracy.md.
+"""Sets perc's scores beside scikit-learn's, and prints them as tables.
 
     python benches/accuracy.py tables FOLDER...    the defaults, beside an MLP and gradient boosting
     python benches/accuracy.py search FOLDER...    perc tune, beside RandomizedSearchCV over as many MLPs

@@ -128,9 +128,14 @@ def test_five_thousand_categories(command, answers, flags):
     table.assign(y=np.sin(shops) + table["x"]).to_csv("t.csv", index=False)
     new = pd.concat([table.head(5000), pd.DataFrame({"shop": ["SHOP 7", "unseen"], "x": [9.0, -9.0]})])
     new.to_csv("new.csv", index=False)
-    assert json.loads(command(f"train t.csv --target y --json {flags}"))["settings"]["network"]["tables"][0]["rows"] == 5002
+    assert (
+        json.loads(command(f"train t.csv --target y --json {flags}"))["settings"]["network"]["tables"][0]["rows"]
+        == 5002
+    )
     command("export t.safetensors")
-    np.testing.assert_allclose(run("t.onnx", new)["prediction"], answers("t.safetensors new.csv")["prediction"], atol=1e-4)
+    np.testing.assert_allclose(
+        run("t.onnx", new)["prediction"], answers("t.safetensors new.csv")["prediction"], atol=1e-4
+    )
 
 
 def test_a_column_that_is_named_like_an_output(houses, command, answers):

@@ -41,7 +41,7 @@ def test_a_row_of_no_weight_is_not_there(blobs):
 def test_parts_that_are_all_the_rows_are_epochs(blobs):
     X, y = blobs[0], blobs[0].prod(axis=1)
     shared = {"hidden_layer_sizes": 8, "learning_rate": "constant", "learning_rate_init": 0.01, "batch_size": 32}
-    shared |= {"dropout": 0, "weight_decay": 0, "early_stopping": False, "options": {"init": "auto"}}
+    shared |= {"solver": "adam", "dropout": 0, "weight_decay": 0, "early_stopping": False, "options": {"init": "auto"}}
     model = MLPRegressor(**shared)
     for _ in range(5):
         model = pickle.loads(pickle.dumps(model.partial_fit(X, y)))

@@ -8,6 +8,8 @@ pub const ADAM_BETA2: f64 = 0.999;
 pub const ADAM_EPSILON: f64 = 1e-8;
 /// How many times as fast as other weights Adam moves a number's slopes, each of which is a small part of its table.
 const NUMBER_RATE: f32 = 6.0;
+/// The same for any table under SGD, where nothing makes up for a gradient that few rows add to.
+const SGD_TABLE_RATE: f32 = 40.0;
 /// A category's table with more rows learns more slowly, down to this share of the rate. It would learn its rows by heart.
 const FEW_CATEGORIES: f32 = 64.0;
 const SLOWEST_CATEGORIES: f32 = 0.15;
@@ -130,7 +132,7 @@ impl Optimizer {
     /// What a table's direction is multiplied by.
     pub fn table_factor(self, table: &Table) -> f32 {
         match table.kind {
-            _ if !self.method.is_adaptive() => 1.0,
+            _ if !self.method.is_adaptive() => SGD_TABLE_RATE,
             TableKind::Category => (FEW_CATEGORIES / table.rows as f32).clamp(SLOWEST_CATEGORIES, 1.0),
             TableKind::Number | TableKind::Ramps => NUMBER_RATE,
         }

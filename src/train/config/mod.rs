@@ -15,5 +15,5 @@ pub use self::class_weights::{ClassWeights, row_weights};
 pub use self::options::{Batch, Distort, Options, Sampling};
 pub use self::pinning::{Pinned, as_typed};
 pub use self::problem::{Problem, Shape};
-pub use self::recipes::{LINEAR, MANY_ROWS, Recipe};
+pub use self::recipes::{EMBEDDINGS, LINEAR, MANY_ROWS, Recipe};
 pub use self::settings::{Settings, Solution};

@@ -19,6 +19,7 @@ const DECAY_STEPS: f64 = 25_000.0;
 const FINE_TUNING_RATE: f64 = 0.3;
 /// A linear model has nothing left to learn after so many rows.
 const LINEAR_SAMPLES: usize = 3_000_000;
+pub const EMBEDDINGS: &str = "embeddings";
 pub const LINEAR: &str = "linear";
 const CATEGORY_DROPOUT: f64 = 0.1;
 /// The rows up to which the default recipe takes all its epochs. Beyond them its time grows more slowly than they do.
@@ -95,8 +96,10 @@ impl Recipe {
         let depth = depth.unwrap_or(3);
         // Muon takes a whole step on any batch, so an epoch should not end in a tiny one.
         let epoch_steps = rows.div_ceil((rows / 20).clamp(48, (512.0 * excess.powf(0.3)) as usize)).max(1);
-        // A lower rate needs more steps, and a run that nothing follows cannot be so short.
-        let slowness = options.rate.map_or(1.0, |rate| (MUON_RATE / 2.0 / rate).clamp(1.0, 10.0));
+        // A lower rate or another optimizer needs more steps, and a run that nothing follows cannot be so short.
+        let is_muon = options.method.is_none_or(|method| method == Method::Muon);
+        let rate = if is_muon { options.rate.unwrap_or(MUON_RATE) } else { 0.0 };
+        let slowness = (MUON_RATE / 2.0 / rate).clamp(1.0, 10.0);
         let is_only_run = options.single || options.validation == Some(0.0);
         let length = slowness * if is_only_run { 1.4 } else { 1.0 };
         let defaults = Options {
@@ -117,7 +120,7 @@ impl Recipe {
         };
         // One network has no others to even out its mistakes.
         let decay_factor = if options.single && problem.task == Task::Classification { 2.0 } else { 1.0 };
-        Self { name: "embeddings", defaults, rate_factor: 1.0, decay_factor }
+        Self { name: EMBEDDINGS, defaults, rate_factor: 1.0, decay_factor }
     }
 
     fn usual(problem: Problem) -> Vec<Self> {

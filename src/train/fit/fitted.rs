@@ -13,8 +13,11 @@ use crate::train::checkpoint::{BestModel, records};
 use crate::train::config::{Settings, Solution};
 use crate::train::data::Prepared;
 
-/// The most that an ensemble is credited with, as a share of its members' loss and of their lead over a guess.
-const MOST_GAIN: f64 = 0.5;
+/// The most that an ensemble is credited with: as a share of its members' lead over a guess, and of their loss. The
+/// second is less for few rows, whose noise would otherwise let a network oust a better linear model.
+const MOST_OF_LEAD: f64 = 0.5;
+const MOST_OF_LOSS: f64 = 0.3;
+const SHARE_A_ROW: f64 = 2e-4;
 
 /// A variant that came through.
 #[derive(Clone)]
@@ -101,9 +104,10 @@ impl Outcome {
     }
 
     /// For an ensemble whose loss is less than its members' mean by this `gain`, where a `guess` has that loss.
-    pub fn with_gain(mut self, gain: Option<f64>, guess: f64) -> Self {
+    pub fn with_gain(mut self, gain: Option<f64>, guess: f64, rows: usize) -> Self {
         if let Self::Scored { loss, ensemble_loss, .. } = &mut self {
-            *ensemble_loss = gain.map(|gain| *loss - gain.min(MOST_GAIN * loss.min(guess - *loss)).max(0.0));
+            let most = (MOST_OF_LEAD * (guess - *loss)).min(MOST_OF_LOSS.min(SHARE_A_ROW * rows as f64) * *loss);
+            *ensemble_loss = gain.map(|gain| *loss - gain.min(most).max(0.0));
         }
         self
     }

@@ -219,27 +219,38 @@ impl<'a> Population<'a> {
         Ok(())
     }
 
-    /// How far the loss of some `members` together is below their mean loss, where validation scores each alone.
+    /// How far the loss of some members together is below their mean loss, where validation scores each alone.
     ///
     /// It is their disagreement (Krogh and Vedelsby, 1995), which grows with the length and the width of a run. It is
     /// measured on training rows.
-    fn ensemble_gain(&self, members: &[&[f32]]) -> Result<Option<f64>> {
+    fn ensemble_gain(&self, survivors: &[usize], weights: &[Vec<f32>]) -> Result<Option<f64>> {
         let Self { data, examples, .. } = self;
+        let members = Vec::from_iter(survivors.iter().map(|&member| &weights[member][..]));
         // The recipes that a run of format 4 had finished are without it.
-        if data.folds.len() < 2
-            || members.len() < GAIN_MEMBERS.min(data.members).max(2)
-            || (data.encoder.legacy && data.from.is_none())
-        {
+        if data.folds.len() < 2 || members.len() < GAIN_MEMBERS || (data.encoder.legacy && data.from.is_none()) {
             return Ok(None);
         }
         let Setup { network, loss, .. } = &self.variants.first().setup;
-        let rows = Vec::from_iter(sample(&data.trained_rows, GAIN_ROWS).copied());
-        let logits = Device::Cpu.predict(&loss.logit_network(network)?, members, &examples.inputs, &rows)?;
-        let answers = data.answers.of_rows(&rows);
-        let weights = data.weights(&data.answers, rows.into_iter());
-        let loss_of = |logits| Estimates::new(*loss, network.outputs(), logits).weighted_loss(&answers, 0.0, &weights);
-        let count = members.len() as f64;
-        let gain = logits.chunks(1).map(loss_of).sum::<f64>() / count - loss_of(&logits);
+        let samples =
+            |&member: &usize| Vec::from_iter(sample(&data.folds[member], GAIN_ROWS / members.len() + 1).copied());
+        let samples = Vec::from_iter(survivors.iter().map(samples));
+        let logits =
+            Device::Cpu.predict(&loss.logit_network(network)?, &members, &examples.inputs, &samples.concat())?;
+        let outputs = network.outputs();
+        let mut first = 0;
+        let mut gain = 0.0;
+        for (holder, rows) in samples.iter().enumerate() {
+            // The member that held these rows out differs from the others by their noise too, which no mean removes.
+            let others = logits.iter().enumerate().filter(|(member, _)| *member != holder);
+            let others = Vec::from_iter(others.map(|(_, own)| own[first..][..rows.len() * outputs].to_vec()));
+            let answers = data.answers.of_rows(rows);
+            let weights = data.weights(&data.answers, rows.iter().copied());
+            let loss_of = |logits| Estimates::new(*loss, outputs, logits).weighted_loss(&answers, 0.0, &weights);
+            gain += (others.chunks(1).map(loss_of).sum::<f64>() / others.len() as f64 - loss_of(&others))
+                / samples.len() as f64;
+            first += rows.len() * outputs;
+        }
+        let count = (members.len() - 1) as f64;
         // A search tries only some of the members, and m of them gain 1 - 1 / m of what very many would.
         Ok(Some(NEW_ROWS * gain * (1.0 - 1.0 / data.members as f64) / (1.0 - 1.0 / count))
             .filter(|gain| gain.is_finite()))
@@ -267,14 +278,16 @@ impl<'a> Population<'a> {
         let halfway = curve.iter().find(|check| 2 * check.step >= settings.steps).and_then(|check| check.validation);
         let is_falling = validated.as_ref().zip(halfway).is_some_and(|(own, halfway)| own.loss < FALL * halfway);
         let is_improving = 10 * best.step >= 9 * settings.steps && if is_muon { is_falling } else { is_clean };
-        let members = Vec::from_iter(survivors.iter().map(|&member| &best.weights[member][..]));
         let mut fitted = Fitted {
             device: self.device.to_string(),
             plan: self.run.engine.plan().into(),
             precision: self.device.precision(settings.setup.precision, &mut ()),
             notes: failures.map(note).collect(),
-            outcome: Outcome::new(validated, is_improving)
-                .with_gain(self.ensemble_gain(&members)?, self.statistics.guess()),
+            outcome: Outcome::new(validated, is_improving).with_gain(
+                self.ensemble_gain(&survivors, &best.weights)?,
+                self.statistics.guess(),
+                self.data.trained_rows.len(),
+            ),
             history: History { kept_step: best.step, checks: curve },
             best,
             survivors,

@@ -1,10 +1,10 @@
 //! Which recipes a run trains: the usual ones, under the user's options and within the budget.
 
-use crate::encode::Bins;
+use crate::encode::{Bins, Outputs};
 use crate::engine::Setup;
 use crate::network::{Activation, Loss};
 use crate::train::checkpoint::records;
-use crate::train::config::{LINEAR, Options, Recipe, Settings, budget};
+use crate::train::config::{EMBEDDINGS, LINEAR, Options, Recipe, Settings, budget};
 use crate::train::data::{Holdout, Prepared};
 use crate::train::fit::Variants;
 use crate::wording::listed;
@@ -13,6 +13,9 @@ use crate::{Error, Result};
 /// The options that say how to step toward a linear model, which is otherwise solved.
 const STEP_OPTIONS: &str =
     "plain init optimizer momentum beta2 lasso rate schedule rate-offset warmup decay batch sampling";
+
+/// The embeddings of numbers can learn a class of fewer rows by heart, so a network without them competes.
+const FEW_ROWS: usize = 300;
 
 /// A recipe, worked out for some data and options.
 #[derive(Clone)]
@@ -132,6 +135,11 @@ pub fn recipes(data: &Prepared, options: &Options) -> Result<Vec<Recipe>> {
         return Ok(vec![
             recipes.into_iter().find(|recipe| recipe.name.eq_ignore_ascii_case(name)).ok_or_else(unknown)?,
         ]);
+    }
+    let has_few =
+        matches!(&data.encoder.outputs, Outputs::Classes { rows, .. } if rows.iter().any(|&rows| rows < FEW_ROWS));
+    if has_few && recipes[0].name == EMBEDDINGS && options.bins.is_none() && options.time.is_none() {
+        recipes.push(recipes[0].changed("no bins", Options { bins: Some(0), ..Options::default() }));
     }
     match options.hidden.as_deref() {
         Some([]) if options.bins.unwrap_or(0) == 0 && recipes.len() > 1 => recipes.retain(|own| own.name == LINEAR),

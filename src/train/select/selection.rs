@@ -103,7 +103,13 @@ impl Selection {
         }
         let compared = &self.outcomes[..self.candidates.len()];
         let is_muon = self.candidates[0].settings.setup.optimizer.method == Method::Muon;
-        let leader = if is_muon || self.is_timed { 0 } else { best(compared) };
+        // Under Muon a longer run may overtake the linear model.
+        let has_claim = |&place: &usize| {
+            place == 0
+                || !self.is_timed && (!is_muon || self.candidates[place].settings.setup.network.hidden_units() > 0)
+        };
+        let by_loss = |&one: &usize, &other: &usize| compared[one].loss().total_cmp(&compared[other].loss());
+        let leader = (0..compared.len()).filter(has_claim).min_by(by_loss).unwrap_or(0);
         let later = self.longer.iter().zip(&self.outcomes[compared.len()..]);
         let runs = std::iter::once((&self.candidates[leader], &compared[leader])).chain(later).collect();
         let runs = Runs { data, options, runs };
@@ -136,6 +142,9 @@ impl Selection {
     pub fn repeat(&self, options: &Options) -> Pinned {
         let mut flags = Pinned::default();
         let (Candidate { settings, is_solved, .. }, _) = self.first();
+        if self.is_timed && options.fixed_members().is_none() && !options.is_one_network() {
+            flags.push(MEMBERS, settings.setup.members);
+        }
         if !self.is_timed || *is_solved {
             return flags;
         }
@@ -152,9 +161,6 @@ impl Selection {
             flags.push(OPTIMIZER, Method::Muon);
         }
         flags.push(STEPS, settings.steps);
-        if options.fixed_members().is_none() && !options.is_one_network() {
-            flags.push(MEMBERS, settings.setup.members);
-        }
         flags
     }
 

@@ -82,7 +82,7 @@ fn a_rare_class_that_nothing_foretells_is_no_divergence() {
         let output = sandbox.ok(&format!("train t.csv --seed {seed} --json"));
         assert!(!output.stderr.contains("diverged"), "{}", output.stderr);
         // Nor does it earn a longer run.
-        assert_eq!(serde_json::from_str::<Value>(&output.stdout).unwrap()["recipes"].as_array().unwrap().len(), 2);
+        assert_eq!(serde_json::from_str::<Value>(&output.stdout).unwrap()["recipes"].as_array().unwrap().len(), 3);
     }
 }
 
@@ -98,6 +98,7 @@ fn a_limit_of_time_prints_the_command_that_repeats_the_run() {
         "t.csv --optimizer adam",
         "t.csv --time-order x",
         "line.csv",
+        "line.csv --hidden none",
         "set",
     ];
     for data in runs {
@@ -124,4 +125,25 @@ fn adam_stands_in_where_muon_does_not_suit() {
     sandbox.fails(2, "train t.csv --optimizer sgd --beta2 0.9", &["--beta2 needs --optimizer adam"]);
     sandbox.fails(2, "train t.csv --beta2 1", &["--beta2", "below 1"]);
     sandbox.fails(2, "train t.csv --lasso -1", &["--lasso", "from 0 up"]);
+}
+
+#[test]
+fn a_few_linear_rows_keep_the_linear_model() {
+    let row = |row| {
+        let [a, b, c, miss] = [0, 1, 2, 3].map(|column| noise(row, column));
+        format!("{a},{b},{c},{}", a + 2.0 * b - c + 1.2 * miss)
+    };
+    let sandbox = Sandbox::with("t.csv", table("a,b,c,target", 100, row));
+    for seed in 0..3 {
+        let result = sandbox.json(&format!("train t.csv --seed {seed}"));
+        assert_eq!(result["recipe"], "linear", "{}", result["recipes"]);
+    }
+}
+
+#[test]
+fn sgd_learns_the_tables_too() {
+    let row = |row| format!("{},{}", noise(row, 0), (12.0 * noise(row, 0)).sin());
+    let sandbox = Sandbox::with("t.csv", table("x,target", 1000, row));
+    let result = sandbox.json("train t.csv --recipe bins --optimizer sgd --members 1");
+    assert!(loss(&result) < 0.2, "{}", result["validation"]);
 }
