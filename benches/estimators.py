@@ -73,11 +73,13 @@ def measure(case: Case, command: Path, folder: Path, rounds: int) -> dict[str, f
     X, y = case.examples()
     batch, name = min(200, case.rows), "MLPRegressor" if case.kind == "regression" else "MLPClassifier"
     shared = {"hidden_layer_sizes": case.hidden, "max_iter": case.epochs, "batch_size": batch, "early_stopping": False}
+    shared["solver"] = "adam"
     own = getattr(perc, name)(**shared, device="cpu")
     peer = getattr(sklearn.neural_network, name)(**shared, n_iter_no_change=case.epochs)
     np.savez(folder / "rows.npz", X=X.reshape(-1, 28, 28) if case.kind == "pixels" else X, y=y)
     flags = (
         f"--single --hidden {','.join(map(str, case.hidden))} --epochs {case.epochs} --batch {batch} --validation none"
+        " --optimizer adam"
     )
 
     def run(words: str) -> None:

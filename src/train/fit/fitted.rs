@@ -16,8 +16,8 @@ use crate::train::data::Prepared;
 /// The most that an ensemble is credited with: as a share of its members' lead over a guess, and of their loss. The
 /// second is less for few rows, whose noise would otherwise let a network oust a better linear model.
 const MOST_OF_LEAD: f64 = 0.5;
-const MOST_OF_LOSS: f64 = 0.3;
-const SHARE_A_ROW: f64 = 2e-4;
+const MOST_OF_LOSS: f64 = 0.4;
+const SHARE_A_ROW: f64 = 5e-4;
 
 /// A variant that came through.
 #[derive(Clone)]

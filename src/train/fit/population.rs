@@ -231,26 +231,13 @@ impl<'a> Population<'a> {
             return Ok(None);
         }
         let Setup { network, loss, .. } = &self.variants.first().setup;
-        let samples =
-            |&member: &usize| Vec::from_iter(sample(&data.folds[member], GAIN_ROWS / members.len() + 1).copied());
-        let samples = Vec::from_iter(survivors.iter().map(samples));
-        let logits =
-            Device::Cpu.predict(&loss.logit_network(network)?, &members, &examples.inputs, &samples.concat())?;
-        let outputs = network.outputs();
-        let mut first = 0;
-        let mut gain = 0.0;
-        for (holder, rows) in samples.iter().enumerate() {
-            // The member that held these rows out differs from the others by their noise too, which no mean removes.
-            let others = logits.iter().enumerate().filter(|(member, _)| *member != holder);
-            let others = Vec::from_iter(others.map(|(_, own)| own[first..][..rows.len() * outputs].to_vec()));
-            let answers = data.answers.of_rows(rows);
-            let weights = data.weights(&data.answers, rows.iter().copied());
-            let loss_of = |logits| Estimates::new(*loss, outputs, logits).weighted_loss(&answers, 0.0, &weights);
-            gain += (others.chunks(1).map(loss_of).sum::<f64>() / others.len() as f64 - loss_of(&others))
-                / samples.len() as f64;
-            first += rows.len() * outputs;
-        }
-        let count = (members.len() - 1) as f64;
+        let rows = Vec::from_iter(sample(&data.trained_rows, GAIN_ROWS).copied());
+        let logits = Device::Cpu.predict(&loss.logit_network(network)?, &members, &examples.inputs, &rows)?;
+        let answers = data.answers.of_rows(&rows);
+        let weights = data.weights(&data.answers, rows.into_iter());
+        let loss_of = |logits| Estimates::new(*loss, network.outputs(), logits).weighted_loss(&answers, 0.0, &weights);
+        let count = members.len() as f64;
+        let gain = logits.chunks(1).map(loss_of).sum::<f64>() / count - loss_of(&logits);
         // A search tries only some of the members, and m of them gain 1 - 1 / m of what very many would.
         Ok(Some(NEW_ROWS * gain * (1.0 - 1.0 / data.members as f64) / (1.0 - 1.0 / count))
             .filter(|gain| gain.is_finite()))
