@@ -16,7 +16,7 @@ struct Growth {
 /// Muon's second run shows whether length helps at all. Only a table with hardly any noise gets past the third.
 const GROWTH: [Growth; 3] = [
     Growth { gain: 1.0, steps: 2, width: 1.0 },
-    Growth { gain: 0.99, steps: 3, width: 1.5 },
+    Growth { gain: 0.96, steps: 3, width: 1.5 },
     Growth { gain: 0.6, steps: 4, width: 1.0 },
 ];
 /// No run makes up for a loss so many times the linear model's.
