@@ -21,7 +21,7 @@ impl Pinned {
             smoothing: Some(settings.setup.smoothing),
             rate: Some(settings.schedule.rate),
             // Muon's follows the length of the run, which may yet grow.
-            decay: Some(settings.decay).filter(|_| recipe.defaults.method != Some(Method::Muon)),
+            decay: (recipe.defaults.method != Some(Method::Muon)).then_some(settings.decay),
             dropout: Some(settings.dropout),
             batch: Some(Batch::Rows(settings.setup.batch)),
             ..Options::default()

@@ -166,7 +166,7 @@ fn the_summary_sets_a_score_beside_others_and_says_what_its_rows_did() {
     let words = [
         "95% interval",
         &format!("a constant guess gets {:.2}%; a linear model gets", 2.5 * lows as f64),
-        "the one member that held it out; also used to choose the epoch",
+        "the one member that held it out; also used to choose the recipe and the epoch",
         "the rows of test.csv; not used for model selection",
         "3 of 40 test rows repeat",
         "never predicts the class \"odd\" (4 rows)",
